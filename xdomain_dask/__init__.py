@@ -1,0 +1,1 @@
+"""Counterparts of terms and documents across periods and places."""

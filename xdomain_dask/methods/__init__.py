@@ -1,0 +1,1 @@
+"""The papers: arrays in, arrays out. Nothing here knows Dask, Zarr or the store."""

@@ -1,0 +1,1 @@
+"""Open files in, articles and tokens out."""
