@@ -1,0 +1,276 @@
+"""Cluster-biased maps (Eq. 3 to 5).
+
+Throughout, ``anchor_leaves`` of shape (anchors,) gives the base term of each anchor pair, and a
+term may occur in several. ``anchor_targets`` of shape (anchors, target width) gives their vectors
+in the target.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from xdomain_dask.errors import InputError, SettingsError
+from xdomain_dask.methods.cluster_sums import Solver, Sums
+from xdomain_dask.methods.maps import anchor_pairs, check_gamma, finite_matrix, row_lengths
+from xdomain_dask.methods.tree import Tree
+
+_TERM_BLOCK = 1024
+
+# The time of one solve, in units of the time it takes to map as many terms as a vector is wide.
+_SOLVE_COST = {"ridge": 2.0, "orthogonal": 25.0}
+
+
+@dataclass(frozen=True)
+class MapRule:
+    """How the clusters' maps are found. The defaults are the paper's.
+
+    Attributes
+    ----------
+    kind
+        ``"ridge"`` (Eq. 3), or ``"orthogonal"`` for weighted Procrustes.
+    gamma
+        The ridge penalty, beside weights of mean 1.
+    min_anchors
+        A term's path stops at the last cluster with this many anchors; the root always counts.
+        With 0 it runs to the leaf, and a cluster with no anchors counts with its parent's map.
+    decay
+        An anchor's weight falls by this factor for each hop (Eq. 4).
+    """
+
+    kind: str = "ridge"
+    gamma: float = 0.02
+    min_anchors: int = 0
+    decay: float = math.exp(-1)
+
+    def __post_init__(self) -> None:
+        if self.kind not in _SOLVE_COST:
+            raise SettingsError(f"There is no map {self.kind!r}. Choose ridge or orthogonal.")
+        if self.kind == "ridge":
+            check_gamma(self.gamma)
+        if self.min_anchors < 0:
+            raise SettingsError(f"min_anchors is {self.min_anchors}. It must be 0 or more.")
+        if not 0 < self.decay <= 1:
+            raise SettingsError(f"decay is {self.decay}. It must be above 0 and at most 1.")
+
+
+def anchor_weights(
+    tree: Tree,
+    anchor_leaves: ArrayLike,
+    cluster: int,
+    *,
+    decay: float = MapRule.decay,
+    scaled: bool = True,
+) -> NDArray[np.float64]:
+    """Each anchor's weight for one cluster (Eq. 4): scaled to mean 1, or else as in Table 1.
+
+    Examples
+    --------
+    >>> tree = Tree.from_scipy([[0, 1, 1, 2], [2, 3, 2, 3]])
+    >>> anchor_weights(tree, [0, 1, 2], 0, scaled=False).round(3).tolist()
+    [1.0, 0.368, 0.135]
+    """
+    positions = _positions(tree, anchor_leaves)
+    path = tree.path(cluster)
+    # Down a path the starts rise and the stops fall, so bisection counts the clusters shared.
+    shared = np.minimum(
+        np.searchsorted(tree.start[path], positions, side="right"),
+        np.searchsorted(-tree.stop[path], -positions, side="left"),
+    )
+    if not scaled:
+        return decay ** (len(path) - shared).astype(np.float64)
+    weights = decay ** (shared.max() - shared).astype(np.float64)  # the largest cannot underflow
+    return weights / weights.mean()
+
+
+def solved_clusters(tree: Tree, anchor_leaves: ArrayLike, rule: MapRule) -> NDArray[np.intp]:
+    """The clusters with a map of their own: most anchors first, and parents before children."""
+    first, last, solved = _anchor_slices(tree, anchor_leaves, rule)
+    nodes = np.flatnonzero(solved)
+    return nodes[np.lexsort((tree.depth[nodes], (first - last)[nodes]))]
+
+
+def cluster_map(
+    tree: Tree,
+    base_vectors: ArrayLike,
+    anchor_leaves: ArrayLike,
+    anchor_targets: ArrayLike,
+    rule: MapRule,
+    cluster: int,
+) -> NDArray[np.float64]:
+    """One cluster's map, of shape (target width, base width).
+
+    A cluster with no map of its own has that of its nearest ancestor with one.
+    """
+    first, last, solved = _anchor_slices(tree, anchor_leaves, rule)
+    solver = _solver(tree, np.asarray(base_vectors), anchor_leaves, anchor_targets, rule)
+    path = tree.path(cluster)
+    sums = solver.root()
+    for node in path[solved[path]][1:]:
+        sums = solver.child(sums, first[node], last[node])
+    return solver.matrix(sums)
+
+
+def map_terms(
+    tree: Tree,
+    base_vectors: ArrayLike,
+    anchor_leaves: ArrayLike,
+    anchor_targets: ArrayLike,
+    rule: MapRule,
+    start: int,
+    stop: int,
+    *,
+    keep: ArrayLike = (),
+) -> tuple[NDArray[np.float32], dict[int, NDArray[np.float32]]]:
+    """Map the terms ``tree.order[start:stop]``, solving only the clusters on their paths.
+
+    Parameters
+    ----------
+    base_vectors : (terms, base width)
+        In the order of the vocabulary, not of the leaves.
+    keep : (clusters,), optional
+        Clusters whose matrices are wanted.
+
+    Returns
+    -------
+    mapped : (stop - start, target width)
+        The mean of ``unit(M_k q)`` along each term's path. Its product with a unit target vector
+        is the mean cosine of Eq. 5.
+    matrices : dict of cluster to (target width, base width)
+        Those of ``keep`` whose slice starts in this range, so each comes from exactly one range.
+    """
+    if not 0 <= start <= stop <= tree.n_leaves:
+        raise InputError(f"{start}:{stop} is not a range of terms. Stay within 0:{tree.n_leaves}.")
+    base_vectors, anchor_targets = np.asarray(base_vectors), np.asarray(anchor_targets)
+    first, last, solved = _anchor_slices(tree, anchor_leaves, rule)
+    solver = _solver(tree, base_vectors, anchor_leaves, anchor_targets, rule)
+    wanted = _wanted(tree, solved, keep, start, stop)
+    leaves = tree.order[start:stop]
+    terms = finite_matrix(base_vectors[leaves], "base vectors").astype(np.float64)
+    own_maps = _maps_on_paths(tree, solved)[start:stop]
+    counted = own_maps if rule.min_anchors else tree.depth[leaves] + 1
+    total = np.zeros((len(terms), anchor_targets.shape[1]))
+    matrices: dict[int, NDArray[np.float32]] = {}
+    needed = solved & (np.maximum(tree.start, start) < np.minimum(tree.stop, stop))
+    for node, sums in _descend(tree, solver, first, last, needed):
+        low, high = max(tree.start[node], start) - start, min(tree.stop[node], stop) - start
+        few = high - low < terms.shape[1] // 4 and node not in wanted
+        matrix = None if few else solver.matrix(sums)
+        if matrix is not None and node in wanted:
+            matrices |= dict.fromkeys(wanted[node], matrix.astype(np.float32))
+        for row in range(low, high, _TERM_BLOCK):
+            rows = slice(row, min(row + _TERM_BLOCK, high))
+            mapped = solver.apply(sums, terms[rows]) if matrix is None else terms[rows] @ matrix.T
+            # A path's last map also stands for the anchorless clusters below it.
+            level = tree.depth[node]
+            times = np.where(own_maps[rows] == level + 1, counted[rows] - level, 1)
+            mapped *= (times / (counted[rows] * row_lengths(mapped)))[:, None]
+            total[rows] += mapped
+    return total.astype(np.float32), matrices
+
+
+def split_work(
+    tree: Tree, anchor_leaves: ArrayLike, rule: MapRule, parts: int, *, width: int = 200
+) -> list[tuple[int, int]]:
+    """Cut the leaf order into at most ``parts`` ranges that cost `map_terms` about the same."""
+    if parts < 1:
+        raise SettingsError(f"The work cannot be cut into {parts} parts. Ask for at least 1.")
+    solved = _anchor_slices(tree, anchor_leaves, rule)[2]
+    solves = np.bincount(tree.start[solved], minlength=tree.n_leaves)
+    cost = np.cumsum(_maps_on_paths(tree, solved) + solves * _SOLVE_COST[rule.kind] * width)
+    cuts = np.searchsorted(cost, cost[-1] * np.arange(1, parts) / parts, side="right")
+    return list(pairwise(sorted({0, *cuts.tolist(), tree.n_leaves})))
+
+
+def estimate_flops(
+    tree: Tree, anchor_leaves: ArrayLike, rule: MapRule, base_width: int, target_width: int
+) -> float:
+    """The work of mapping every term, in operations at the speed of a float64 matrix product."""
+    solved = _anchor_slices(tree, anchor_leaves, rule)[2]
+    products = (tree.stop - tree.start)[solved].sum(dtype=np.float64)
+    solves = solved.sum() * _SOLVE_COST[rule.kind] * base_width
+    return float(2 * base_width * target_width * (products + solves))
+
+
+def _positions(tree: Tree, anchor_leaves: ArrayLike) -> NDArray[np.int32]:
+    """Where each anchor stands in the leaf order."""
+    leaves = np.asarray(anchor_leaves)
+    usable = leaves.ndim == 1 and leaves.size and leaves.dtype.kind in "iu"
+    if not usable or leaves.min() < 0 or leaves.max() >= tree.n_leaves:
+        raise InputError(
+            "The anchors are not terms of this tree. Give a list of at least one whole number "
+            f"from 0 to {tree.n_leaves - 1}."
+        )
+    return tree.start[leaves]
+
+
+def _anchor_slices(
+    tree: Tree, anchor_leaves: ArrayLike, rule: MapRule
+) -> tuple[NDArray, NDArray, NDArray[np.bool_]]:
+    """Each node's slice of the anchors in leaf order, and whether it has a map of its own."""
+    before = np.bincount(_positions(tree, anchor_leaves) + 1, minlength=tree.n_leaves + 1).cumsum()
+    first, last = before[tree.start], before[tree.stop]
+    solved = last - first >= max(1, rule.min_anchors)
+    solved[tree.root] = True
+    return first, last, solved
+
+
+def _maps_on_paths(tree: Tree, solved: NDArray[np.bool_]) -> NDArray:
+    """How many solved clusters hold each position of the leaf order."""
+    opened = np.bincount(tree.start[solved], minlength=tree.n_leaves + 1)
+    closed = np.bincount(tree.stop[solved], minlength=tree.n_leaves + 1)
+    return np.cumsum(opened - closed)[:-1]
+
+
+def _solver(
+    tree: Tree, vectors: NDArray, leaves: ArrayLike, targets: ArrayLike, rule: MapRule
+) -> Solver:
+    if vectors.shape[:1] != (tree.n_leaves,):
+        raise InputError(
+            f"The base vectors have shape {vectors.shape}, but the tree has {tree.n_leaves} "
+            "leaves. Give the vectors that the tree was built on."
+        )
+    order = np.argsort(_positions(tree, leaves), kind="stable")
+    x, y = anchor_pairs(vectors[np.asarray(leaves)], targets)
+    gamma = rule.gamma if rule.kind == "ridge" else None
+    return Solver(x[order], y[order], gamma=gamma, decay=rule.decay)
+
+
+def _wanted(
+    tree: Tree, solved: NDArray[np.bool_], keep: ArrayLike, start: int, stop: int
+) -> dict[int, list[int]]:
+    """The clusters of ``keep`` that this range must return, by the node whose map they have."""
+    keep = np.asarray(keep, dtype=np.intp)
+    if ((keep < 0) | (keep > tree.root)).any():
+        raise InputError(f"keep names a missing cluster. Choose from 0 to {tree.root}.")
+    keep = keep[(start <= tree.start[keep]) & (tree.start[keep] < stop)]
+    owners = keep if solved[keep].all() else tree.nearest_marked(solved)[keep]
+    wanted = defaultdict(list)
+    for owner, cluster in zip(owners.tolist(), keep.tolist(), strict=True):
+        wanted[owner].append(cluster)
+    return wanted
+
+
+def _descend(
+    tree: Tree, solver: Solver, first: NDArray, last: NDArray, needed: NDArray[np.bool_]
+) -> Iterator[tuple[int, Sums]]:
+    """Each needed node with its sums, parents first.
+
+    A node's largest child is visited last, so few parents' sums are alive even on a long chain.
+    """
+    nodes = np.flatnonzero(needed)
+    children = defaultdict(list)
+    for node in nodes[np.argsort((tree.start - tree.stop)[nodes], kind="stable")].tolist():
+        children[tree.parent[node]].append(node)
+    stack: list[tuple[int, Sums | None]] = [(root, None) for root in children[-1]]
+    while stack:
+        node, above = stack.pop()
+        sums = solver.root() if above is None else solver.child(above, first[node], last[node])
+        yield node, sums
+        stack.extend((child, sums) for child in children[node])
