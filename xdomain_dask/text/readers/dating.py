@@ -1,0 +1,92 @@
+"""Settle, one file at a time, whether 03/04/1999 is in March or in April."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from xdomain_dask.text.dates import parse_date, readings
+from xdomain_dask.text.readers.sources import Request, Source
+
+_ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+class Sighting(NamedTuple):
+    """A date as written, and where."""
+
+    source: str
+    line: int
+    value: object
+
+
+class DateReader:
+    """Reads the dates of one file.
+
+    The first date in the file that can be read only one way sets the order. ``survey`` goes through
+    the file from its start, whichever part this reader serves, so the way the file was divided
+    cannot change a date. It runs only if some date needs an order.
+    """
+
+    def __init__(self, request: Request, survey: Callable[[], Iterable[Sighting]] | None) -> None:
+        self._request = request
+        self._order = request.settings.date_order
+        self._century_from = request.settings.century_from
+        self._survey = survey
+
+    def read(self, value: object, source: Source, line: int) -> str | None:
+        """The ISO date, or None if there is none to be had."""
+        options = self._options(value)
+        if not options:
+            return None
+        dates = set(options.values())
+        if len(dates) == 1 and len(options) > 1:
+            return dates.pop()
+        if self._order:
+            return options.get(self._order)
+        if self._evidence is None and len(dates) == 1:
+            return dates.pop()
+        if self._evidence and self._evidence[0] in options:
+            return options[self._evidence[0]]
+        if self._request.need_date:
+            raise source.error(line, self._doubt(value, options))
+        return None
+
+    def why_unreadable(self, value: object) -> str:
+        shown = repr(value)[:100]
+        if options := self._options(value):
+            return f"{shown} is not {self._order}, as --date-order says, but {'/'.join(options)}"
+        if any(parse_date(value, order=order, century_from=1950) for order in _ORDER_WORDS):
+            return f"{shown} has a two-digit year; give the earliest year with --century-from"
+        return shown
+
+    def _options(self, value: object) -> dict[str, str]:
+        if isinstance(value, str):
+            # Times of day would make every value miss the cache.
+            if len(value) > 10 and value[10] in "T " and value[4] == value[7] == "-":
+                value = value[:10] if value[11:13].isdigit() and value[13:14] == ":" else value
+            return _readings(value, self._century_from) if len(value) < 200 else {}
+        return _readings(value, self._century_from) if isinstance(value, int | float) else {}
+
+    @cached_property
+    def _evidence(self) -> tuple[str, Sighting] | None:
+        for sighting in self._survey() if self._survey else ():
+            if len(options := self._options(sighting.value)) == 1:
+                return next(iter(options)), sighting
+        return None
+
+    def _doubt(self, value: object, options: dict[str, str]) -> str:
+        if self._evidence is None:
+            choices = " or ".join(f"--date-order {key} for {date}" for key, date in options.items())
+            return f"the date {value!r} is ambiguous. Pass {choices}."
+        order, seen = self._evidence
+        return (
+            f"the date {value!r} is written {_ORDER_WORDS[next(iter(options))]}, but "
+            f"{seen.value!r} ({seen.source}, line {seen.line}) {_ORDER_WORDS[order]}. "
+            "Pass --date-order to choose, and dates that do not fit are set aside."
+        )
+
+
+@lru_cache(maxsize=1 << 16, typed=True)
+def _readings(value: str | float, century_from: int | None) -> dict[str, str]:
+    return readings(value, century_from=century_from)

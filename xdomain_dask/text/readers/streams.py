@@ -1,0 +1,258 @@
+"""Bytes from anywhere: open a URL, undo its compression, and transcode it to UTF-8."""
+
+from __future__ import annotations
+
+import bz2
+import codecs
+import io
+import lzma
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import IO, Any
+
+from isal import igzip
+
+from xdomain_dask import urls
+from xdomain_dask.errors import InputError, XDomainError
+from xdomain_dask.text.readers.sources import Source
+
+HEAD_BYTES = 1 << 16
+_READ_BYTES = 1 << 20
+# Small files can have any ratio: a tar is mostly padding.
+_ALWAYS_ALLOWED_BYTES = 32_000_000
+_COMPRESSION = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\x00)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
+)
+_BOMS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+# What does not decode becomes the byte FF, so that the reader that meets it can name the line.
+codecs.register_error("xdomain-mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+class Stream(io.RawIOBase):
+    """Bytes read once from start to end, with a look ahead.
+
+    ``file`` is the seekable file underneath, if the bytes are exactly its own.
+    """
+
+    def __init__(self, read: Callable[[int], bytes], file: IO[bytes] | None = None) -> None:
+        self._read = read
+        self._ahead = b""
+        self.file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def peek(self, size: int) -> bytes:
+        """The next ``size`` bytes, fewer only at the end, without consuming them."""
+        while len(self._ahead) < size and (more := self._read(size - len(self._ahead))):
+            self._ahead += more
+        return self._ahead[:size]
+
+    def read(self, size: int = -1) -> bytes:
+        if size < 0:
+            return b"".join(iter(lambda: self.read(_READ_BYTES), b""))
+        if not self._ahead:
+            return self._read(size) if size else b""
+        data, self._ahead = self._ahead[:size], self._ahead[size:]
+        return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def take(self, size: int) -> bytes:
+        """The next ``size`` bytes, fewer only at the end."""
+        parts = []
+        while size and (data := self.read(min(size, _READ_BYTES))):
+            parts.append(data)
+            size -= len(data)
+        return b"".join(parts)
+
+
+def from_bytes(data: bytes) -> Stream:
+    file = io.BytesIO(data)
+    return Stream(file.read, file)
+
+
+def is_http(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+@contextmanager
+def reporting_failures(name: str) -> Iterator[None]:
+    """Name the file in whatever its filesystem raises; each has exceptions of its own."""
+    try:
+        yield
+    except (XDomainError, MemoryError):
+        raise
+    except Exception as error:
+        # fsspec reports every failed web request as a missing file.
+        cause = (isinstance(error, FileNotFoundError) and error.__cause__) or error
+        missing = isinstance(cause, FileNotFoundError)
+        why = "there is no such file" if missing else urls.redact(str(cause) or repr(cause))
+        # The original exception may quote a signed URL.
+        raise InputError(f"Cannot read {name}: {why}. Check the path and your access.") from None
+
+
+@contextmanager
+def open_stream(
+    url: str, name: str, storage_options: Mapping[str, Any] | None, *, start: int = 0
+) -> Iterator[Stream]:
+    """The bytes at ``url`` from ``start`` on, as they are stored."""
+    with reporting_failures(name):
+        fs, path = urls.filesystem(url, storage_options)
+        # Many web servers cannot serve a part of a file.
+        file = fs.open(path, "rb", block_size=0) if is_http(url) else fs.open(path, "rb")
+        if start:
+            file.seek(start)
+
+    def read(size: int) -> bytes:
+        try:
+            return file.read(size)
+        except Exception:
+            with reporting_failures(name):
+                raise
+
+    with file:
+        yield Stream(read, None if is_http(url) else file)
+
+
+@contextmanager
+def random_access(stream: Stream) -> Iterator[IO[bytes]]:
+    """A seekable file, for formats whose index is at the end; a temporary copy if need be."""
+    if stream.file is not None:
+        stream.file.seek(0)
+        yield stream.file
+        return
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy, _READ_BYTES)
+        copy.seek(0)
+        yield copy
+
+
+class Allowance:
+    """How far one file may unpack, counted over all the layers inside it."""
+
+    def __init__(self, source: Source, stream: Stream, size: int) -> None:
+        self._source = source
+        self._size = size
+        self._fetched = self._unpacked = 0
+        self.stream = stream if size else Stream(self._counting(stream), stream.file)
+
+    def _counting(self, stream: Stream) -> Callable[[int], bytes]:
+        def read(size: int) -> bytes:
+            data = stream.read(size)
+            self._fetched += len(data)
+            return data
+
+        return read
+
+    def spend(self, size: int) -> None:
+        self._unpacked += size
+        ratio = self._source.settings.max_decompression_ratio
+        if self._unpacked > max(_ALWAYS_ALLOWED_BYTES, ratio * (self._size or self._fetched)):
+            raise self._source.error(
+                None,
+                f"it unpacks to more than {ratio} times its size, which text does not. "
+                "If you trust the file, raise --max-decompression-ratio.",
+            )
+
+
+def damaged(source: Source, kind: str, why: object) -> InputError:
+    return source.error(
+        None, f"this {kind} file is truncated or damaged ({why}). Copy or download it again."
+    )
+
+
+def unpacking(file: Any, kind: str, source: Source, allowance: Allowance) -> Stream:
+    """Read from a decompressor, within the allowance and with errors that name the file."""
+
+    def read(size: int) -> bytes:
+        try:
+            data = file.read(size)
+        except (XDomainError, MemoryError):
+            raise
+        except Exception as error:  # each codec has its own
+            raise damaged(source, kind, error) from error
+        allowance.spend(len(data))
+        return data
+
+    return Stream(read)
+
+
+def compression_of(head: bytes) -> str | None:
+    """The compression that the first bytes show. Names lie: browsers unpack and keep ``.gz``."""
+    found = _COMPRESSION.match(head)
+    return found.lastgroup if found else None
+
+
+def decompressed(stream: Stream, source: Source, allowance: Allowance) -> Stream:
+    """``stream`` without its compression, of which a web server may have added a second layer."""
+    for _ in range(2):
+        if kind := compression_of(stream.peek(10)):
+            stream = unpacking(_decompressor(kind, stream), kind, source, allowance)
+    return stream
+
+
+def _decompressor(kind: str, stream: Any) -> Any:
+    if kind == "gzip":
+        return igzip.IGzipFile(fileobj=stream, mode="rb")
+    if kind == "bzip2":
+        return bz2.BZ2File(stream)
+    if kind == "xz":
+        return lzma.LZMAFile(stream)
+    from backports import zstd
+
+    # Large public dumps are written with --long=31.
+    return zstd.ZstdFile(stream, options={zstd.DecompressionParameter.window_log_max: 31})
+
+
+def encoding_of(head: bytes, named: str | None) -> tuple[str, int]:
+    """The encoding, and the length of the byte-order mark, which overrules the one ``named``."""
+    for mark, encoding in _BOMS:
+        if head.startswith(mark):
+            return encoding, len(mark)
+    encoding = codecs.lookup(named or "utf-8").name
+    without_mark = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
+    return without_mark.get(encoding, encoding), 0
+
+
+def as_utf8(stream: Stream, source: Source, declared: str | None = None) -> Stream:
+    """``stream`` as UTF-8 with no byte-order mark. Bytes that do not decode stay invalid."""
+    head = stream.peek(64)
+    encoding, mark = encoding_of(head, declared or source.settings.encoding)
+    stream.take(mark)
+    if encoding == "utf-8":
+        if not source.settings.encoding and head.count(0) > max(1, len(head) // 4):
+            raise source.error(
+                1, "this is not UTF-8 text. If it is UTF-16, pass --encoding utf-16-le or -be."
+            )
+        return stream
+    decoder = codecs.getincrementaldecoder(encoding)("xdomain-mark")
+
+    def transcoded() -> Iterator[bytes]:
+        while data := stream.read(HEAD_BYTES):
+            yield decoder.decode(data).encode("utf-8", "surrogateescape")
+        yield decoder.decode(b"", final=True).encode("utf-8", "surrogateescape")
+
+    chunks, pending = filter(None, transcoded()), b""
+
+    def read(size: int) -> bytes:
+        nonlocal pending
+        pending = pending or next(chunks, b"")
+        data, pending = pending[:size], pending[size:]
+        return data
+
+    return Stream(read)
