@@ -6,8 +6,11 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import contextmanager
+from typing import IO, NamedTuple
 
+from xdomain_dask.text.readers.fields import listed
+from xdomain_dask.text.readers.kinds import why_skipped
 from xdomain_dask.text.readers.sources import Source, printable
 from xdomain_dask.text.readers.streams import Allowance, Stream, damaged, random_access, unpacking
 
@@ -45,9 +48,26 @@ def zip_members(stream: Stream, source: Source, allowance: Allowance) -> Iterato
                 yield Member(name, info.file_size, unpacking(content, "zip", member, allowance))
 
 
-def open_zip(file: object, source: Source, kind: str) -> zipfile.ZipFile:
+@contextmanager
+def only_zip_member(stream: Stream, source: Source, allowance: Allowance) -> Iterator[Stream]:
+    """The content of a zip archive that is merely one file's compression."""
+    with random_access(stream) as file:
+        with open_zip(file, source, "zip") as archive:
+            names = [
+                name for name in archive.namelist() if name[-1] != "/" and not why_skipped(name)
+            ]
+        if len(names) != 1:
+            raise source.error(None, f"expected one file in it, found {listed(names)}. Unzip it.")
+        for name, _, content in zip_members(Stream(file.read, file), source, allowance):
+            if content and name == _member_name(names[0]):
+                yield content
+                return
+    raise source.error(None, f"{names[0]} is only a link. Give the file itself.")
+
+
+def open_zip(file: IO[bytes], source: Source, kind: str) -> zipfile.ZipFile:
     try:
-        return zipfile.ZipFile(file)  # type: ignore[call-overload]
+        return zipfile.ZipFile(file)
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
         raise damaged(source, kind, error) from error
 

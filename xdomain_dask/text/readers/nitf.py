@@ -14,25 +14,6 @@ from xdomain_dask.text.readers.streams import Stream
 _CHUNK_BYTES = 1 << 20
 _STORIES = frozenset(("nitf", "NewsItem", "newsItem"))
 _BLOCKS = re.compile("p|block|hl[12]|li|d[td]|tr|table|pre|bq|note|fn|hr|credit|caption")
-    [
-        "p",
-        "block",
-        "hl1",
-        "hl2",
-        "li",
-        "dt",
-        "dd",
-        "tr",
-        "table",
-        "pre",
-        "bq",
-        "note",
-        "fn",
-        "hr",
-        "credit",
-        "caption",
-    ]
-)
 _NOT_BODY = frozenset(("lead_paragraph", "online_lead_paragraph", "correction_text"))
 # (element, attribute or None for its text), in order of preference; NewsML's come last.
 _PLACES = {
@@ -234,7 +215,9 @@ def _collect(element: Element, pieces: list[str]) -> None:
     if element.tag == "media" or element.get("class") in _NOT_BODY:
         pieces.append("\0")
         return
-    gap = " " if element.tag in ("td", "th", "br") else "\0" if _BLOCKS.fullmatch(element.tag) else ""
+    gap = (
+        " " if element.tag in ("td", "th", "br") else "\0" if _BLOCKS.fullmatch(element.tag) else ""
+    )
     pieces += gap, element.text or ""
     for child in element:
         _collect(child, pieces)

@@ -147,9 +147,9 @@ class Allowance:
 
     def __init__(self, source: Source, stream: Stream, size: int) -> None:
         self._source = source
-        self._size = size
+        self._size = size or getattr(stream.file, "size", 0) or 0
         self._fetched = self._unpacked = 0
-        self.stream = stream if size else Stream(self._counting(stream), stream.file)
+        self.stream = stream if self._size else Stream(self._counting(stream), stream.file)
 
     def _counting(self, stream: Stream) -> Callable[[int], bytes]:
         def read(size: int) -> bytes:
