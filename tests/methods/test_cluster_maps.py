@@ -124,13 +124,13 @@ def test_results_are_independent_of_the_ranges(tree, rule):
     whole, matrices = map_terms(tree, BASE, LEAVES, TARGETS, rule, 0, TERMS, keep=keep)
     for ranges in split_work(tree, LEAVES, rule, 7), list(pairwise([0, 0, 1, 2, 31, TERMS])):
         parts = [map_terms(tree, BASE, LEAVES, TARGETS, rule, *at, keep=keep) for at in ranges]
-        np.testing.assert_allclose(np.vstack([part[0] for part in parts]), whole, atol=1e-7)
+        np.testing.assert_allclose(np.vstack([part[0] for part in parts]), whole, atol=1e-6)
         assert sorted(node for _, kept in parts for node in kept) == keep.tolist()
         for _, kept in parts:
             for node, matrix in kept.items():
                 np.testing.assert_array_equal(matrix, matrices[node])
     without_matrices, none = map_terms(tree, BASE, LEAVES, TARGETS, rule, 0, TERMS)
-    np.testing.assert_allclose(without_matrices, whole, atol=1e-7)
+    np.testing.assert_allclose(without_matrices, whole, atol=1e-6)
     assert none == {}
 
 
@@ -155,6 +155,20 @@ def test_a_chain_thousands_deep_stays_accurate(leaves):
         expected = reference_map(base[leaves], targets, weights, MapRule())
         solved = cluster_map(tree, base, leaves, targets, MapRule(), node)
         np.testing.assert_allclose(solved, expected, atol=1e-6)
+
+
+def test_eq_5_on_a_chain_whose_maps_are_applied_in_runs():
+    tree, rng, rule = chain(300), np.random.default_rng(3), MapRule()
+    base, leaves = rng.normal(size=(300, 4)), np.arange(40, 300, 3)
+    targets = rng.normal(size=(len(leaves), 3))
+    expected = np.zeros((300, 3))
+    for node in range(tree.n_nodes):
+        weights, members = anchor_weights(tree, leaves, node), tree.leaves(node)
+        images = base[members] @ ridge_map(base[leaves], targets, gamma=0.02, weights=weights).T
+        expected[members] += images / np.linalg.norm(images, axis=1, keepdims=True)
+    expected /= tree.depth[:300, None] + 1
+    mapped, _ = map_terms(tree, base, leaves, targets, rule, 0, 300)
+    np.testing.assert_allclose(mapped, expected[tree.order], atol=1e-6)
 
 
 @every_tree

@@ -17,14 +17,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from xdomain_dask.errors import InputError, SettingsError
+from xdomain_dask.methods.cluster_means import PathMeans
 from xdomain_dask.methods.cluster_sums import Solver, Sums
-from xdomain_dask.methods.maps import anchor_pairs, check_gamma, finite_matrix, row_lengths
+from xdomain_dask.methods.maps import anchor_pairs, check_gamma, finite_matrix
 from xdomain_dask.methods.tree import Tree
 
-_TERM_BLOCK = 1024
-
 # The time of one solve, in units of the time it takes to map as many terms as a vector is wide.
-_SOLVE_COST = {"ridge": 2.0, "orthogonal": 25.0}
+_SOLVE_COST = {"ridge": 2.0, "orthogonal": 40.0}
 
 
 @dataclass(frozen=True)
@@ -144,6 +143,7 @@ def map_terms(
         is the mean cosine of Eq. 5.
     matrices : dict of cluster to (target width, base width)
         Those of ``keep`` whose slice starts in this range, so each comes from exactly one range.
+        They do not depend on the ranges at all, and ``mapped`` only by float32 rounding.
     """
     if not 0 <= start <= stop <= tree.n_leaves:
         raise InputError(f"{start}:{stop} is not a range of terms. Stay within 0:{tree.n_leaves}.")
@@ -152,27 +152,21 @@ def map_terms(
     solver = _solver(tree, base_vectors, anchor_leaves, anchor_targets, rule)
     wanted = _wanted(tree, solved, keep, start, stop)
     leaves = tree.order[start:stop]
-    terms = finite_matrix(base_vectors[leaves], "base vectors").astype(np.float64)
+    terms = finite_matrix(base_vectors[leaves], "base vectors")
     own_maps = _maps_on_paths(tree, solved)[start:stop]
     counted = own_maps if rule.min_anchors else tree.depth[leaves] + 1
-    total = np.zeros((len(terms), anchor_targets.shape[1]))
+    means = PathMeans(terms, anchor_targets.shape[1], own_maps, counted)
     matrices: dict[int, NDArray[np.float32]] = {}
     needed = solved & (np.maximum(tree.start, start) < np.minimum(tree.stop, stop))
     for node, sums in _descend(tree, solver, first, last, needed):
         low, high = max(tree.start[node], start) - start, min(tree.stop[node], stop) - start
-        few = high - low < terms.shape[1] // 4 and node not in wanted
-        matrix = None if few else solver.matrix(sums)
-        if matrix is not None and node in wanted:
-            matrices |= dict.fromkeys(wanted[node], matrix.astype(np.float32))
-        for row in range(low, high, _TERM_BLOCK):
-            rows = slice(row, min(row + _TERM_BLOCK, high))
-            mapped = solver.apply(sums, terms[rows]) if matrix is None else terms[rows] @ matrix.T
-            # A path's last map also stands for the anchorless clusters below it.
-            level = tree.depth[node]
-            times = np.where(own_maps[rows] == level + 1, counted[rows] - level, 1)
-            mapped *= (times / (counted[rows] * row_lengths(mapped)))[:, None]
-            total[rows] += mapped
-    return total.astype(np.float32), matrices
+        if high - low < terms.shape[1] and node not in wanted:
+            means.add_images(low, high, tree.depth[node], solver.apply(sums, terms[low:high]))
+        else:
+            matrix = solver.matrix(sums).astype(np.float32)
+            means.add_map(low, high, tree.depth[node], matrix)
+            matrices |= dict.fromkeys(wanted.get(node, ()), matrix)
+    return means.result(), matrices
 
 
 def split_work(
@@ -191,7 +185,7 @@ def split_work(
 def estimate_flops(
     tree: Tree, anchor_leaves: ArrayLike, rule: MapRule, base_width: int, target_width: int
 ) -> float:
-    """The work of mapping every term, in operations at the speed of a float64 matrix product."""
+    """The work of mapping every term, in operations at the speed of a float32 matrix product."""
     solved = _anchor_slices(tree, anchor_leaves, rule)[2]
     products = (tree.stop - tree.start)[solved].sum(dtype=np.float64)
     solves = solved.sum() * _SOLVE_COST[rule.kind] * base_width

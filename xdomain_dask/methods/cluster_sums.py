@@ -63,13 +63,10 @@ class Solver:
         """The cluster's map, of shape (target width, base width)."""
         if self._gamma is None:
             return nearest_orthogonal(sums.weighted)
-        # Inverting the triangle and multiplying is faster in BLAS than two triangular solves.
-        inverse = lapack.dtrtri(self._factor(sums, self._gamma), lower=True, overwrite_c=True)[0]
-        half = blas.dtrmm(1, inverse, self._cross(sums).T, lower=True)
-        return blas.dtrmm(1, inverse, half, lower=True, trans_a=True, overwrite_b=True).T
+        return lapack.dpotrs(self._factor(sums, self._gamma), self._cross(sums).T, lower=True)[0].T
 
-    def apply(self, sums: Sums, vectors: NDArray[np.float64]) -> NDArray[np.float64]:
-        """``vectors @ matrix.T``, without forming a ridge matrix. Faster for a few vectors."""
+    def apply(self, sums: Sums, vectors: NDArray) -> NDArray[np.float64]:
+        """``vectors @ matrix.T``, faster for fewer vectors than they are wide."""
         if self._gamma is None:
             return vectors @ self.matrix(sums).T
         solved = lapack.dpotrs(self._factor(sums, self._gamma), vectors.T, lower=True)[0]

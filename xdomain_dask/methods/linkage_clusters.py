@@ -21,7 +21,7 @@ Search = Callable[[Round], Sequence[Found] | None]
 _CANDIDATES = 12
 _SPARE = 4
 _CACHED_VALUES = 1 << 15
-_SCANNED_VALUES = 1 << 22
+_SCANNED_VALUES = 1 << 23
 
 
 class Clusters:
@@ -141,19 +141,9 @@ class Clusters:
 
     def _scan_exactly(self, queries: NDArray) -> None:
         """Settle in float64 the lists whose last places were too close for float32 to call."""
-        if not len(queries):
-            return
-        centroids = self.centroids[self.items]
-        ward = self.linkage == "ward"
-        offset = np.einsum("ij,ij->i", centroids, centroids) / 2 if ward else 0.5
         for chunk in _chunks(len(queries), _SCANNED_VALUES // len(self.items)):
             block = queries[chunk]
-            ours = self.centroids[block]
-            rough = offset - ours @ centroids.T
-            rough += np.einsum("ij,ij->i", ours, ours)[:, None] / 2 if ward else 0.5
-            if ward:
-                rough /= 0.5 / self.sizes[block, None] + 0.5 / self.sizes[self.items]
-            rough[self.labels[block, None] == self.labels[self.items]] = np.inf
+            rough = self._to_every_item(block)
             last = np.partition(rough, _CANDIDATES - 1)[:, _CANDIDATES - 1]
             close = rough <= (last + 4 * self._rounding(block, np.float64))[:, None]
             counts = close.sum(axis=1)
@@ -161,6 +151,24 @@ class Clusters:
             near[np.arange(counts.max()) < counts[:, None]] = self.items[np.nonzero(close)[1]]
             self.choose(block, near)
         self.bound[queries] = self.distance[queries, -1]
+
+    def _to_every_item(self, queries: NDArray) -> NDArray[np.float64]:
+        """Distances of shape (queries, items) from products; infinite inside a cluster."""
+        ours = self.centroids[queries]
+        distance = np.empty((len(queries), len(self.items)))
+        for chunk in _chunks(len(self.items), _CACHED_VALUES // ours.shape[1]):
+            items = self.items[chunk]
+            theirs = self.centroids[items]
+            products = ours @ theirs.T
+            if self.linkage == "ward":
+                squares = np.vecdot(ours, ours)[:, None] + np.vecdot(theirs, theirs) - 2 * products
+                distance[:, chunk] = squares / (
+                    1 / self.sizes[queries, None] + 1 / self.sizes[items]
+                )
+            else:
+                distance[:, chunk] = 1 - products
+        distance[self.labels[queries, None] == self.labels[self.items]] = np.inf
+        return distance
 
 
 def _chunks(length: int, step: int) -> Iterator[slice]:

@@ -76,7 +76,8 @@ def ridge_map(
     check_gamma(gamma)
     x, y = anchor_pairs(x, y)
     weighted = _weigh(x, weights)
-    return np.linalg.solve(weighted.T @ x + gamma * np.eye(x.shape[1]), weighted.T @ y).T
+    gram: NDArray = weighted.T @ x + gamma * np.eye(x.shape[1])
+    return np.linalg.solve(gram, weighted.T @ y).T
 
 
 def orthogonal_map(

@@ -35,6 +35,18 @@ def _reverse_order(bits: NDArray[np.uint32]) -> NDArray[np.uint32]:
 EMPTY = pack(np.zeros(1, dtype=np.int64), np.full(1, -np.inf, dtype=np.float32))[0]
 
 
+def _places_above(tile: NDArray[np.float32], floor: NDArray[np.float32]) -> NDArray[np.intp]:
+    """``np.flatnonzero(tile > floor)``, twice as fast when the places are few."""
+    words = np.empty(-(-tile.size // 8), dtype=np.uint64)
+    words[-1] = 0
+    with np.errstate():  # restores the buffer size
+        np.setbufsize(256)  # else NumPy copies rows shorter than its buffer, to broadcast them
+        np.greater(tile, floor, out=words.view(bool)[: tile.size].reshape(tile.shape))
+    busy = np.flatnonzero(words != 0)  # eight flags at a time
+    flags = np.flatnonzero(words[busy].view(bool))
+    return busy[flags >> 3] * 8 + (flags & 7)
+
+
 class Shortlist:
     """The ``k`` best targets so far for a block of at most 65,536 queries.
 
@@ -56,7 +68,7 @@ class Shortlist:
         """
         if self._fresh:
             self._guess_floor(tile.T if transposed else tile)
-        hits = np.flatnonzero(tile > (self._floor if transposed else self._floor[:, None]))
+        hits = _places_above(tile, self._floor if transposed else self._floor[:, None])
         rows = hits // tile.shape[1]
         columns = hits - rows * tile.shape[1]
         queries, targets = (columns, rows) if transposed else (rows, columns)
