@@ -1,1 +1,46 @@
 """Counterparts of terms and documents across periods and places."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from xdomain_dask.errors import XDomainError, XDomainWarning
+from xdomain_dask.version import __version__
+
+if TYPE_CHECKING:
+    from xdomain_dask.estimator import ClusterMetric
+    from xdomain_dask.pipeline.build import build
+    from xdomain_dask.sample import demo_articles
+    from xdomain_dask.study.bridge import Bridge
+    from xdomain_dask.study.study import Study, open
+
+# Imported on first use, so that a query loads neither Dask, gensim nor scikit-learn.
+_HOMES = {
+    "Bridge": "study.bridge",
+    "ClusterMetric": "estimator",
+    "Study": "study.study",
+    "build": "pipeline.build",
+    "demo_articles": "sample",
+    "open": "study.study",
+}
+
+__all__ = [
+    "Bridge",
+    "ClusterMetric",
+    "Study",
+    "XDomainError",
+    "XDomainWarning",
+    "__version__",
+    "build",
+    "demo_articles",
+    "open",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,66 @@
+"""The ``xdomain`` command: parse arguments, call the public API, print."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from xdomain_dask.cli import building, demo, documents, inspecting, terms
+from xdomain_dask.cli.output import say
+from xdomain_dask.errors import XDomainError, XDomainWarning
+from xdomain_dask.version import __version__
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = make_parser()
+    args = parser.parse_args(arguments)
+    if "run" not in args:
+        parser.print_help(sys.stderr)
+        return 2
+    # A job scheduler's stop should clean up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings():
+            _show_warnings_plainly()
+            code = args.run(args) or 0
+        sys.stdout.flush()
+    except XDomainError as error:
+        say(f"xdomain: {error}")
+        return 1
+    except KeyboardInterrupt:
+        say("xdomain: interrupted. The same command goes on from here.")
+        return 130
+    except BrokenPipeError:  # As in `xdomain ... | head`. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return code
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="xdomain",
+        description="Find the counterparts of terms and documents across periods and places.",
+        epilog="Start with `xdomain demo`. `xdomain COMMAND --help` explains each command.",
+    )
+    parser.add_argument("--version", action="version", version=f"xdomain {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for group in (demo, building, terms, documents, inspecting):
+        group.add_commands(commands)
+    return parser
+
+
+def _show_warnings_plainly() -> None:
+    show_others = warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
+        if issubclass(category, XDomainWarning):
+            say(f"warning: {message}")
+        else:
+            show_others(message, category, *where, **more)
+
+    warnings.showwarning = show

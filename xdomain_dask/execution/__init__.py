@@ -1,0 +1,1 @@
+"""Running tasks on Dask: the cluster, resumable jobs and progress."""

@@ -1,0 +1,151 @@
+"""``build``: from articles or ready vectors to a study."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from xdomain_dask.config import load_settings
+from xdomain_dask.errors import SettingsError
+from xdomain_dask.execution.cluster import Cluster
+from xdomain_dask.execution.progress import Progress
+from xdomain_dask.pipeline.request import Request
+from xdomain_dask.pipeline.run import run_build
+from xdomain_dask.stages.corpus.sources import open_source
+from xdomain_dask.store.lease import LEASE
+from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.root import root_to_build_on
+from xdomain_dask.study.study import Study
+from xdomain_dask.text.readers import find_files
+from xdomain_dask.text.tokens import Split, Tokenizer
+from xdomain_dask.urls import protocol_of
+
+Path = str | os.PathLike[str]
+
+
+def build(
+    inputs: Any = None,
+    store: Path | None = None,
+    *,
+    periods: Sequence[str] | None = None,
+    every: str | None = None,
+    by: str | None = None,
+    pairs: Sequence[str | tuple[str, str]] | None = None,
+    text_field: str | None = None,
+    date_field: str | None = None,
+    tokenizer: str | Split | None = None,
+    vectors: Mapping[str, Path] | None = None,
+    anchors: Path | Sequence[tuple[str, str]] | None = None,
+    preset: str | None = None,
+    joint: bool | None = None,
+    config: Path | Mapping[str, Any] | None = None,
+    until: str | None = None,
+    refresh_phrases: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    input_storage_options: Mapping[str, Any] | None = None,
+    progress: bool = True,
+) -> Study:
+    """Build a study, or do only what is missing, stale or damaged in an existing one.
+
+    Runs on the caller's Dask client if there is one, else on a local cluster that it closes.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders, globs or URLs; a pandas or Dask DataFrame; a Dask bag or a list of dicts.
+    store
+        A folder or any fsspec URL.
+    periods, every, by
+        How articles fall into domains: periods such as ``"1983-1991"``, steps such as ``"5y"``,
+        and a field such as ``"country"``. They can be combined.
+    pairs
+        The bridges to make, each ``"BASE:TARGET"`` or a tuple. By default, every ordered pair.
+    text_field, date_field
+        Where a record has its text and date, if not under a usual name.
+    tokenizer
+        ``"standard"``, ``"whitespace"``, ``"japanese"``, or a function from a text to its tokens.
+    vectors
+        Domain name → vector file, in place of ``inputs``.
+    anchors
+        A file of ``base target`` lines, or such pairs, in place of the shared frequent terms.
+    preset
+        ``"paper"`` for the first paper to the letter, or ``"thorough"`` for slower, better answers.
+    joint
+        Also train the paper's baseline with no map.
+    config
+        A TOML file, or a mapping such as ``{"embeddings": {"epochs": 20}}``. It overrides the
+        preset, and the other arguments override it.
+    until
+        Stop after this stage. ``"corpus"`` stops after tokenizing.
+    refresh_phrases
+        Learn the phrase list again from all the domains, which retrains them.
+    workers, scheduler
+        The size of a local cluster, or the address of a running one.
+    storage_options, input_storage_options
+        For fsspec. Inputs use the store's options when they have its protocol and none of their own.
+    progress
+        Show progress on stderr.
+    """
+    if store is None:
+        raise SettingsError("Say where to keep the study: give store, a folder or a URL.")
+    if isinstance(pairs, str):
+        pairs = [pairs]
+    chosen = tokenizer and Tokenizer.of(tokenizer)
+    arguments: dict[str, dict[str, Any]] = {
+        "domains": {
+            "periods": periods,
+            "every": every,
+            "by": by,
+            "pairs": pairs and [p if isinstance(p, str) else ":".join(map(str, p)) for p in pairs],
+        },
+        "input": {"text_field": text_field, "date_field": date_field},
+        "corpus": {"tokenizer": chosen and chosen.name},
+        "embeddings": {"joint": joint},
+    }
+    given = {g: {k: v for k, v in group.items() if v is not None} for g, group in arguments.items()}
+    settings = load_settings(preset, config).updated(given, "the arguments")
+
+    objects = Objects.at(store, storage_options)
+    files = {name: os.fspath(file) for name, file in (vectors or {}).items()}
+    if input_storage_options is None and _shares_protocol(objects, [*files.values()] or inputs):
+        input_storage_options = storage_options
+    request = Request(
+        store=objects,
+        settings=settings,
+        tokenizer=chosen or Tokenizer.of(settings.corpus.tokenizer),
+        inputs=inputs,
+        vectors=files,
+        anchors=anchors,
+        input_options=input_storage_options,
+        until=until,
+        refresh_phrases=refresh_phrases,
+    )
+    shown = Progress(show=progress)
+    cluster = Cluster(objects, workers=workers, scheduler=scheduler, tell=shown.tell, witness=LEASE)
+
+    root_to_build_on(objects)
+    source = None
+    if files:
+        find_files([*files.values()], input_storage_options)
+    else:
+        source = open_source(
+            inputs,
+            settings,
+            request.partition,
+            storage_options=input_storage_options,
+            store=objects.url,
+            threads=cluster.planned_threads,
+        )
+    run_build(request, source, cluster, shown)
+    return Study(objects, tokenizer)
+
+
+def _shares_protocol(store: Objects, inputs: Any) -> bool:
+    """Whether the store's options suit the inputs. A local store has no use for any itself."""
+    first = inputs[0] if isinstance(inputs, list | tuple) and inputs else inputs
+    return store.is_local or (
+        isinstance(first, str) and protocol_of(first) == protocol_of(store.url)
+    )

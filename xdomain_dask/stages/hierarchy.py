@@ -1,0 +1,102 @@
+"""The hierarchy stage: an exact tree of clusters over each base domain's terms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+
+from numpy.typing import NDArray
+
+from xdomain_dask.config import HierarchySettings
+from xdomain_dask.execution.workshop import Job, Workshop
+from xdomain_dask.methods.linkage import Round, build_tree, search_part
+from xdomain_dask.methods.tree import Tree
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json, checksum
+from xdomain_dask.store.draft import Part
+from xdomain_dask.store.spaces import read_space
+
+# A second or two of products. Less is not worth the round trips of sharing it out.
+TASK_FLOPS = 1e11
+ROUND_ARRAYS = ("labels", "items")
+
+
+def run(shop: Workshop, settings: HierarchySettings, *, prepared: bool) -> None:
+    def make(domain: str) -> None:
+        embeddings = shop.contents.get("embeddings", domain)
+        plan = {"vectors": embeddings.checksum, "prepared": prepared, "settings": asdict(settings)}
+        shop.make("hierarchy", domain, plan, partial(_fill, shop, embeddings, prepared, settings))
+
+    shop.runner.each(make, {base for base, _ in shop.contents.edition.bridges})
+
+
+def _fill(
+    shop: Workshop, embeddings: Artifact, prepared: bool, settings: HierarchySettings, job: Job
+) -> Json:
+    if embeddings.info["terms"] ** 2 * embeddings.info["dimensions"] <= TASK_FLOPS:
+        return job.one("tree", partial(_whole_tree, embeddings, prepared, settings))
+    # The merges are decided here, and the workers search. Only one tree's vectors are held.
+    with shop.client_memory:
+        most_parts = 4 * shop.runner.cluster.capacity().threads
+        search = partial(_search_on_cluster, job, embeddings, prepared, most_parts)
+        vectors = read_space(embeddings, prepared=prepared)
+        tree = build_tree(vectors, settings.linkage, search=search, max_levels=settings.max_levels)
+    return job.here("tree", partial(_write_tree, tree))
+
+
+def _whole_tree(
+    embeddings: Artifact, prepared: bool, settings: HierarchySettings, part: Part
+) -> Json:
+    vectors = read_space(embeddings, prepared=prepared)
+    return _write_tree(build_tree(vectors, settings.linkage, max_levels=settings.max_levels), part)
+
+
+def _write_tree(tree: Tree, part: Part) -> Json:
+    for name, values in tree.to_arrays().items():
+        part.array(name, values)
+    return {"terms": tree.n_leaves, "mean_depth": float(tree.depth[: tree.n_leaves].mean())}
+
+
+def _search_on_cluster(
+    job: Job, embeddings: Artifact, prepared: bool, most_parts: int, round: Round
+) -> Iterator[dict[str, NDArray]] | None:
+    if round.flops < TASK_FLOPS / 2:
+        return None
+    parts = min(most_parts, 2 * math.ceil(round.flops / TASK_FLOPS / 2))
+    # Named by its content, so that a resumed build reuses only the answers to the same question.
+    name = f"round-{round.number}-{checksum(round.labels.tobytes() + round.items.tobytes())}"
+    job.scratch.append(name)
+    job.here(name, partial(_write_round, round))
+    search = partial(_search, embeddings, prepared, job.draft.so_far([name]), name)
+    shares = {f"{name}-{i}-of-{parts}": partial(search, i, parts) for i in range(parts)}
+    found = job.prepare(shares)
+    return (_read_found(found, share) for share in shares)
+
+
+def _write_round(round: Round, part: Part) -> Json:
+    for name in ROUND_ARRAYS:
+        part.array(f"{part.name}/{name}", getattr(round, name))
+    return {name: value for name, value in vars(round).items() if name not in ROUND_ARRAYS}
+
+
+def _search(
+    embeddings: Artifact,
+    prepared: bool,
+    question: Artifact,
+    name: str,
+    share: int,
+    shares: int,
+    part: Part,
+) -> Json:
+    arrays = {array: question.array(f"{name}/{array}").read() for array in ROUND_ARRAYS}
+    round = Round(**question.part_info(name), **arrays)
+    found = search_part(read_space(embeddings, prepared=prepared), round, share, shares)
+    for key, values in found.items():
+        part.array(f"{part.name}/{key}", values)
+    return {"arrays": list(found)}
+
+
+def _read_found(found: Artifact, name: str) -> dict[str, NDArray]:
+    return {key: found.array(f"{name}/{key}").read() for key in found.part_info(name)["arrays"]}

@@ -1,0 +1,131 @@
+"""The terms stage: where phrases occur in a domain, and its vocabulary of words and phrases."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from xdomain_dask.config import TermSettings
+from xdomain_dask.execution.workshop import Job, Workshop
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.draft import Part
+from xdomain_dask.store.text import WordText, block_spans
+from xdomain_dask.store.vocabulary import Vocabulary
+from xdomain_dask.text.blocks import Case
+from xdomain_dask.text.phrases import LONGEST, PhraseFinder
+
+
+def run(shop: Workshop, settings: TermSettings) -> None:
+    phrases = shop.contents.get("phrases") if shop.contents.has("phrases") else None
+
+    def make(domain: str) -> None:
+        words = shop.contents.get("words", domain)
+        plan = {
+            "words": words.checksum,
+            "phrases": phrases and phrases.checksum,
+            "settings": asdict(settings),
+        }
+        terms = shop.make("terms", domain, plan, partial(_fill, words, phrases, settings))
+        shop.contents.edition.domains[domain]["terms"] = terms.info["terms"]
+
+    shop.each_domain(make)
+
+
+def _fill(words: Artifact, phrases: Artifact | None, settings: TermSettings, job: Job) -> Json:
+    marking = {
+        f"cases-{span.start}": partial(_mark_phrases, words, phrases, settings, span)
+        for span in block_spans(len(WordText(words)))
+    }
+    job.run(marking)
+    marked = job.draft.so_far(marking)
+    return job.one("vocabulary", partial(_write_vocabulary, words, phrases, settings, marked))
+
+
+def _listed(phrases: Artifact | None) -> list[str]:
+    return phrases.table("phrases")["phrase"].to_pylist() if phrases else []
+
+
+def _frequent_words(words: Artifact, settings: TermSettings) -> pd.DataFrame:
+    table = words.table("words")
+    frequent = np.count_nonzero(table["count"].to_numpy() >= settings.min_count)
+    return table[: min(frequent, settings.max_terms)].to_pandas()
+
+
+def _mark_phrases(
+    words: Artifact, phrases: Artifact | None, settings: TermSettings, span: range, part: Part
+) -> None:
+    """Write each block's occurrences, and how often each word of a phrase has each case."""
+    listed = _listed(phrases)
+    finder = PhraseFinder(listed, _frequent_words(words, settings)["word"].tolist())
+    cases = np.zeros((len(listed), LONGEST, len(Case)), np.int64)
+    for number in span:
+        block = WordText(words).block(number)
+        starts, lengths, found = finder.find(block)
+        part.table(
+            f"phrases/{number}", pa.table({"start": starts, "length": lengths, "phrase": found})
+        )
+        block_cases = block.cases
+        for slot in range(LONGEST):
+            long_enough = lengths > slot
+            np.add.at(cases, (found[long_enough], slot, block_cases[starts[long_enough] + slot]), 1)
+    part.table(part.name, pa.table({"uses": cases.ravel()}))
+
+
+def _write_vocabulary(
+    source: Artifact, phrases: Artifact | None, settings: TermSettings, marked: Artifact, part: Part
+) -> Json:
+    words = _frequent_words(source, settings)
+    uses = [marked.table(name)["uses"].to_numpy() for name in marked.manifest["parts"]]
+    cases = np.sum(uses, axis=0).reshape(-1, LONGEST, len(Case))
+    candidates = pd.concat(
+        [words, _describe_phrases(_listed(phrases), cases, words)], ignore_index=True
+    )
+    terms = candidates[candidates["count"] >= settings.min_count]
+    terms = terms.sort_values(["count", "word"], ascending=[False, True])[: settings.max_terms]
+
+    ids = np.full(len(candidates), -1, np.int32)
+    ids[terms.index] = np.arange(len(terms))
+    part.array("term_of_word", np.append(ids[: len(words)], np.int32(-1)))
+    part.array("term_of_phrase", ids[len(words) :])
+    Vocabulary.write(
+        part,
+        terms["word"].tolist(),
+        written=terms["written"].tolist(),
+        counts=terms["count"].to_numpy(),
+        capitals=terms["capitals"].to_numpy(),
+    )
+    return {"terms": len(terms), "tokens": WordText(source).tokens}
+
+
+def _describe_phrases(
+    phrases: list[str], cases: NDArray[np.int64], words: pd.DataFrame
+) -> pd.DataFrame:
+    usual = dict(zip(words["word"].tolist(), words["written"].tolist(), strict=True))
+
+    def spell(word: str, case: int) -> str:
+        written = usual.get(word, word)
+        return (written.lower(), written.capitalize(), written.upper(), written)[case]
+
+    counts = cases[:, 0].sum(axis=1)
+    last = cases[np.arange(len(phrases)), [phrase.count(" ") for phrase in phrases]]
+    usual_cases = cases.argmax(axis=2).tolist()
+    return pd.DataFrame(
+        {
+            "word": pd.Series(phrases, dtype=str),
+            "written": pd.Series(
+                [
+                    " ".join(map(spell, phrase.split(" "), case))
+                    for phrase, case in zip(phrases, usual_cases, strict=True)
+                ],
+                dtype=str,
+            ),
+            "count": counts,
+            "capitals": 1 - last[:, Case.LOWER] / np.maximum(counts, 1),
+        }
+    )

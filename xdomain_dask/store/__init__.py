@@ -1,0 +1,1 @@
+"""The only code that knows a study's paths, file formats and format version."""

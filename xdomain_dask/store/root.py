@@ -1,0 +1,186 @@
+"""The root of a study: its format version, and which artifacts make it up."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from xdomain_dask.errors import DamagedStoreError, NotBuiltError, StoreError
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json, parse, seal, unseal
+from xdomain_dask.store.draft import PLAN
+from xdomain_dask.store.lease import LEASE
+from xdomain_dask.store.objects import Objects
+
+FORMAT = "xdomain-dask"
+FORMAT_VERSION = 1
+ROOT = "study.json"
+KINDS = (
+    "shards",
+    "catalog",
+    "words",
+    "phrases",
+    "terms",
+    "embeddings",
+    "joint",
+    "contexts",
+    "hierarchy",
+    "mappings",
+    "rankings",
+    "index",
+    "documents",
+)
+ARTIFACT_KEY = re.compile(r"[0-9a-f]{16}")
+
+
+def bridge_name(base: str, target: str) -> str:
+    """The name under which a bridge's artifacts are listed."""
+    return f"{base} → {target}"
+
+
+def joint_name(base: str, target: str) -> str:
+    """One joint space serves both directions. Its sides are in the order of their names."""
+    return " + ".join(sorted([base, target]))
+
+
+@dataclass
+class Edition:
+    """One build's result: what it was asked for, what it found and the artifacts it made."""
+
+    package_version: str
+    settings: Json
+    corpus: Json = field(default_factory=dict)
+    domains: dict[str, Json] = field(default_factory=dict)
+    bridges: list[list[str]] = field(default_factory=list)
+    stages: list[str] = field(default_factory=list)
+    # kind → name → [folder, the manifest's checksum]
+    artifacts: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+
+    @property
+    def bridged_domains(self) -> list[str]:
+        used = {name for pair in self.bridges for name in pair}
+        return [name for name in self.domains if name in used]
+
+    def includes(self, other: Edition) -> bool:
+        """Whether ``other`` made nothing that this edition lacks."""
+        return all(self.artifacts.get(kind) == names for kind, names in other.artifacts.items())
+
+
+@dataclass(frozen=True)
+class Contents:
+    """An edition together with the store that holds it."""
+
+    objects: Objects
+    edition: Edition
+    _opened: dict[tuple[str, ...], Artifact] = field(default_factory=dict, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy, since other jobs go on adding to the edition; and without the manifests read.
+        artifacts = {kind: dict(names) for kind, names in list(self.edition.artifacts.items())}
+        artifacts.pop("shards", None)
+        return Contents, (self.objects, replace(self.edition, corpus={}, artifacts=artifacts))
+
+    def has(self, kind: str, name: str = "") -> bool:
+        return name in self.edition.artifacts.get(kind, {})
+
+    def get(self, kind: str, name: str = "") -> Artifact:
+        if not self.has(kind, name):
+            raise NotBuiltError(f"{self.objects} has no {kind} for {name or 'its domains'}.")
+        folder, checksum = self.edition.artifacts[kind][name]
+        return self._opened.setdefault((folder, checksum), Artifact(self.objects, folder, checksum))
+
+    def add(self, kind: str, name: str, artifact: Artifact) -> None:
+        self.edition.artifacts.setdefault(kind, {})[name] = [artifact.folder, artifact.checksum]
+
+    def __iter__(self) -> Iterator[Artifact]:
+        for kind, names in self.edition.artifacts.items():
+            yield from (self.get(kind, name) for name in names)
+
+
+@dataclass
+class Root:
+    """The edition that answers questions, and the one that a build has not finished yet."""
+
+    finished: Edition | None = None
+    building: Edition | None = None
+
+    @property
+    def editions(self) -> list[Edition]:
+        """Newest first."""
+        return [edition for edition in (self.building, self.finished) if edition]
+
+
+def read_root(objects: Objects) -> Root:
+    data = objects.get(ROOT)
+    if data is None and not _holds_artifacts(objects):
+        raise StoreError(
+            f"There is no study at {objects}: it has no {ROOT}. "
+            "Check the path, or make one with `xdomain build`."
+        )
+    _check_version(objects, parse(data) or {})
+    document = unseal(data)
+    if document is None:
+        raise DamagedStoreError(
+            f"{objects.name(ROOT)} is {'missing' if data is None else 'damaged'}. "
+            "Run the study's build command again to repair it."
+        )
+    finished, building = (document[key] for key in ("finished", "building"))
+    return Root(finished and Edition(**finished), building and Edition(**building))
+
+
+def write_root(objects: Objects, root: Root) -> None:
+    objects.put(ROOT, seal({"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(root)}))
+
+
+def root_to_build_on(objects: Objects) -> Root:
+    """The root of an existing study, or an empty one. Refuses a place that holds other files."""
+    data = objects.get(ROOT)
+    document = parse(data) or {}
+    if document.get("format") == FORMAT:
+        _check_version(objects, document)
+    if unseal(data):
+        return read_root(objects)
+    own = (LEASE, f"{ROOT}.", ".DS_Store")  # A killed first write leaves a partial root.
+    others = [name for name in objects.children() if not name.startswith(own)]
+    if others and document.get("format") != FORMAT and not _holds_artifacts(objects):
+        shown = ", ".join(others[:3]) + (", ..." if len(others) > 3 else "")
+        raise StoreError(
+            f"{objects} is not a study and already holds other files ({shown}). "
+            "Nothing was changed. Give --store a new or empty folder."
+        )
+    return Root()
+
+
+def delete_unused(objects: Objects, edition: Edition) -> None:
+    """Delete the artifacts that ``edition`` does not use, and nothing that is not an artifact."""
+    used = {folder for names in edition.artifacts.values() for folder, _ in names.values()}
+    objects.each(objects.delete, [f for f in _artifact_folders(objects) if f not in used])
+
+
+def _artifact_folders(objects: Objects) -> list[str]:
+    kinds = [name for name in objects.children() if name in KINDS]
+    return [
+        f"{kind}/{key}"
+        for kind, keys in zip(kinds, objects.each(objects.children, kinds), strict=True)
+        for key in keys
+        if ARTIFACT_KEY.fullmatch(key)
+    ]
+
+
+def _holds_artifacts(objects: Objects) -> bool:
+    try:
+        folders = _artifact_folders(objects)
+    except StoreError:  # Not every store can be listed.
+        return False
+    return any(unseal(objects.get(f"{folder}/{PLAN}")) for folder in folders)
+
+
+def _check_version(objects: Objects, document: Json) -> None:
+    version = document.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise StoreError(
+            f"{objects.name(ROOT)} has format version {version}, and this xdomain-dask reads up "
+            f"to version {FORMAT_VERSION}. Upgrade xdomain-dask."
+        )

@@ -1,0 +1,114 @@
+"""Scoring a study's answers against a gold set."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from xdomain_dask.errors import InputError, NotBuiltError, UnknownNameError, XDomainWarning
+from xdomain_dask.methods.scores import bootstrap_interval, paired_p_value, rank_of_answer
+from xdomain_dask.study.gold import Question
+
+if TYPE_CHECKING:
+    from xdomain_dask.study.study import Study
+
+DEPTH = 100
+CUTOFFS = (1, 5, 10, 20, 50)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How well each method answered.
+
+    Attributes
+    ----------
+    rows
+        One row for each method and question: method, base, target, query, answers, same_word,
+        known, rank (missing if no answer is in the first 100), first and its confidence.
+    """
+
+    rows: pd.DataFrame
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """For each method, over all questions and over the same-word and changed-word ones apart.
+
+        A question that the study cannot ask scores 0, and ``coverage`` is the share that it can.
+        ``mrr_low`` and ``mrr_high`` bound a 95% bootstrap interval. With several methods,
+        ``difference`` and ``p_value`` compare each with the first, by a paired randomisation test.
+        """
+        rows = self.rows.assign(score=(1 / self.rows["rank"].astype(float)).fillna(0.0))
+        subsets = {"all": rows}
+        if rows["same_word"].nunique() > 1:
+            subsets |= {"same word": rows[rows["same_word"]], "changed": rows[~rows["same_word"]]}
+        lines = []
+        for subset, chosen in subsets.items():
+            methods = dict(list(chosen.groupby("method", sort=False)))
+            first = next(iter(methods.values()))["score"].to_numpy()
+            for method, own in methods.items():
+                line = {"method": method, "subset": subset, **_figures(own)}
+                if len(methods) > 1:
+                    scores = own["score"].to_numpy()
+                    line["difference"] = scores.mean() - first.mean()
+                    line["p_value"] = paired_p_value(scores, first)
+                lines.append(line)
+        return pd.DataFrame(lines)
+
+    def __repr__(self) -> str:
+        return self.summary.round(3).to_string(index=False)
+
+
+def evaluate(study: Study, questions: Sequence[Question], methods: Sequence[str]) -> Evaluation:
+    rows = []
+    no_bridge: Counter[str] = Counter()
+    for question in questions:
+        try:
+            bridge = study.bridge(question.base, question.target)
+        except (UnknownNameError, NotBuiltError) as error:
+            no_bridge[str(error)] += 1
+            bridge = None
+        known = bridge is not None and question.query in bridge
+        for method in methods:
+            row: dict[str, Any] = {
+                "method": method,
+                **vars(question),
+                "answers": "|".join(question.answers),
+                "same_word": question.query.casefold() in map(str.casefold, question.answers),
+                "known": known,
+                "rank": None,
+                "first": None,
+                "confidence": np.nan,
+            }
+            if bridge is not None and known:
+                found = bridge.counterparts(question.query, k=DEPTH, method=method)
+                row["rank"] = rank_of_answer(found["term"], question.answers)
+                row["first"], row["confidence"] = found["term"][0], found["confidence"][0]
+            rows.append(row)
+    if no_bridge:
+        summary = f"{no_bridge.total():,} of the {len(questions):,} questions have no bridge here"
+        if no_bridge.total() == len(questions):
+            raise InputError(f"{summary}. {next(iter(no_bridge))}")
+        warnings.warn(
+            f"{summary}, and score 0. {next(iter(no_bridge))}", XDomainWarning, stacklevel=3
+        )
+    return Evaluation(pd.DataFrame(rows).astype({"rank": "Int64"}))
+
+
+def _figures(rows: pd.DataFrame) -> dict[str, Any]:
+    scores = rows["score"].to_numpy()
+    low, high = bootstrap_interval(scores)
+    return {
+        "queries": len(rows),
+        "coverage": rows["known"].mean(),
+        "mrr": scores.mean(),
+        "mrr_low": low,
+        "mrr_high": high,
+        **{f"p@{k}": np.mean(scores >= 1 / k) for k in CUTOFFS},
+    }

@@ -1,0 +1,188 @@
+"""Names and set expressions of two or three words, found by normalised mutual information.
+
+An n-gram is one integer: its word ids plus one, 21 bits each, the first word highest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xdomain_dask.text.blocks import Case, WordBlock
+
+LONGEST = 3
+BITS = 21
+MOST_WORDS = (1 << BITS) - 1
+
+Keys = NDArray[np.uint64]
+
+
+def pack(words: NDArray[np.integer]) -> Keys:
+    """Keys for rows of word ids. A shorter n-gram has -1 in its first columns.
+
+    >>> unpack(pack(np.array([[-1, 7, 0]]))).tolist()
+    [[-1, 7, 0]]
+    """
+    keys = np.zeros(len(words), np.uint64)
+    for column in words.T:
+        keys = keys << np.uint64(BITS) | (column + 1).astype(np.uint64)
+    return keys
+
+
+def unpack(keys: Keys) -> NDArray[np.int64]:
+    shifts = BITS * np.arange(LONGEST, dtype=np.uint64)[::-1]
+    return (keys[:, None] >> shifts & np.uint64(MOST_WORDS)).astype(np.int64) - 1
+
+
+@dataclass(frozen=True)
+class NgramCounts:
+    """Sorted ``keys``, how often each occurs, and how often with both ends capitalised."""
+
+    keys: Keys
+    counts: NDArray[np.int64]
+    capitalised: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, blocks: Iterable[WordBlock], words: int) -> NgramCounts:
+        """Count the n-grams of the first ``words`` word ids that cross no punctuation."""
+        marked = []
+        for block in blocks:
+            capital = block.cases != Case.LOWER
+            for length, starts, keys in _ngrams(block, words):
+                marked.append(keys << np.uint64(1) | capital[starts] & capital[starts + length - 1])
+        found, counts = np.unique(np.concatenate(marked), return_counts=True)
+        return cls._summed(found >> np.uint64(1), counts, counts * (found & 1).astype(np.int64))
+
+    def __add__(self, other: NgramCounts) -> NgramCounts:
+        return self._summed(
+            np.concatenate([self.keys, other.keys]),
+            np.concatenate([self.counts, other.counts]),
+            np.concatenate([self.capitalised, other.capitalised]),
+        )
+
+    def renumbered(self, new_ids: NDArray[np.integer]) -> NgramCounts:
+        """The same counts in other word ids, without the n-grams that have a word of id -1."""
+        old = unpack(self.keys)
+        new = np.where(old < 0, -1, new_ids[old])
+        kept = ((new < 0) == (old < 0)).all(axis=1)
+        return self._summed(pack(new[kept]), self.counts[kept], self.capitalised[kept])
+
+    def bounded(self, most: int, *, at_least: int = 1) -> NgramCounts:
+        """At most ``most`` n-grams: those above a count, which is at least ``at_least``."""
+        if len(self.keys) > most:
+            at_least = max(at_least, int(np.partition(self.counts, -most - 1)[-most - 1]) + 1)
+        kept = self.counts >= at_least
+        return NgramCounts(self.keys[kept], self.counts[kept], self.capitalised[kept])
+
+    def count_of(self, keys: Keys) -> NDArray[np.int64]:
+        rows = _rows_of(keys, self.keys)
+        return np.where(rows < 0, 0, self.counts[rows])
+
+    @classmethod
+    def _summed(
+        cls, keys: Keys, counts: NDArray[np.int64], capitalised: NDArray[np.int64]
+    ) -> NgramCounts:
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+        firsts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
+        sums = (np.add.reduceat(values[order], firsts) for values in (counts, capitalised))
+        return cls(keys[firsts], *sums)
+
+
+def choose_phrases(
+    ngrams: NgramCounts,
+    words: Sequence[str],
+    counts: NDArray[np.integer],
+    capitals: NDArray[np.floating],
+    *,
+    tokens: int,
+    min_count: int,
+    threshold: float,
+    name_threshold: float,
+) -> list[str]:
+    """The n-grams whose words belong together, as sorted text.
+
+    ``words``, ``counts`` and ``capitals`` describe the word ids. A name, which is mostly written
+    with capitals, needs an NPMI above ``name_threshold``; anything else one above ``threshold``.
+    Three words are scored by their weakest split into two and one, and need somewhat more.
+    """
+    frequent = ngrams.bounded(len(ngrams.keys), at_least=min_count)
+    ids = unpack(frequent.keys)
+    is_triple = ids[:, 0] >= 0
+    first, last = np.where(is_triple, ids[:, 0], ids[:, 1]), ids[:, 2]
+
+    counts = counts.astype(float)
+    expected = counts[first] * counts[last]
+    head, tail = (ngrams.count_of(pack(ids[is_triple, s])) for s in (slice(0, 2), slice(1, 3)))
+    expected[is_triple] = np.maximum(
+        np.maximum(head, frequent.counts[is_triple]) * counts[last[is_triple]],
+        np.maximum(tail, frequent.counts[is_triple]) * counts[first[is_triple]],
+    )
+    npmi = np.log(frequent.counts * float(tokens) / expected) / np.log(tokens / frequent.counts)
+
+    is_name = frequent.capitalised > 0.7 * frequent.counts
+    needed = np.where(is_name, name_threshold + 0.15 * is_triple, threshold + 0.1 * is_triple)
+    # Function words are known by their frequency, in any language.
+    share = counts / tokens
+    is_function_word = (share > 5e-3) | (share > 1.5e-3) & (capitals < 0.3)
+    can_end = ~is_function_word & np.array([word[0].isalpha() for word in words], bool)
+    chosen = ids[(npmi > needed) & can_end[first] & can_end[last]]
+    return sorted(" ".join(words[i] for i in row if i >= 0) for row in chosen.tolist())
+
+
+class PhraseFinder:
+    """Finds every occurrence of ``phrases`` in text whose word ids index ``words``."""
+
+    def __init__(self, phrases: Sequence[str], words: Sequence[str]) -> None:
+        ids = {word: i for i, word in enumerate(words[:MOST_WORDS])}
+        spelt = {
+            number: [-1] * (LONGEST - len(parts)) + [ids[part] for part in parts]
+            for number, parts in enumerate(phrase.split(" ") for phrase in phrases)
+            if all(part in ids for part in parts)
+        }
+        rows = np.array(list(spelt.values()), np.int64).reshape(-1, LONGEST)
+        order = np.argsort(keys := pack(rows))
+        self._keys = keys[order]
+        self._numbers = np.array(list(spelt), np.int32)[order]
+        self._words = len(ids)
+        self._can_finish = np.zeros(len(ids), bool)
+        self._can_finish[rows[:, -1]] = True
+
+    def find(
+        self, block: WordBlock
+    ) -> tuple[NDArray[np.int32], NDArray[np.int8], NDArray[np.int32]]:
+        """Each occurrence's start, length and number in ``phrases``, by start and longest first."""
+        ids = block.ids
+        found = []
+        for length, starts, keys in _ngrams(block, self._words):
+            likely = self._can_finish[ids[starts + length - 1]]
+            rows = _rows_of(keys[likely], self._keys)
+            starts, rows = starts[likely][rows >= 0], rows[rows >= 0]
+            found.append((starts, np.full(len(starts), length), self._numbers[rows]))
+        starts, lengths, numbers = map(np.concatenate, zip(*found, strict=True))
+        order = np.lexsort((-lengths, starts))
+        return starts[order].astype(np.int32), lengths[order].astype(np.int8), numbers[order]
+
+
+def _ngrams(block: WordBlock, words: int) -> Iterable[tuple[int, NDArray[np.intp], Keys]]:
+    ids = block.ids
+    usable = ids < min(words, MOST_WORDS)
+    continues = np.append(usable & ~block.after_break, False)
+    starts = np.flatnonzero(usable)
+    keys = pack(ids[starts, None])
+    for length in range(2, LONGEST + 1):
+        longer = continues[starts + length - 1]
+        starts = starts[longer]
+        keys = keys[longer] << np.uint64(BITS) | pack(ids[starts + length - 1, None])
+        yield length, starts, keys
+
+
+def _rows_of(wanted: Keys, keys: Keys) -> NDArray[np.intp]:
+    """Where each wanted key stands in the sorted ``keys``, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[rows] == wanted, rows, -1)
