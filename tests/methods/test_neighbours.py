@@ -36,8 +36,9 @@ def test_equals_a_full_sort_for_any_tiling(n_queries, n_targets, k, spread, bloc
         assert_equals_full_sort(biased, queries @ targets.T + bias, k)
 
 
-def test_targets_that_keep_improving():
-    queries, targets = np.arange(-600, 600)[:, None], np.arange(3000)[:, None]
+def test_targets_that_keep_improving(monkeypatch):
+    monkeypatch.setattr(neighbours, "_TILE_SCORES", 6000)
+    queries, targets = np.arange(-30, 30)[:, None], np.arange(3000)[:, None]
     assert_equals_full_sort(top_k(queries, targets, 7), queries @ targets.T, 7)
 
 

@@ -12,8 +12,8 @@ from xdomain_dask.methods.maps import finite_matrix
 from xdomain_dask.methods.shortlist import Shortlist, unpack
 
 # A tile is large enough for BLAS to reach full speed, and small enough to stay in the cache.
-_QUERY_BLOCK = 1024
-_TILE_SCORES = 1024 * 1024
+_QUERY_BLOCK = 2048
+_TILE_SCORES = 2048 * 2048
 
 
 def top_k(
