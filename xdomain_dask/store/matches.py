@@ -1,0 +1,129 @@
+"""The output of ``compare``: a Parquet dataset or a Zarr group, written a block at a time."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from xdomain_dask.errors import StoreError
+from xdomain_dask.store import arrays
+from xdomain_dask.store.artifact import fault_in
+from xdomain_dask.store.checksums import Json, checksum, seal, to_json, unseal
+from xdomain_dask.store.objects import Objects
+
+# Parquet readers pass over names that start with an underscore.
+NOTES = "_compare"
+PLAN = f"{NOTES}/plan.json"
+SUCCESS = "_SUCCESS"
+_OURS = re.compile(
+    rf"(part-\d+\.parquet|(base_id|target_id|score)/(c\.[\d.]+|zarr\.json)|zarr\.json|{SUCCESS}"
+    rf"|{NOTES}/(plan|block-\d+)\.json)(?P<partial>\.\w+\.partial)?"
+)
+
+
+@dataclass(frozen=True)
+class Matches:
+    """``plan`` holds all that the result depends on, with ``articles`` and ``block_size``."""
+
+    objects: Objects
+    plan: Json
+
+    @property
+    def is_zarr(self) -> bool:
+        return self.objects.url.lower().endswith(".zarr")
+
+    @property
+    def notes(self) -> Objects:
+        return Objects(f"{self.objects.url}/{NOTES}", self.objects.storage_options)
+
+    def check_place(self) -> None:
+        """Refuse a place that holds anything but an earlier comparison."""
+        names = self.objects.find()
+        if names and not any(name.startswith(f"{NOTES}/") for name in names):
+            raise StoreError(
+                f"{self.objects} already exists, and `compare` did not write it. "
+                "Nothing was changed. Give --out a new name."
+            )
+
+    def resume(self) -> dict[int, Json]:
+        """The receipts of the intact blocks. What another plan wrote is deleted."""
+        same_plan = unseal(self.objects.get(PLAN)) == self.plan
+        found = [match for name in self.objects.find() if (match := _OURS.fullmatch(name))]
+        stale = [match[0] for match in found if match["partial"] or not same_plan]
+        self.objects.each(self.objects.delete, stale)
+        self.objects.put(PLAN, seal(self.plan))
+        starts = list(range(0, self.plan["articles"], self.plan["block_size"]))
+        receipts = self.objects.each(self._intact_receipt, starts)
+        if None in receipts:
+            self.objects.delete(self._marker)
+        return {start: receipt for start, receipt in zip(starts, receipts, strict=True) if receipt}
+
+    def write_block(
+        self, start: int, base_ids: pa.Array, target_ids: pa.Array, scores: NDArray[np.float32]
+    ) -> Json:
+        """Write (articles, k) ``scores``, whose ids come row after row. Those above 0 count."""
+        found = scores > 0
+        contents = (
+            self._as_zarr(start, base_ids, target_ids, scores)
+            if self.is_zarr
+            else self._as_parquet(start, base_ids, target_ids, scores)
+        )
+        self.objects.each(lambda path: self.objects.put(path, contents[path]), list(contents))
+        receipt = {
+            "objects": {path: [len(data), checksum(data)] for path, data in contents.items()},
+            "matches": int(found.sum()),
+            "unmatched": base_ids.filter(~found.any(axis=1)).to_pylist(),
+        }
+        self.objects.put(f"{NOTES}/block-{start}.json", seal(receipt))
+        return receipt
+
+    def finish(self) -> None:
+        group = {"zarr_format": 3, "node_type": "group", "attributes": self.plan}
+        self.objects.put(self._marker, to_json(group) if self.is_zarr else b"")
+
+    @property
+    def _marker(self) -> str:
+        """The object that says all blocks are there."""
+        return arrays.METADATA if self.is_zarr else SUCCESS
+
+    def _intact_receipt(self, start: int) -> Json | None:
+        receipt = unseal(self.objects.get(f"{NOTES}/block-{start}.json"))
+        listed = receipt["objects"] if receipt else {}
+        damaged = any(fault_in(self.objects.get(path), *entry) for path, entry in listed.items())
+        return None if damaged else receipt
+
+    def _as_parquet(
+        self, start: int, base_ids: pa.Array, target_ids: pa.Array, scores: NDArray[np.float32]
+    ) -> dict[str, bytes]:
+        rows, places = np.nonzero(scores > 0)
+        columns = {
+            "base_id": base_ids.take(rows),
+            "rank": places + 1,
+            "target_id": target_ids.filter(scores.ravel() > 0),
+            "score": scores[rows, places].astype(np.float64),
+        }
+        sink = pa.BufferOutputStream()
+        pq.write_table(pa.table(columns), sink, compression="zstd")
+        return {f"part-{start:09d}.parquet": sink.getvalue().to_pybytes()}
+
+    def _as_zarr(
+        self, start: int, base_ids: pa.Array, target_ids: pa.Array, scores: NDArray[np.float32]
+    ) -> dict[str, bytes]:
+        text = np.dtypes.StringDType()
+        targets = np.array(target_ids.to_pylist(), text).reshape(scores.shape)
+        columns = {
+            "base_id": np.array(base_ids.to_pylist(), text),
+            "target_id": np.where(scores > 0, targets, ""),
+            "score": np.where(scores > 0, scores, np.nan),
+        }
+        layout = {"total": self.plan["articles"], "chunk_rows": self.plan["block_size"]}
+        return {
+            f"{name}/{key}": data
+            for name, values in columns.items()
+            for key, data in arrays.encode(values, start=start, **layout).items()
+        }
