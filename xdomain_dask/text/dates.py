@@ -41,7 +41,8 @@ _TIME = re.compile(
     r"|(?<=\d)t\d{2,6}(?:\.\d+)?(?:z|[+-]\d\d:?\d\d)?$|(?<=\d)z$"
 )
 _COMPACT = re.compile(
-    r"(\d{4})(\d\d)(\d\d)?|(?=19|20|\d{14})(\d{4})(\d\d)(\d\d)(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}"
+    r"(?=\d{8}|1[89]|20)(\d{4})(\d\d)(\d\d)?"
+    r"|(?=19|20|\d{14})(\d{4})(\d\d)(\d\d)(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}"
 )
 _FIRST_YEAR, _LAST_YEAR = 1000, 2199
 _SPREADSHEET_EPOCH = dt.date(1899, 12, 30)
@@ -131,6 +132,8 @@ def _from_number(digits: str, *, is_text: bool) -> str | None:
             return date
     if width <= 8:
         return None
+    if width == 10 and abs(number) > 2 * 10**9 and number % (_DAY * 1000) == 0:
+        width = 13  # pandas writes a day near 1970 so; as seconds it would be decades away
     per_second = 1 if width <= 10 else 10**3 if width <= 13 else 10**6 if width <= 16 else 10**9
     return _days_after(_UNIX_EPOCH, number // (per_second * _DAY)) if width <= 19 else None
 

@@ -157,7 +157,7 @@ def _open(url: str, storage_options: Mapping[str, Any] | None) -> Iterator[tuple
     name = printable(urls.redact(str(url)))
     source = Source(name, name, Request(InputSettings()))
     with open_stream(urls.absolute(url), name, storage_options) as stored:
-        allowance = Allowance(source, stored, 0)
+        allowance = Allowance(source, stored)
         stream = decompressed(allowance.stream, source, allowance)
         if stream.peek(4) != b"PK\x03\x04":
             yield stream, source
@@ -178,11 +178,15 @@ def _anchor_rows(
         lines = as_utf8(stream, source).read().splitlines()
     for line, data in enumerate(lines, 1):
         text = _decode(data, line, source).strip()
-        cells = text.split("\t") if "\t" in text else text.split()
-        if len(cells) != 2 and text.count(",") == 1:
-            cells = text.split(",")
-        if len(cells) == 2 or not text.startswith("#"):
-            yield line, [] if text.startswith("# ") else [c.strip() for c in cells if c.strip()]
+        if not text.startswith("# "):
+            yield line, _anchor_cells(text)
+
+
+def _anchor_cells(text: str) -> list[str]:
+    if "\t" in text:
+        return [cell.strip() for cell in text.split("\t") if cell.strip()]
+    found = re.fullmatch(r"([^\s,]+), ?([^\s,]+)", text)
+    return list(found.groups()) if found else text.split()
 
 
 def _blocks(stream: Stream, source: Source) -> tuple[int | None, Iterator[_Block]]:
@@ -200,10 +204,16 @@ def _blocks(stream: Stream, source: Source) -> tuple[int | None, Iterator[_Block
     if not header or not int(header[2]):
         return None, _text_blocks(stream, source, 1, _usual_width(stream, source))
     first = 1 + len(stream.take(header.end()).splitlines())
-    rows = stream.peek(HEAD_BYTES).strip().splitlines()
-    is_text = 2 * sum(bool(_TEXT_ROW.search(row[-40:])) or not row for row in rows) >= len(rows)
-    read = _text_blocks if is_text else _binary_blocks
+    read = _text_blocks if _is_text(stream.peek(HEAD_BYTES)) else _binary_blocks
     return int(header[1]), read(stream, source, first, int(header[2]))
+
+
+def _is_text(head: bytes) -> bool:
+    """Whether the rows are text, even if a few bytes of it are broken."""
+    rows = [row for row in head.splitlines() if row.strip()]
+    if 2 * sum(bool(_TEXT_ROW.search(row[-40:])) for row in rows) >= len(rows):
+        return True
+    return not re.search("[\0-\x08\x0e-\x1f\ufffd]", head.decode(errors="replace")[:-1])
 
 
 def _usual_width(stream: Stream, source: Source) -> int:
@@ -283,7 +293,8 @@ def _assemble(blocks: Iterator[_Block], source: Source) -> VectorFile:
     width = 0
     for lines, terms, vectors in blocks:
         width = vectors.shape[1]
-        keep, finite = vectors.any(axis=1), np.isfinite(vectors).all(axis=1)
+        keep = np.asarray(vectors.any(axis=1))
+        finite = np.asarray(np.isfinite(vectors).all(axis=1))
         for i, (line, data) in enumerate(zip(lines, terms, strict=True)):
             term = _decode(data, line, source)
             if not finite[i]:

@@ -29,6 +29,7 @@ class Member(NamedTuple):
 def zip_members(stream: Stream, source: Source, allowance: Allowance) -> Iterator[Member]:
     """The files in a zip archive, by name."""
     with random_access(stream) as file, open_zip(file, source, "zip") as archive:
+        allowance.spend_declared(sum(info.file_size for info in archive.infolist()))
         for info in sorted(archive.infolist(), key=lambda info: info.filename):
             name = _member_name(info.filename.replace("\\", "/"))
             if name.endswith("/") or not name:
@@ -45,7 +46,7 @@ def zip_members(stream: Stream, source: Source, allowance: Allowance) -> Iterato
             except (zipfile.BadZipFile, OSError, ValueError) as error:
                 raise damaged(source, "zip", error) from error
             with content:
-                yield Member(name, info.file_size, unpacking(content, "zip", member, allowance))
+                yield Member(name, info.file_size, unpacking(content, "zip", member, None))
 
 
 @contextmanager

@@ -64,8 +64,13 @@ class ArticleMaker:
         return (value.strip() or None) if type(value) is str else value
 
     def _others(self, layout: Layout, record: Record) -> Record:
-        values = ((key, self._value(record[key])) for key in layout.others)
-        return {key: value for key, value in values if value is not None}
+        fields = {}
+        for key in layout.others:
+            value = record[key]
+            value = (value.strip() or None) if type(value) is str else self._value(value)
+            if value is not None:
+                fields[key] = value
+        return fields
 
     def _string(
         self, field: Field | None, record: Record, keep_in: Record | None = None

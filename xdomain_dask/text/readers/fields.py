@@ -66,6 +66,11 @@ _USUAL = {role: tuple(map(folded, names.split())) for role, names in USUAL_NAMES
 
 def find_layout(keys: Sequence[str], request: Request) -> Layout:
     """Match the names that the user gave, or else the usual ones, against ``keys``."""
+    return _layout(tuple(keys), request)
+
+
+@lru_cache(maxsize=256)
+def _layout(keys: tuple[str, ...], request: Request) -> Layout:
     by_name = {folded(key): key for key in reversed(keys)}
     roles = []
     for role, usual in _USUAL.items():

@@ -9,7 +9,7 @@ from functools import partial
 from xdomain_dask.text.readers import archives
 from xdomain_dask.text.readers.json_documents import read_json
 from xdomain_dask.text.readers.json_lines import is_json_lines, read_json_lines
-from xdomain_dask.text.readers.kinds import format_of, why_skipped
+from xdomain_dask.text.readers.kinds import format_of, is_compressed, why_skipped
 from xdomain_dask.text.readers.nitf import declared_encoding, read_nitf
 from xdomain_dask.text.readers.records import Skipped
 from xdomain_dask.text.readers.sources import Piece, Row, Source, one_row
@@ -104,8 +104,8 @@ def _small_member_rows(data: bytes, source: Source) -> Iterator[Row]:
 def _read_textual(stream: Stream, source: Source) -> Iterator[Piece]:
     kind = source.settings.format or format_of(source.path)
     head = stream.peek(HEAD_BYTES)
-    if not head and source.path.lower().endswith((".gz", ".bz2", ".xz", ".zst")) and stream.file:
-        raise damaged(source, "compressed", "it is empty")
+    if len(head) < 10 and stream.file and is_compressed(source.path):
+        raise damaged(source, "compressed", "it ends before its header does")
     if kind is None and 0 in head and encoding_of(head, source.settings.encoding)[0] == "utf-8":
         return iter([one_row(source, (1, Skipped(source.name, "not text")))])
     stream = as_utf8(stream, source, declared_encoding(head, source))
@@ -129,6 +129,6 @@ def _sniff(head: bytes, source: Source) -> str:
     """A .txt may be an export, which must not pass for one long article."""
     if re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', head):
         return "json"
-    if re.match(rb"\s*<(\?xml|nitf|!DOCTYPE nitf|NewsML)", head):
+    if head.lstrip().startswith(b"<") and re.search(rb"<(\?xml|nitf|NewsML)\b", head):
         return "nitf"
     return "csv" if header_delimiter(head, source) else "text"

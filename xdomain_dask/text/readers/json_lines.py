@@ -68,8 +68,8 @@ def _pieces(stream: Stream, source: Source, newline: bytes) -> Iterator[Piece]:
     line = 1
     unfinished: list[bytes] = []
     unfinished_size = 0
-    while data := stream.read(source.request.piece_bytes):
-        # Splitting is several times faster than counting, so even a stripe that skips does it.
+    # take, not read: all stripes must cut at the same places, however the bytes arrive.
+    while data := stream.take(source.request.piece_bytes):
         *lines, rest = data.split(newline)
         if lines:
             lines[0] = b"".join([*unfinished, lines[0]])
@@ -90,6 +90,8 @@ def _pieces(stream: Stream, source: Source, newline: bytes) -> Iterator[Piece]:
 def _rows(lines: list[bytes], first: int, source: Source) -> Iterator[Row]:
     limit = source.settings.max_record_bytes
     for number, line in enumerate(lines, first):
+        if not line:
+            continue
         if len(line) > limit:
             raise source.too_large(number)
         try:

@@ -35,7 +35,7 @@ def read_parquet(
         names = [name for name in table.schema_arrow.names if not name.startswith("__")]
         check_columns(names, None, source)
         stored = [table.metadata.row_group(i) for i in range(table.num_row_groups)]
-        allowance.spend(sum(group.total_byte_size for group in stored))
+        allowance.spend_declared(sum(group.total_byte_size for group in stored))
         groups = range(len(stored)) if groups is None else groups
         line = 1 + sum(group.num_rows for group in stored[: groups.start])
         for i in groups:

@@ -109,7 +109,7 @@ def read_table(
     name = printable(urls.redact(str(url)))
     source = Source(name, name, Request(settings or InputSettings()))
     with open_stream(urls.absolute(url), name, storage_options) as stored:
-        allowance = Allowance(source, stored, 0)
+        allowance = Allowance(source, stored)
         stream = decompressed(allowance.stream, source, allowance)
         container = container_of(stream.peek(512), source)
         if container == "xlsx":
@@ -139,7 +139,7 @@ def _file_pieces(
             mark = 0 if unit.start else len(stream.take(encoding_of(stream.peek(4), None)[1]))
             yield from read_json_range(stream, source, unit.start, max(unit.stop - mark, 1))
             return
-        allowance = Allowance(source, stream, file.size)
+        allowance = Allowance(source, stream)
         if unit.row_groups:
             from xdomain_dask.text.readers.parquet import read_parquet
 

@@ -10,7 +10,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 from isal import igzip
@@ -55,7 +55,7 @@ class Stream(io.RawIOBase):
 
     def peek(self, size: int) -> bytes:
         """The next ``size`` bytes, fewer only at the end, without consuming them."""
-        while len(self._ahead) < size and (more := self._read(size - len(self._ahead))):
+        while len(self._ahead) < size and (more := self._read(max(size - len(self._ahead), 512))):
             self._ahead += more
         return self._ahead[:size]
 
@@ -111,22 +111,35 @@ def open_stream(
     url: str, name: str, storage_options: Mapping[str, Any] | None, *, start: int = 0
 ) -> Iterator[Stream]:
     """The bytes at ``url`` from ``start`` on, as they are stored."""
-    with reporting_failures(name):
-        fs, path = urls.filesystem(url, storage_options)
-        # Many web servers cannot serve a part of a file.
-        file = fs.open(path, "rb", block_size=0) if is_http(url) else fs.open(path, "rb")
-        if start:
-            file.seek(start)
+    with ExitStack() as stack:
+        with reporting_failures(name):
+            file = stack.enter_context(_open(url, storage_options))
+            if start:
+                file.seek(start)
 
-    def read(size: int) -> bytes:
-        try:
-            return file.read(size)
-        except Exception:
-            with reporting_failures(name):
-                raise
+        def read(size: int) -> bytes:
+            try:
+                return file.read(size)
+            except Exception:
+                with reporting_failures(name):
+                    raise
 
-    with file:
         yield Stream(read, None if is_http(url) else file)
+
+
+@contextmanager
+def _open(url: str, storage_options: Mapping[str, Any] | None) -> Iterator[IO[bytes]]:
+    if "://" not in url:  # fsspec would take longer than reading a short article does
+        with open(url, "rb") as file:
+            yield file
+        return
+    fs, path = urls.filesystem(url, storage_options)  # a zip:// file closes with its filesystem
+    if url.startswith("memory://"):  # its readers would share one position
+        yield io.BytesIO(fs.cat_file(path))
+        return
+    # Many web servers cannot serve a part of a file.
+    with fs.open(path, "rb", block_size=0 if is_http(url) else None) as file:
+        yield file
 
 
 @contextmanager
@@ -143,31 +156,37 @@ def random_access(stream: Stream) -> Iterator[IO[bytes]]:
 
 
 class Allowance:
-    """How far one file may unpack, counted over all the layers inside it."""
+    """How far one file may unpack, over all the layers inside it. Read it through ``stream``."""
 
-    def __init__(self, source: Source, stream: Stream, size: int) -> None:
+    def __init__(self, source: Source, stored: Stream) -> None:
         self._source = source
-        self._size = size or getattr(stream.file, "size", 0) or 0
+        self._stored = stored
         self._fetched = self._unpacked = 0
-        self.stream = stream if self._size else Stream(self._counting(stream), stream.file)
-
-    def _counting(self, stream: Stream) -> Callable[[int], bytes]:
-        def read(size: int) -> bytes:
-            data = stream.read(size)
-            self._fetched += len(data)
-            return data
-
-        return read
+        self.stream = Stream(self._fetch, stored.file)
 
     def spend(self, size: int) -> None:
+        """Count unpacked bytes against the bytes read so far, so that a bomb is refused early."""
         self._unpacked += size
         ratio = self._source.settings.max_decompression_ratio
-        if self._unpacked > max(_ALWAYS_ALLOWED_BYTES, ratio * (self._size or self._fetched)):
+        if self._unpacked > max(_ALWAYS_ALLOWED_BYTES, ratio * self._fetched):
             raise self._source.error(
                 None,
                 f"it unpacks to more than {ratio} times its size, which text does not. "
                 "If you trust the file, raise --max-decompression-ratio.",
             )
+
+    def spend_declared(self, size: int) -> None:
+        """Count a size that the file's index declares, against the whole file."""
+        if file := self._stored.file:
+            position = file.tell()
+            self._fetched = max(self._fetched, file.seek(0, io.SEEK_END))
+            file.seek(position)
+        self.spend(size)
+
+    def _fetch(self, size: int) -> bytes:
+        data = self._stored.read(size)
+        self._fetched += len(data)
+        return data
 
 
 def damaged(source: Source, kind: str, why: object) -> InputError:
@@ -176,8 +195,8 @@ def damaged(source: Source, kind: str, why: object) -> InputError:
     )
 
 
-def unpacking(file: Any, kind: str, source: Source, allowance: Allowance) -> Stream:
-    """Read from a decompressor, within the allowance and with errors that name the file."""
+def unpacking(file: Any, kind: str, source: Source, allowance: Allowance | None) -> Stream:
+    """Read from a decompressor, within any allowance and with errors that name the file."""
 
     def read(size: int) -> bytes:
         try:
@@ -186,7 +205,8 @@ def unpacking(file: Any, kind: str, source: Source, allowance: Allowance) -> Str
             raise
         except Exception as error:  # each codec has its own
             raise damaged(source, kind, error) from error
-        allowance.spend(len(data))
+        if allowance:
+            allowance.spend(len(data))
         return data
 
     return Stream(read)

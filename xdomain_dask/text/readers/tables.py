@@ -7,6 +7,7 @@ import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from xdomain_dask.text.readers.headers import (
@@ -43,8 +44,9 @@ def raw_rows(stream: Stream, source: Source) -> Iterator[tuple[int, list[str]]]:
 def header_delimiter(head: bytes, source: Source) -> str | None:
     """The separator, if the first line names a text column and another that has a role."""
     first = re.match(rb"[^\r\n]{0,2000}", head.lstrip()).group()  # type: ignore[union-attr]
+    line = first.decode(errors="replace").replace('"', "")
     for delimiter in source.settings.delimiter or _DELIMITERS:
-        cells = first.decode(errors="replace").replace('"', "").split(delimiter)
+        cells = line.split(delimiter)
         is_names = len(cells) > 1 and max(map(len, cells)) < 60
         if is_names and header_score(cells, source)[0] > 1:
             return delimiter
@@ -121,9 +123,10 @@ class _Lines:
         self.first += len(self.taken)
         self.taken, self._size = [], 0
 
-    def keep_first_only(self) -> None:
-        self._returned.extendleft(reversed(self.taken[1:]))
-        del self.taken[1:]
+    def put_back(self, *, keep: int) -> None:
+        self._returned.extendleft(reversed(self.taken[keep:]))
+        del self.taken[keep:]
+        self._size = 0
 
 
 def _split(stream: Stream, source: Source, delimiter: str) -> Iterator[tuple[int, Cells]]:
@@ -133,12 +136,14 @@ def _split(stream: Stream, source: Source, delimiter: str) -> Iterator[tuple[int
     lines = _Lines(stream, source)
     if has_hint:
         next(lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)
+    reader = _reader(lines, delimiter)
     while True:
         lines.start_row()
         cells: Cells
         try:
             cells = next(reader)
+            if delimiter == "\t" and _are_whole_rows(lines.taken, len(cells)):
+                raise csv.Error("two stray quotes have paired up")
         except StopIteration:
             return
         except csv.Error as error:
@@ -149,9 +154,27 @@ def _split(stream: Stream, source: Source, delimiter: str) -> Iterator[tuple[int
             yield lines.first, cells
 
 
+def _reader(lines: _Lines, delimiter: str, escape: str | None = None) -> Iterator[list[str]]:
+    return csv.reader(
+        lines,
+        delimiter=delimiter,
+        escapechar=escape,
+        skipinitialspace=delimiter != " ",
+        strict=True,
+    )
+
+
+def _are_whole_rows(lines: list[str], width: int) -> bool:
+    return len(lines) > 1 and width > 1 and all(line.count("\t") == width - 1 for line in lines)
+
+
 def _recover(lines: _Lines, delimiter: str, problem: str, source: Source) -> Cells:
     """Deal with a row whose quotes do not pair up, and go on from its second line."""
-    lines.keep_first_only()
+    if any('\\"' in line for line in lines.taken):  # as Spark and MySQL write a quote
+        lines.put_back(keep=0)
+        with suppress(csv.Error):
+            return next(_reader(lines, delimiter, escape="\\"))
+    lines.put_back(keep=1)
     if delimiter == "\t":  # most programs write TSV with no quoting at all
         return lines.taken[0].rstrip("\r\n").split("\t")
     if "end of data" in problem:

@@ -23,7 +23,7 @@ def plain(value: Any, levels: int) -> Any:
     if isinstance(value, str):
         return printable(str(value))
     if value is None or isinstance(value, int):
-        return value
+        return value if value is None or -(2**63) <= value < 2**64 else str(value)
     if isinstance(value, float):
         # One missing value turns a column of ids or years into floats.
         whole = value.is_integer() and abs(value) <= 2**53

@@ -22,6 +22,9 @@ from xdomain_dask.text.readers.values import plain
 
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|D[89A-F][0-9A-F]{2})_")
 
+# These are about styles that would be lost on saving, and nothing is saved.
+warnings.filterwarnings("ignore", ".*(will be removed|default style)", module="openpyxl")
+
 
 def read_workbook(stream: Stream, source: Source, allowance: Allowance) -> Iterator[Piece]:
     """The records of the sheet that holds articles, or of those that ``--sheet`` names."""
@@ -52,7 +55,7 @@ def raw_sheet_rows(
 def _open(stream: Stream, source: Source, allowance: Allowance) -> Iterator[list[Any]]:
     with random_access(stream) as file:
         with open_zip(file, source, "xlsx") as archive:
-            allowance.spend(sum(part.file_size for part in archive.infolist()))
+            allowance.spend_declared(sum(part.file_size for part in archive.infolist()))
         with _reporting_damage(source):
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
         with closing(workbook):
@@ -62,9 +65,7 @@ def _open(stream: Stream, source: Source, allowance: Allowance) -> Iterator[list
 @contextmanager
 def _reporting_damage(source: Source) -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # about styles it cannot keep
-            yield
+        yield
     except (XDomainError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on whatever zip, XML or a cast raised
