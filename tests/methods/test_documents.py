@@ -112,8 +112,9 @@ def test_transport_is_the_best_assignment_and_sees_through_a_hub():
 def planted_group(seed):
     """Four related terms that moved together, and for each a nearer decoy that moved alone."""
     rng = np.random.default_rng(seed)
-    sources = unit_rows(rng.normal(size=50) + 0.7 * rng.normal(size=(4, 50)))
-    moved = unit_rows(sources + 0.62 * unit_rows(rng.normal(size=(1, 50))))
+    own = 0.6 * unit_rows(rng.normal(size=(4, 48)))
+    sources = np.c_[np.full(4, 0.8), np.zeros(4), own]
+    moved = np.c_[np.full(4, 0.8 * np.cos(0.65)), np.full(4, 0.8 * np.sin(0.65)), own]
     decoys = unit_rows(sources + 0.45 * unit_rows(rng.normal(size=(4, 50))))
     targets = np.vstack([moved, decoys])
     return np.tile(np.arange(8), (4, 1)), sources @ targets.T, sources, targets
