@@ -7,12 +7,16 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from fsspec import AbstractFileSystem
+from fsspec import AbstractFileSystem, get_filesystem_class
 from fsspec.core import url_to_fs
 
 from xdomain_dask.errors import SettingsError
 
-EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "az": "azure", "abfs": "azure"}
+EXTRAS = {
+    **dict.fromkeys(("s3", "s3a"), "s3"),
+    **dict.fromkeys(("gs", "gcs"), "gcs"),
+    **dict.fromkeys(("az", "abfs"), "azure"),
+}
 
 
 def protocol_of(url: str) -> str:
@@ -43,18 +47,43 @@ def filesystem(
     url: str, storage_options: Mapping[str, Any] | None = None
 ) -> tuple[AbstractFileSystem, str]:
     """The filesystem that serves ``url``, and the path on it."""
+    _check_extra(protocol_of(url))
+    try:
+        return url_to_fs(url, **_fsspec_options(url, storage_options or {}))
+    except ImportError as error:
+        raise SettingsError(f"{redact(url)} needs another package: {error}") from error
+    except (TypeError, ValueError) as error:
+        raise SettingsError(
+            f"Cannot open {redact(url)}: {redact(str(error)).rstrip('.')}. "
+            "Check the URL and the storage options."
+        ) from None  # The original may quote a secret.
+
+
+def _check_extra(protocol: str) -> None:
+    if extra := EXTRAS.get(protocol):
+        try:
+            get_filesystem_class(protocol)
+        except ImportError as error:
+            raise SettingsError(
+                f"{protocol}:// URLs need the {extra} extra ({error.__cause__ or error}). "
+                f"Install xdomain-dask[{extra}]."
+            ) from error
+
+
+def _fsspec_options(url: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Options go to the protocol that holds the bytes, unless listed under another's name.
+
+    In a chained URL fsspec would hand them to the first one, and so ignore a custom endpoint.
+    """
     protocol = protocol_of(url)
-    options = {} if protocol == "file" else dict(storage_options or {})
+    links = [link.partition("://")[0] for link in url.split("::")] if "::" in url else []
+    by_link = {name: given[name] for name in links if isinstance(given.get(name), Mapping)}
+    if protocol == "file":
+        return by_link
+    options = {k: v for k, v in given.items() if k not in by_link} | {**by_link.get(protocol, {})}
     if protocol in EXTRAS:
         # A cached listing hides what workers have written since.
         options.setdefault("use_listings_cache", False)
-    try:
-        return url_to_fs(url, **options)
-    except ImportError as error:
-        remedy = f"install xdomain-dask[{EXTRAS[protocol]}]" if protocol in EXTRAS else str(error)
-        raise SettingsError(f"{protocol}:// URLs need another package: {remedy}") from error
-    except (TypeError, ValueError) as error:
-        raise SettingsError(
-            f"Cannot open {redact(url)}: {redact(str(error))}. "
-            "Check the URL and the storage options."
-        ) from error
+    if EXTRAS.get(protocol) == "gcs" and options.pop("anon", False):
+        options["token"] = "anon"  # gcsfs would ignore `anon`, and go looking for credentials.
+    return by_link | {protocol: options} if links else options

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import logging
+import pkgutil
 import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -18,10 +19,12 @@ from xdomain_dask.urls import protocol_of, redact
 from xdomain_dask.version import __version__
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Security
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 300
+# Looked up by a function of the standard library, which runs where the package is missing.
+VERSION = "xdomain_dask.version:__version__"
 
 LOCAL_CONFIG = {
     # Results are receipts, so there is nothing to spill and a paused worker would never go on.
@@ -74,6 +77,7 @@ class Cluster:
         self._lock = threading.Lock()
         self._closing = ExitStack()
         self._last_seen_a_worker = time.monotonic()
+        self._checked_workers: set[str] = set()
 
     def __enter__(self) -> Cluster:
         return self
@@ -124,13 +128,17 @@ class Cluster:
 
     def check_alive(self) -> None:
         """Raise if tasks can no longer run, rather than wait for them for ever."""
-        if self.client.status != "running":
+        client = self.client
+        if client.status != "running":
             raise ClusterError(
                 "The connection to the Dask scheduler was lost. "
                 "Run the same command again: finished parts are kept."
             )
-        if self._worker_details(self.client):
+        if workers := self._worker_details(client):
             self._last_seen_a_worker = time.monotonic()
+            if not self.is_own:
+                with self._lock:  # Every waiting job calls this.
+                    self._check_workers(client, workers)
         elif time.monotonic() - self._last_seen_a_worker > WORKER_WAIT_SECONDS:
             raise _no_workers()
 
@@ -142,13 +150,15 @@ class Cluster:
         enter(dask.config.set(LOCAL_CONFIG))
         enter(_main_module_hidden())
         capacity = self.capacity()
+        encrypt = dask.config.get("distributed.comm.require-encryption")
         cluster = LocalCluster(
             n_workers=capacity.threads,
             threads_per_worker=1,
             memory_limit=capacity.memory,
             # memory:// lives in this process alone.
             processes=protocol_of(self._store.url) != "memory",
-            protocol="tcp://",
+            protocol="tls://" if encrypt else "tcp://",
+            security=_temporary_keys() if encrypt else None,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
             silence_logs=logging.CRITICAL,
@@ -156,63 +166,96 @@ class Cluster:
         return enter(Client(enter(cluster), set_as_default=False))
 
     def _connect(self) -> Client:
-        from distributed import Client
-
-        client = self._callers
-        if client is None:
-            try:
-                connecting = Client(self._scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-            except (OSError, ValueError, TypeError, RuntimeError) as error:
-                raise ClusterError(
-                    f"Cannot reach a Dask scheduler at {redact(str(self._scheduler))}: "
-                    f"{redact(str(error))}. Check the address (tcp://HOST:8786) and that it runs."
-                ) from None
-            client = self._closing.enter_context(connecting)
+        client = self._callers or self._closing.enter_context(_client_of(str(self._scheduler)))
+        # The scheduler unpickles every task, so it needs the package as much as the workers do.
+        try:
+            version = client.run_on_scheduler(pkgutil.resolve_name, VERSION)
+        except ImportError as error:
+            version = error
+        _check_version("The scheduler", version)
         if not self._worker_details(client):
             self._tell(f"Waiting up to {WORKER_WAIT_SECONDS} s for a worker to join")
             try:
                 client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
             except TimeoutError:
                 raise _no_workers() from None
-        self._check_workers(client)
+        self._check_workers(client, self._worker_details(client))
         return client
 
-    def _check_workers(self, client: Client) -> None:
-        def installed_version() -> str | None:  # Local, so that it travels without the package.
-            try:
-                from xdomain_dask.version import __version__
-            except ImportError:
-                return None
-            return __version__
-
-        for worker, version in client.run(installed_version).items():
-            if version != __version__:
-                has = f"has xdomain-dask {version}" if version else "does not have xdomain-dask"
-                raise ClusterError(
-                    f"The worker {worker} {has}, and this client has {__version__}. "
-                    "Install the same version on every worker."
-                )
+    def _check_workers(self, client: Client, workers: Iterable[str]) -> None:
+        """Check the workers not seen before: on a batch system, most join after the start."""
+        new = [worker for worker in workers if worker not in self._checked_workers]
+        for worker, version in _ask(client, new, pkgutil.resolve_name, VERSION).items():
+            _check_version(f"The worker {worker}", version)
         if self._witness:
-            for worker, seen in client.run(
-                self._store.get, self._witness, on_error="return"
-            ).items():
+            for worker, seen in _ask(client, new, self._store.get, self._witness).items():
                 if not isinstance(seen, bytes):
                     raise ClusterError(
-                        f"The worker {worker} cannot read {self._store} ({seen or 'not found'}). "
-                        "Use a store that every worker reaches, and give them its credentials."
+                        f"The worker {worker} cannot use the store {self._store}. "
+                        + (str(seen) if seen else "Use a bucket, or a folder that they all mount.")
                     )
+        self._checked_workers.update(new)
 
     @staticmethod
     def _worker_details(client: Client) -> dict[str, Any]:
         try:
-            return client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=60)[
-                "workers"
-            ]
+            # Unlike client.scheduler_info, this lists every worker and has a time limit.
+            return client.sync(client.scheduler.identity, callback_timeout=60)["workers"]
         except (OSError, AttributeError, RuntimeError) as error:
             raise ClusterError(
                 f"The Dask scheduler no longer answers ({error}). "
                 "Run the same command again: finished parts are kept."
             ) from None
+
+
+def _client_of(address: str) -> Client:
+    from distributed import Client
+
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        remedy = "Check that it runs, and the address: tcp://HOST:8786, or tls://HOST:8786."
+        if address.startswith("tls://"):
+            remedy = (
+                "Check that it runs, and the files named by DASK_DISTRIBUTED__COMM__TLS__CA_FILE, "
+                "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and "
+                "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY."
+            )
+        cause = "no certificate is set" if "ssl_context" in str(error) else str(error)
+        raise ClusterError(
+            redact(f"Cannot reach a Dask scheduler at {address} ({cause}). {remedy}")
+        ) from None
+
+
+def _temporary_keys() -> Security:
+    from distributed import Security
+
+    try:
+        return Security.temporary()
+    except ImportError:
+        raise ClusterError(
+            "Dask is set to require encryption, and a local cluster cannot make its keys. "
+            "Install the package cryptography, or give --scheduler."
+        ) from None
+
+
+def _ask(
+    client: Client, workers: list[str], call: Callable[[str], Any], argument: str
+) -> dict[str, Any]:
+    """Each worker's result or exception. One that has just left is not at fault."""
+    answers = client.run(call, argument, workers=workers, on_error="return") if workers else {}
+    return {worker: found for worker, found in answers.items() if not isinstance(found, OSError)}
+
+
+def _check_version(who: str, found: str | Exception) -> None:
+    if found != __version__:
+        has = f"has xdomain-dask {found}"
+        if isinstance(found, Exception):
+            has = f"does not have xdomain-dask ({found})"
+        raise ClusterError(
+            f"{who} {has}, and this client has {__version__}. "
+            "Install the same version on the scheduler and on every worker."
+        )
 
 
 def _no_workers() -> ClusterError:
