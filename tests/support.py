@@ -49,3 +49,14 @@ def xdomain(*arguments, ok=True, **options):
 
 def xdomain_json(*arguments, **options):
     return json.loads(xdomain(*arguments, "--json", **options).stdout)
+
+
+def answers(study):
+    """The first answers to the planted queries, with their scores."""
+    return study.bridge(LATE, EARLY).counterparts([query for query, _ in PLANTED], k=3)
+
+
+def files_in(folder):
+    """Each file's path inside `folder`, and when it was written."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder): path.stat().st_mtime_ns for path in files}

@@ -47,7 +47,7 @@ class PhraseSettings:
 @dataclass(frozen=True)
 class TermSettings:
     min_count: int = _within(5, 1)
-    max_terms: int = _within(300_000, 10)
+    max_terms: int = _within(300_000, 10, 2_000_000)
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,7 @@ class EmbeddingSettings:
 
 @dataclass(frozen=True)
 class ContextSettings:
-    window: int = _within(5, 1, 100)
-    strongest: int = _within(300, 1)
+    terms_per_context: int = _within(3000, 1)
 
 
 @dataclass(frozen=True)
@@ -80,10 +79,15 @@ class MappingSettings:
     prepare: bool = True
     kind: Literal["orthogonal", "ridge"] = "orthogonal"
     gamma: float = _within(0.02, 1e-12)
-    anchor_share: float = _within(0.15, 1e-9, 1)
+    anchor_share: float = _within(0.5, 1e-9, 1)
     least_anchors: int = _within(1000, 0)
-    cluster_anchors: int = _within(30, 0)
+    cluster_anchors: int = _within(200, 0)
     stored_matrices: int = _within(256, 1)
+
+
+@dataclass(frozen=True)
+class RankingSettings:
+    translated_terms: int = _within(50_000, 1)
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,7 @@ class Settings:
     contexts: ContextSettings = ContextSettings()
     hierarchy: HierarchySettings = HierarchySettings()
     mappings: MappingSettings = MappingSettings()
+    rankings: RankingSettings = RankingSettings()
     documents: DocumentSettings = field(default_factory=DocumentSettings)
 
     def updated(self, changes: Mapping[str, Any], source: str = "the settings") -> Settings:

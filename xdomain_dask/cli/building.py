@@ -10,7 +10,7 @@ import xdomain_dask as xd
 from xdomain_dask.cli import options
 from xdomain_dask.cli.inspecting import describe
 from xdomain_dask.cli.options import Args, Commands
-from xdomain_dask.cli.output import write, write_json
+from xdomain_dask.cli.output import records, write, write_json
 from xdomain_dask.config import PRESETS, read_config
 from xdomain_dask.errors import SettingsError
 from xdomain_dask.text.readers.settings import InputSettings
@@ -69,7 +69,7 @@ def _add_input(group: argparse._ArgumentGroup) -> None:
 
 
 def build(args: Args) -> None:
-    study = xd.build(
+    result = xd.build(
         args.inputs or None,
         args.store,
         periods=args.period,
@@ -83,6 +83,7 @@ def build(args: Args) -> None:
         joint=args.joint,
         config=_config(args),
         until=args.until,
+        dry_run=args.dry_run,
         refresh_phrases=args.refresh_phrases,
         workers=args.workers,
         scheduler=args.scheduler,
@@ -93,10 +94,18 @@ def build(args: Args) -> None:
         or None,
         progress=not args.quiet,
     )
+    if not args.dry_run:
+        (write_json if args.json else _describe)(result.status())
+        return
     if args.json:
-        write_json(study.status())
+        write_json(records(result.stages))
     else:
-        write(describe(study.status()))
+        write(str(result))
+    result.check()
+
+
+def _describe(status: dict[str, Any]) -> None:
+    write(describe(status))
 
 
 def _vector_files(texts: list[str]) -> dict[str, str]:

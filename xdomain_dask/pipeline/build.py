@@ -10,6 +10,7 @@ from xdomain_dask.config import load_settings
 from xdomain_dask.errors import SettingsError
 from xdomain_dask.execution.cluster import Cluster
 from xdomain_dask.execution.progress import Progress
+from xdomain_dask.pipeline.planning import sampled_plan
 from xdomain_dask.pipeline.request import Request
 from xdomain_dask.pipeline.run import run_build
 from xdomain_dask.stages.corpus.sources import open_source
@@ -41,13 +42,14 @@ def build(
     joint: bool | None = None,
     config: Path | Mapping[str, Any] | None = None,
     until: str | None = None,
+    dry_run: bool = False,
     refresh_phrases: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     storage_options: Mapping[str, Any] | None = None,
     input_storage_options: Mapping[str, Any] | None = None,
     progress: bool = True,
-) -> Study:
+) -> Any:
     """Build a study, or do only what is missing, stale or damaged in an existing one.
 
     Runs on the caller's Dask client if there is one, else on a local cluster that it closes.
@@ -80,14 +82,20 @@ def build(
         preset, and the other arguments override it.
     until
         Stop after this stage. ``"corpus"`` stops after tokenizing.
+    dry_run
+        Write nothing, and return a ``Plan`` of each stage's tasks, memory, bytes and time.
     refresh_phrases
         Learn the phrase list again from all the domains, which retrains them.
     workers, scheduler
         The size of a local cluster, or the address of a running one.
     storage_options, input_storage_options
-        For fsspec. Inputs use the store's options when they have its protocol and none of their own.
+        For fsspec. Inputs with the store's protocol use its options, unless given their own.
     progress
         Show progress on stderr.
+
+    Returns
+    -------
+    Study, or Plan for a dry run
     """
     if store is None:
         raise SettingsError("Say where to keep the study: give store, a folder or a URL.")
@@ -124,7 +132,10 @@ def build(
         refresh_phrases=refresh_phrases,
     )
     shown = Progress(show=progress)
-    cluster = Cluster(objects, workers=workers, scheduler=scheduler, tell=shown.tell, witness=LEASE)
+    witness = None if dry_run else LEASE
+    cluster = Cluster(
+        objects, workers=workers, scheduler=scheduler, tell=shown.tell, witness=witness
+    )
 
     root_to_build_on(objects)
     source = None
@@ -139,6 +150,9 @@ def build(
             store=objects.url,
             threads=cluster.planned_threads,
         )
+    if dry_run:
+        with cluster:
+            return sampled_plan(request, source, cluster.capacity())
     run_build(request, source, cluster, shown)
     return Study(objects, tokenizer)
 

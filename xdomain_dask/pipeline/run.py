@@ -13,6 +13,7 @@ from xdomain_dask.execution.cluster import Cluster
 from xdomain_dask.execution.progress import Progress
 from xdomain_dask.execution.workshop import Runner, Workshop
 from xdomain_dask.pipeline.bridges import assign_anchors, choose_bridges
+from xdomain_dask.pipeline.planning import measured_plan, quick_plan
 from xdomain_dask.pipeline.request import Request
 from xdomain_dask.stages import (
     contexts,
@@ -48,6 +49,8 @@ def run_build(
     store = request.store
     with Lease(store, progress.tell) as lease, cluster:
         before = root_to_build_on(store)
+        if not before.editions:
+            quick_plan(request, source, cluster.capacity()).check()
         edition = Edition(__version__, asdict(request.settings))
         earlier = [Contents(store, old) for old in before.editions]
         shop = Workshop(Contents(store, edition), Runner(cluster, progress), earlier)
@@ -98,9 +101,9 @@ class _Steps:
                 shop, settings.hierarchy, prepared=settings.mappings.prepare
             ),
             "mappings": lambda: mappings.run(shop, settings.mappings, self._anchors),
-            "rankings": lambda: rankings.run(shop),
+            "rankings": lambda: rankings.run(shop, settings.rankings),
             "index": lambda: index.run(shop),
-            "documents": lambda: documents.run(shop, settings.documents),
+            "documents": lambda: documents.run(shop, settings.documents, self._request.tokenizer),
         }
 
     @cached_property
@@ -123,6 +126,7 @@ class _Steps:
 
     def _train(self) -> None:
         mappings.check_anchors(self._shop, self._settings.mappings, self._anchors)
+        measured_plan(self._request, self._edition, self._shop.runner.cluster.capacity()).check()
         embeddings.run(self._shop, self._settings.embeddings)
 
     def _import_vectors(self) -> None:

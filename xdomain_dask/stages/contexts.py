@@ -1,4 +1,4 @@
-"""The contexts stage: each term's strongest contexts, counted for a share of the terms at a time."""
+"""The contexts stage: each term's strongest contexts, for a share of the terms at a time."""
 
 from __future__ import annotations
 
@@ -7,51 +7,78 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from xdomain_dask.config import ContextSettings
 from xdomain_dask.execution.workshop import Job, Workshop
-from xdomain_dask.methods.contexts import ContextCounter, stack_interleaved, weigh_contexts
+from xdomain_dask.methods.contexts import (
+    CHANNELS,
+    Channel,
+    CountSum,
+    Mentions,
+    count_contexts,
+    join_shares,
+    keep_strongest,
+    weigh_contexts,
+)
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.draft import Part
 from xdomain_dask.store.text import TermText
 
-TOKENS_A_SHARE = 8_000_000
+TOKENS_IN_ONE_SHARE = 1_000_000
 # Every share reads the whole text, so more of them would make the time grow faster than the text.
-MOST_SHARES = 16
+MOST_SHARES = 32
 
 
 def run(shop: Workshop, settings: ContextSettings) -> None:
     def make(domain: str) -> None:
         text = TermText.of(shop.contents, domain)
-        plan = {"terms": text.terms.checksum, "settings": asdict(settings)}
+        plan = {
+            "terms": text.terms.checksum,
+            "channels": list(map(asdict, CHANNELS)),
+            "settings": asdict(settings),
+        }
         shop.make("contexts", domain, plan, partial(_fill, text, settings))
 
     shop.each_domain(make)
 
 
+def count_shares(tokens: int) -> int:
+    """About the square root of the work, which balances rereading against memory."""
+    return min(MOST_SHARES, math.ceil(math.sqrt(tokens / TOKENS_IN_ONE_SHARE)))
+
+
 def _fill(text: TermText, settings: ContextSettings, job: Job) -> Json:
-    shares = min(MOST_SHARES, math.ceil(text.words.tokens / TOKENS_A_SHARE))
-    counted = job.prepare(
-        {f"share-{i}": partial(_count, text, settings, i, shares) for i in range(shares)}
-    )
-    return job.one("contexts", partial(_assemble, counted, shares, len(text.vocabulary)))
-
-
-def _count(text: TermText, settings: ContextSettings, share: int, shares: int, part: Part) -> None:
+    shares = count_shares(text.words.tokens)
+    counted = job.prepare({f"share-{i}": partial(_count, text, i, shares) for i in range(shares)})
     terms = len(text.vocabulary)
-    distances = [d for d in range(-settings.window, settings.window + 1) if d]
-    counter = ContextCounter(np.arange(share, terms, shares), terms, distances)
+    infos = job.run({c.name: partial(_join, counted, terms, c, settings) for c in CHANNELS})
+    return {channel.name: info["entries"] for channel, info in zip(CHANNELS, infos, strict=True)}
+
+
+def _count(text: TermText, share: int, shares: int, part: Part) -> None:
+    vocabulary = text.vocabulary
+    sums = {channel: CountSum() for channel in CHANNELS}
     for block in map(text.block, range(len(text))):
-        counter.add(
-            block.words, block.offsets, block.phrases, block.phrase_starts, block.phrase_lengths
-        )
-    weights = weigh_contexts(counter.counts(), text.vocabulary.counts, keep=settings.strongest)
-    part.sparse(part.name, weights)
+        phrases = block.phrases, block.phrase_starts, block.phrase_lengths
+        mentions = Mentions.of(block.words, *phrases, vocabulary.capitals)
+        mentions = mentions.where(mentions.terms % shares == share)
+        place = block.words, block.article_of, np.cumsum(block.after_break)
+        for channel, counts in sums.items():
+            counts.add(count_contexts(*place, mentions, channel, len(vocabulary)))
+    for channel, counts in sums.items():
+        weights = weigh_contexts(counts.total(), vocabulary.frequencies, channel)
+        part.sparse(f"{part.name}/{channel.name}", weights)
 
 
-def _assemble(counted: Artifact, shares: int, terms: int, part: Part) -> Json:
-    weights = stack_interleaved(counted.sparse(f"share-{i}").read(terms) for i in range(shares))
-    part.sparse("by_term", weights)
-    part.sparse("by_context", weights.T.tocsr())
-    return {"entries": int(weights.nnz)}
+def _join(
+    counted: Artifact, terms: int, channel: Channel, settings: ContextSettings, part: Part
+) -> Json:
+    shares = (counted.sparse(f"{n}/{channel.name}").read(terms) for n in counted.manifest["parts"])
+    by_context: sparse.csr_array = join_shares(shares).T.tocsr()
+    # This bounds what a query reads. A context that so many terms share says little of any.
+    keep_strongest(by_context, settings.terms_per_context)
+    part.sparse(f"{channel.name}/by_context", by_context)
+    part.sparse(f"{channel.name}/by_term", by_context.T.tocsr())
+    return {"entries": int(by_context.nnz)}

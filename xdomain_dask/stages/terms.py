@@ -19,6 +19,7 @@ from xdomain_dask.store.text import WordText, block_spans
 from xdomain_dask.store.vocabulary import Vocabulary
 from xdomain_dask.text.blocks import Case
 from xdomain_dask.text.phrases import LONGEST, PhraseFinder
+from xdomain_dask.text.tokens import POSSESSIVE
 
 
 def run(shop: Workshop, settings: TermSettings) -> None:
@@ -120,7 +121,9 @@ def _describe_phrases(
             "word": pd.Series(phrases, dtype=str),
             "written": pd.Series(
                 [
-                    " ".join(map(spell, phrase.split(" "), case))
+                    " ".join(map(spell, phrase.split(" "), case)).replace(
+                        f" {POSSESSIVE}", POSSESSIVE
+                    )
                     for phrase, case in zip(phrases, usual_cases, strict=True)
                 ],
                 dtype=str,

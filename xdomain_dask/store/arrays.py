@@ -151,6 +151,12 @@ class StoredSparse:
         bounds = starts.tolist(), stops.tolist()
         return stops - starts, self._indices.runs(*bounds), self._data.runs(*bounds)
 
+    def weighted_sum(self, rows: ArrayLike, weights: NDArray[Any], columns: int) -> NDArray[Any]:
+        """The sum of the given rows, each times its weight, as a dense float32 vector."""
+        sizes, indices, values = self.take(rows)
+        values *= np.repeat(weights, sizes)
+        return np.bincount(indices, values, columns).astype(np.float32)
+
     def read(self, columns: int, start: int = 0, stop: int | None = None) -> csr_array:
         """Consecutive rows as a SciPy matrix with ``columns`` columns."""
         from scipy.sparse import csr_array

@@ -92,6 +92,7 @@ class TermText:
         return TermBlock(
             # The table ends in a -1 that serves every word too rare to be in it.
             words=term_of_word.take(words.ids, mode="clip"),
+            after_break=words.after_break,
             offsets=words.offsets,
             phrase_starts=starts[kept],
             phrase_lengths=lengths[kept],

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from xdomain_dask.errors import InputError, NotBuiltError, SettingsError, UnknownNameError
 from xdomain_dask.methods.maps import prepare, unit_rows
+from xdomain_dask.methods.tree import Tree
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.corpus import Catalog
 from xdomain_dask.store.index import Index
 from xdomain_dask.store.root import Contents
+from xdomain_dask.store.spaces import read_tree
 from xdomain_dask.store.vocabulary import Vocabulary
 from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
 
@@ -59,6 +61,10 @@ class Domain:
         vectors = self.artifact("embeddings").array("vectors").read()
         prepared = self.contents.edition.settings["mappings"]["prepare"]
         return prepare(vectors) if prepared else unit_rows(vectors)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return read_tree(self.artifact("hierarchy"))
 
     def artifact(self, kind: str) -> Artifact:
         """This domain's output of one stage, or an error that says why there is none."""

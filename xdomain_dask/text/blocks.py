@@ -57,6 +57,8 @@ class TermBlock:
     ----------
     words : (tokens,)
         The term id of each word, or -1 for one too rare to be a term.
+    after_break : (tokens,)
+        True where an article starts, or punctuation came before.
     offsets : (articles + 1,)
         Where each article starts.
     phrase_starts, phrase_lengths, phrases : (occurrences,)
@@ -64,6 +66,7 @@ class TermBlock:
     """
 
     words: NDArray[np.int32]
+    after_break: NDArray[np.bool_]
     offsets: NDArray[np.int64]
     phrase_starts: NDArray[np.int32]
     phrase_lengths: NDArray[np.int8]

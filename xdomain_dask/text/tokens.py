@@ -18,6 +18,8 @@ from xdomain_dask.errors import InputError, SettingsError
 BREAK = ""
 # Stands for a hyphen at a line's end until counts show whether the word has one of its own.
 LINE_HYPHEN = "\u2e17"
+# A token of its own, so that a name and its possessive share their evidence.
+POSSESSIVE = "'s"
 
 _AT_LINE_END = re.compile(r"-[ \t]*(?:\r\n?|\n)\s*(?=[^\W\d_])(?<!\s-\n)")
 _SOFT_AT_LINE_END = re.compile(r"[\u00ad\u2010\u2011][ \t]*(?=[\r\n])")
@@ -35,7 +37,7 @@ _TOKEN = rf"""
       | [\p{{L}}\p{{N}}][\p{{L}}\p{{M}}\p{{N}}]*
         (?:[-'&{LINE_HYPHEN}][\p{{L}}\p{{N}}][\p{{L}}\p{{M}}\p{{N}}]*)*
     )
-  | [^\p{{L}}\p{{N}}\s_]+
+  | [^\p{{L}}\p{{N}}\s\x1c-\x1f_]+
 """
 
 Split = Callable[[str], Iterable[str]]
@@ -84,7 +86,7 @@ def _standard_forms(chunk: str) -> tuple[str, ...]:
         return (chunk,)
     forms: list[str] = []
     for form in _token_pattern().findall(normalise(chunk)):
-        forms += (form[:-2], BREAK) if form[-2:] in ("'s", "'S") else (form,)
+        forms += (form[:-2], POSSESSIVE) if form[-2:] in ("'s", "'S") else (form,)
     return tuple(forms)
 
 
@@ -125,7 +127,7 @@ class Tokenizer:
     With ``split``, every piece that it returns is one token.
 
     >>> Tokenizer().forms("Hawke's re-election, in the U.S. press")
-    ['Hawke', '', 're-election', '', 'in', 'the', 'U.S.', 'press']
+    ['Hawke', "'s", 're-election', '', 'in', 'the', 'U.S.', 'press']
     """
 
     name: str = "standard"

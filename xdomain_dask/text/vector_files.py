@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask import urls
 from xdomain_dask.errors import InputError
-from xdomain_dask.text.readers import InputSettings
+from xdomain_dask.text.readers import InputFile, InputSettings
 from xdomain_dask.text.readers.archives import only_zip_member
 from xdomain_dask.text.readers.kinds import format_of
 from xdomain_dask.text.readers.reading import read_table
@@ -34,6 +34,7 @@ from xdomain_dask.text.readers.streams import (
 )
 
 _BLOCK_BYTES = 1 << 22
+_TEXT_BYTES_A_NUMBER = 9
 _FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,6})[ \t]*(?:\r\n?|\n|$)")
 _TEXT_ROW = re.compile(rb"[ \t][-+\d.eE]*\d[-+\d.eE]*[ \t]*$")
@@ -79,6 +80,17 @@ def read_vectors(url: str, storage_options: Mapping[str, Any] | None = None) -> 
     if not result.terms:
         raise source.error(None, "it holds no usable vector. Check the file.")
     return result
+
+
+def estimate_shape(
+    file: InputFile, storage_options: Mapping[str, Any] | None = None
+) -> tuple[int, int]:
+    """The rows and the width, from the start of the file. With no header, the rows are a guess."""
+    with _open(file.url, storage_options) as (stream, source):
+        count, blocks = _blocks(stream, source)
+        first = next(iter(blocks), None)
+    rows, width = (0, 1) if first is None else first.vectors.shape
+    return count or max(rows, file.size // (_TEXT_BYTES_A_NUMBER * width)), width
 
 
 def read_anchor_pairs(

@@ -43,6 +43,13 @@ class Piece:
     continues: bool = False
     records: Any = None
 
+    def read_here(self) -> Iterator[Batch]:
+        """The batches, read in this process."""
+        if self.records is None:
+            return self.read()
+        is_lazy = hasattr(self.records, "compute")
+        return self.read(self.records.compute(scheduler="sync") if is_lazy else self.records)
+
 
 @dataclass(frozen=True)
 class Source:

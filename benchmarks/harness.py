@@ -1,0 +1,63 @@
+"""What the benchmarks share: their common flags, the gold sets' studies, and tables."""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+
+import xdomain_dask as xd
+
+GOLD = Path(__file__).parent / "gold"
+PM_PERIODS = ["1983-1991", "1992-1999", "2000-2007", "2008-2013", "2014-2018"]
+
+
+def parser_for(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the corpora")
+    parser.add_argument("--work", type=Path, required=True, help="a folder for studies, reused")
+    return parser
+
+
+def pairs_in(*gold_sets):
+    """The bridges that the gold sets ask about."""
+    rows = pd.concat(pd.read_csv(GOLD / f"{name}.csv") for name in gold_sets)
+    return sorted({*zip(rows["base"], rows["target"], strict=True)})
+
+
+def build_periods(data, store, **options):
+    return xd.build(data / "pm_transcripts", store, periods=PM_PERIODS, **options)
+
+
+def xdomain(*arguments):
+    """Run the real command, and return its seconds and its progress lines."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "xdomain_dask", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return time.perf_counter() - started, done.stderr
+
+
+def stage_seconds(progress):
+    """Each stage's time, from the lines "stage: 9 tasks in 1.5 s"."""
+    lines = (line.split() for line in progress.splitlines() if line.endswith(" s"))
+    return {words[0].rstrip(":"): float(words[-2]) for words in lines if words[-3] == "in"}
+
+
+def print_table(title, rows):
+    """A Markdown table from a list of dicts."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    cells = [[row.get(column, "") for column in columns] for row in rows]
+    print(f"\n{title}\n")
+    for line in [columns, ["---"] * len(columns), *cells]:
+        print("|", " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in line), "|")
+    sys.stdout.flush()
+
+
+def machine():
+    return f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"

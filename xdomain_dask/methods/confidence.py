@@ -1,0 +1,59 @@
+"""Confidence with no labels: a softmax over the best answers, sharpened on known pairs.
+
+Shared terms are asked for as if they had been renamed, so their right answers are known. Variants
+of one answer share a group, and do not compete with each other.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xdomain_dask.methods.ranking import best_of
+
+RIVALS = 50
+# Enough of the best terms to hold that many groups.
+CANDIDATES = 2 * RIVALS
+SHARPNESS_BOUNDS = (1.0, 60.0)
+
+
+def confidences(
+    scores: NDArray[np.floating],
+    best_scores: NDArray[np.floating],
+    best_groups: NDArray[np.integer],
+    sharpness: float,
+) -> NDArray[np.float64]:
+    """The confidence in each of ``scores``, given a query's best answers in descending order.
+
+    >>> best = np.array([2.0, 2.0, 1.0])
+    >>> confidences(best, best, np.array([7, 7, 8]), np.log(3)).round(2).tolist()
+    [0.75, 0.75, 0.25]
+    """
+    rivals = _one_of_each(best_scores[:CANDIDATES], best_groups[:CANDIDATES]).astype(np.float64)
+    total = np.exp(sharpness * (rivals - rivals[0])).sum()
+    return np.exp(sharpness * (scores - rivals[0])) / total
+
+
+def contest(
+    scores: NDArray[np.float32], right: int, groups: NDArray[np.integer]
+) -> NDArray[np.float64]:
+    """The right answer's score, then its rivals', as :data:`RIVALS` numbers."""
+    best = best_of(scores, CANDIDATES)
+    best = best[groups[best] != groups[right]]
+    found = np.append(scores[right], _one_of_each(scores[best], groups[best]))[:RIVALS]
+    return np.pad(found.astype(np.float64), (0, RIVALS - len(found)), constant_values=-1e3)
+
+
+def fit_sharpness(contests: NDArray[np.floating]) -> float:
+    """The softmax factor that makes the right answers, in column 0, most likely."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
+    def loss(sharpness: float) -> float:
+        return -log_softmax(sharpness * contests, axis=1)[:, 0].mean()
+
+    return float(minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, method="bounded").x)
+
+
+def _one_of_each(scores: NDArray[np.floating], groups: NDArray[np.integer]) -> NDArray[np.floating]:
+    return scores[np.sort(np.unique(groups, return_index=True)[1])][:RIVALS]

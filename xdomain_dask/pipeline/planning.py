@@ -1,0 +1,173 @@
+"""Sizing a build before it runs: for ``--dry-run``, and to refuse what cannot fit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from xdomain_dask.errors import ClusterError
+from xdomain_dask.execution.cluster import Capacity
+from xdomain_dask.pipeline import costs
+from xdomain_dask.pipeline.bridges import choose_bridges
+from xdomain_dask.pipeline.costs import BYTES_A_TOKEN, Size
+from xdomain_dask.pipeline.request import Request
+from xdomain_dask.stages.corpus.sources import Piece, Source
+from xdomain_dask.store.root import Edition
+from xdomain_dask.text.readers import find_files
+from xdomain_dask.text.vector_files import estimate_shape
+
+SAMPLED_PIECES = 12
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    """What a build from nothing would cost. Times are rough.
+
+    Attributes
+    ----------
+    stages
+        For each ``stage``: its ``tasks``, one worker thread's peak ``memory_bytes``, its
+        ``stored_bytes``, and ``seconds`` on ``threads`` cores.
+    domains
+        The estimated ``tokens`` and ``terms`` of each ``domain``.
+    memory
+        The bytes that each worker thread has, or None if there is no limit.
+    """
+
+    stages: pd.DataFrame
+    domains: pd.DataFrame
+    threads: int
+    memory: int | None
+
+    def check(self) -> None:
+        """Raise if a stage cannot fit its workers."""
+        stage, needed = self.stages.sort_values("memory_bytes").iloc[-1][["stage", "memory_bytes"]]
+        if self.memory is not None and needed > self.memory:
+            lower = f"; or lower {costs.REMEDIES[stage]}" if stage in costs.REMEDIES else ""
+            raise ClusterError(
+                f"The {stage} stage needs about {in_bytes(needed)} for a task, and each worker "
+                f"thread has {in_bytes(self.memory)}. Use fewer --workers, or give the workers "
+                f"more memory (--memory-limit) or fewer threads{lower}."
+            )
+
+    def __repr__(self) -> str:
+        stages = self.stages.set_index("stage")
+        stages.loc["all"] = stages.agg(dict.fromkeys(stages, "sum") | {"memory_bytes": "max"})
+        table = pd.DataFrame(
+            {
+                "tasks": stages["tasks"].astype(int),
+                "peak memory": stages["memory_bytes"].map(in_bytes),
+                "stored": stages["stored_bytes"].map(in_bytes),
+                "rough time": stages["seconds"].map(_in_time),
+            }
+        )
+        limit = f" with {in_bytes(self.memory)} each" if self.memory else ""
+        return (
+            f"Estimates for a build from nothing, on {self.threads} cores{limit}.\n\n"
+            f"{self.domains.to_string(index=False)}\n\n{table.rename_axis(None).to_string()}"
+        )
+
+
+def sampled_plan(request: Request, source: Source | None, capacity: Capacity) -> Plan:
+    """A plan that reads some of the input, to learn the domains and their sizes."""
+    if source is None:
+        sizes = _vector_sizes(request)
+    else:
+        tokens = _sample_tokens(request, source.pieces)
+        sizes = {name: Size.of_text(tokens[name], request.settings) for name in sorted(tokens)}
+    bridges = (
+        [] if request.until == "corpus" else choose_bridges([*sizes], request.settings.domains)
+    )
+    return _plan(request, sizes, bridges, capacity, len(source.pieces) if source else 0)
+
+
+def quick_plan(request: Request, source: Source | None, capacity: Capacity) -> Plan:
+    """A plan from the files' sizes alone. It guesses low, so that it refuses only the hopeless."""
+    if source is None:
+        sizes = _vector_sizes(request)
+    else:
+        partition = request.partition
+        domains = 100 if partition.step or partition.by else 4 * len(partition.periods)
+        tokens = sum(piece.size for piece in source.pieces) / BYTES_A_TOKEN / domains
+        sizes = dict.fromkeys("ab", Size.of_text(tokens, request.settings))
+    return _plan(request, sizes, list(permutations(sizes, 2)), capacity)
+
+
+def measured_plan(request: Request, edition: Edition, capacity: Capacity) -> Plan:
+    """A plan for the stages still to come, once the vocabularies are known."""
+    dimensions = request.settings.embeddings.dimensions
+    sizes = {
+        name: Size(edition.domains[name]["tokens"], edition.domains[name]["terms"], dimensions)
+        for name in edition.bridged_domains
+    }
+    return _plan(request, sizes, edition.bridges, capacity, done=edition.stages)
+
+
+def in_bytes(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.0f} MB"
+
+
+def _in_time(seconds: float) -> str:
+    if seconds < 120:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _plan(
+    request: Request,
+    sizes: Mapping[str, Size],
+    bridges: Sequence[Sequence[str]],
+    capacity: Capacity,
+    pieces: int = 0,
+    done: Sequence[str] = (),
+) -> Plan:
+    by_stage = costs.stage_costs(sizes, bridges, request.settings, pieces)
+    stages = [
+        {
+            "stage": stage,
+            "tasks": sum(cost.tasks for cost in by_stage[stage]),
+            "memory_bytes": round(costs.peak_memory(by_stage[stage])),
+            "stored_bytes": round(sum(cost.stored for cost in by_stage[stage])),
+            "seconds": round(costs.elapsed_seconds(by_stage[stage], capacity.threads), 1),
+        }
+        for stage in request.stages
+        if stage not in done
+    ]
+    domains = [{"domain": name, "tokens": s.tokens, "terms": s.terms} for name, s in sizes.items()]
+    return Plan(pd.DataFrame(stages), pd.DataFrame(domains), capacity.threads, capacity.memory)
+
+
+def _vector_sizes(request: Request) -> dict[str, Size]:
+    options = request.input_options
+    files = {name: find_files([url], options).files[0] for name, url in request.vectors.items()}
+    return {name: Size(0, *estimate_shape(file, options)) for name, file in files.items()}
+
+
+def _sample_tokens(request: Request, pieces: Sequence[Piece]) -> dict[str, float]:
+    """Each domain's tokens, from whole pieces spread evenly over the input."""
+    chosen = np.unique(np.linspace(0, len(pieces) - 1, SAMPLED_PIECES).round().astype(int))
+    partition = request.partition
+    characters: Counter[str] = Counter()
+    tokenized = tokens = 1
+    for piece in (pieces[i] for i in chosen):
+        for batch in piece.read_here():
+            for article in batch.articles:
+                year = int(article.date[:4]) if article.date else None
+                if domain := partition.domain_of(year, article.place):
+                    characters[domain.name] += len(article.text)
+            for text in (article.text[:2000] for article in batch.articles[:20]):
+                tokenized += len(text)
+                tokens += sum(map(bool, request.tokenizer.forms(text)))
+    weights = np.array([piece.size or 1 for piece in pieces])
+    scale = tokens / tokenized * weights.sum() / weights[chosen].sum()
+    found = {name: count * scale for name, count in characters.items()}
+    if len(chosen) < len(pieces) and not (partition.by or partition.step):
+        # A period that the sample missed is likely one of the smaller ones.
+        least = min(found.values(), default=0.0)
+        found = dict.fromkeys(map(str, partition.periods), least) | found
+    return found
