@@ -34,8 +34,9 @@ def translation_table(
 
     Parameters
     ----------
-    candidates, scores : (base terms, k)
-        Each base term's best counterparts and their fused scores, best first.
+    candidates, scores : (ranked terms, k)
+        The best counterparts of the first base terms and their fused scores, best first. Any
+        further terms only keep their spelling.
     same : (base terms,)
         The target's term of the same spelling, or -1.
     base_counts, target_counts : (base terms,), (target terms,)
@@ -54,6 +55,9 @@ def translation_table(
     array([[1. , 0. ],
            [0. , 0.9]], dtype=float32)
     """
+    unranked = ((0, len(same) - len(candidates)), (0, 0))
+    is_ranked = np.arange(len(same)) < len(candidates)
+    candidates, scores = np.pad(candidates, unranked), np.pad(scores, unranked, constant_values=-9)
     shared = np.flatnonzero(same >= 0)
     twins = same[shared]
     is_own = candidates == same[:, None]
@@ -73,7 +77,8 @@ def translation_table(
     arrived[twins] = np.maximum(1 - _DRIFT / growth, displaced)
 
     welcome = np.where(is_own, 1, arrived[candidates] ** 2)
-    shares = _softmax(scores - _RIVALRY * rivals, welcome) * departed[:, None] * ~is_own
+    shares = _softmax(scores - _RIVALRY * rivals, welcome) * ~is_own
+    shares *= (departed * is_ranked)[:, None]
     rows, places = np.nonzero(shares >= _LEAST_WEIGHT)
     kept = np.maximum(1 - shares[shared].sum(axis=1), _LEAST_KEPT)
     pairs = np.r_[shared, rows], np.r_[twins, candidates[rows, places]]

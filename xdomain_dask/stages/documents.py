@@ -24,9 +24,7 @@ from xdomain_dask.text.tokens import Tokenizer
 HUB_SAMPLE = 1000
 
 
-def run(shop: Workshop, settings: DocumentSettings, tokenizer: Tokenizer | None = None) -> None:
-    tokenizer = tokenizer or Tokenizer.of(shop.contents.edition.settings["corpus"]["tokenizer"])
-
+def run(shop: Workshop, settings: DocumentSettings, tokenizer: Tokenizer) -> None:
     def make(domain: str) -> None:
         _make_vectors(shop, domain, settings, tokenizer)
         document_metric.make(shop, domain, settings)
@@ -124,13 +122,9 @@ def _make_translation(shop: Workshop, base: str, target: str) -> None:
 def _write_table(contents: Contents, base_name: str, target_name: str, part: Part) -> None:
     base, target = Domain(contents, base_name, None), Domain(contents, target_name, None)
     ranker = Ranker(base, target)
-    if hasattr(ranker, "table"):
-        ids, scores = ranker.table.ids.read(), ranker.table.scores.read()
-    else:  # Until the rankings stage stores its table.
-        ids, scores = _estimated(ranker)
     table = translation_table(
-        ids,
-        scores,
+        ranker.table.ids.read(),
+        ranker.table.scores.read(),
         ranker.same_in_target,
         base_counts=base.vocabulary.counts,
         target_counts=target.vocabulary.counts,
@@ -140,12 +134,6 @@ def _write_table(contents: Contents, base_name: str, target_name: str, part: Par
     sample = documents.translated(vectors.take(chosen), table)
     part.sparse("table", table)
     part.sparse("sample", documents.rounded(sample, documents.QUERY_STEP))
-
-
-def _estimated(ranker: Ranker) -> tuple[np.ndarray, np.ndarray]:
-    from xdomain_dask.methods.neighbours import top_k
-
-    return top_k(ranker.mapping.mapped.read(), ranker.target.space, 10)
 
 
 def _write_discounts(targets: Artifact, earlier: Artifact, number: int, part: Part) -> None:
