@@ -1,0 +1,21 @@
+# Dask settings for workers that build studies. A local build applies the same ones by itself.
+distributed:
+  worker:
+    # Results are small receipts, so there is nothing to spill and a paused worker would never
+    # go on. One that reaches its limit is still restarted.
+    memory:
+      target: false
+      spill: false
+      pause: false
+    # The profiler and the GIL monitor both take the GIL from the work.
+    profile:
+      enabled: false
+  admin:
+    system-monitor:
+      gil:
+        enabled: false
+  nanny:
+    # Arrays of some megabytes come and go all the time. Returning each to the system is slow.
+    pre-spawn-environ:
+      MALLOC_TRIM_THRESHOLD_: 268435456
+      MALLOC_MMAP_THRESHOLD_: 33554432
