@@ -1,4 +1,4 @@
-"""Progress on stderr: a bar for each stage on a terminal or in a notebook, lines in a log."""
+"""Progress: a bar for each stage on a terminal or in a notebook, and lines in a log."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import Any
+
+from xdomain_dask.execution.notebook_panel import NotebookPanel, in_notebook
 
 LOG_EVERY_SECONDS = 30
 
@@ -18,23 +19,31 @@ class Progress:
 
     def __init__(self, *, show: bool) -> None:
         self._show = show
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._panel = NotebookPanel() if show and in_notebook() else None
         self._stage = ""
         self._bar: Any = None
         self._done = self._total = 0
         self._logged = 0.0
 
     def tell(self, message: str) -> None:
-        if self._show:
+        if self._panel:
+            with self._lock:
+                self._panel.tell(message)
+        elif self._show:
             (self._bar.write if self._bar else print)(message, file=sys.stderr)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         self._stage, self._done, self._total = name, 0, 0
         started = self._logged = time.monotonic()
+        self.update()
         try:
             yield
         finally:
+            if self._panel:
+                with self._lock:
+                    self._panel.end_stage()
             if self._bar is not None:
                 self._bar.close()
                 self._bar = None
@@ -46,6 +55,9 @@ class Progress:
         with self._lock:
             self._total += planned
             self._done += done
+            if self._panel:
+                self._panel.count(self._stage, self._done, self._total)
+                return
             if self._bar is None and self._show and self._total:
                 self._bar = _new_bar(self._stage, self._total)
             if self._bar is not None:
@@ -57,11 +69,8 @@ class Progress:
 
 
 def _new_bar(stage: str, total: int) -> Any:
-    in_notebook = "ipykernel" in sys.modules
-    if not (in_notebook or sys.stderr.isatty()):
+    if not sys.stderr.isatty():
         return None
-    if in_notebook and find_spec("ipywidgets"):
-        from tqdm.notebook import tqdm
-    else:
-        from tqdm import tqdm
+    from tqdm import tqdm
+
     return tqdm(desc=stage, total=total, unit="task", leave=False)

@@ -17,6 +17,8 @@ from xdomain_dask.methods.scores import bootstrap_interval, paired_p_value, rank
 from xdomain_dask.study.gold import Question
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from xdomain_dask.study.study import Study
 
 DEPTH = 100
@@ -60,6 +62,17 @@ class Evaluation:
                     line["p_value"] = paired_p_value(scores, first)
                 lines.append(line)
         return pd.DataFrame(lines)
+
+    def plot(self) -> Figure:
+        """A picture of each method's mean reciprocal rank, with its interval."""
+        from xdomain_dask.study.plots.scores import draw_methods
+
+        return draw_methods(self.summary)
+
+    def _repr_html_(self) -> str:
+        from xdomain_dask.study.html import render
+
+        return render("evaluation", summary=self.summary, cutoffs=CUTOFFS)
 
     def __repr__(self) -> str:
         return self.summary.round(3).to_string(index=False)

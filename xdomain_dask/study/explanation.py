@@ -60,6 +60,12 @@ class Explanation:
     passages: pd.DataFrame
     notes: list[str]
 
+    @property
+    def marked_contexts(self) -> list[str]:
+        """The contexts, with ``_`` for the term where their side of it matters: ``_ war``."""
+        marks = {"near": "{}", "before": "{} _", "after": "_ {}"}
+        return [marks[row.position].format(row.context) for row in self.contexts.itertuples()]
+
     def to_dict(self) -> dict[str, Any]:
         """The same in JSON types, with each table as a list of rows."""
         return {
@@ -67,13 +73,16 @@ class Explanation:
             for name, v in vars(self).items()
         }
 
+    def _repr_html_(self) -> str:
+        from xdomain_dask.study.html import render
+
+        return render("explanation", why=self)
+
     def __repr__(self) -> str:
         signals = (f"{row.signal} {row.adds:+.2f}" for row in self.signals.itertuples())
-        marks = {"near": "{}", "before": "{} _", "after": "_ {}"}
-        contexts = (marks[row.position].format(row.context) for row in self.contexts.itertuples())
         lists = {
             "Score": ", ".join(signals),
-            "Shared contexts": ", ".join(contexts),
+            "Shared contexts": ", ".join(self.marked_contexts),
             "Nearest anchors": ", ".join(self.anchors["anchor"]),
             f"Cluster in {self.base}": ", ".join(self.cluster),
             "Note": " ".join(self.notes),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from xdomain_dask.errors import NotBuiltError, SettingsError, UnknownNameError, XDomainWarning
+from xdomain_dask.store.checksums import checksum, to_json
 from xdomain_dask.store.corpus import rejected_records
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import FORMAT_VERSION, Contents, read_root
@@ -21,6 +22,8 @@ from xdomain_dask.text.domains import list_names, resolve_domain
 from xdomain_dask.text.tokens import BUILT_IN, Split, Tokenizer
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from xdomain_dask.study.evaluation import Evaluation
 
 Path = str | os.PathLike[str]
@@ -81,9 +84,19 @@ class Study:
         """The settings of the build, as ``config`` takes them."""
         return deepcopy(self._contents.edition.settings)
 
+    @property
+    def fingerprint(self) -> str:
+        """A checksum of all that the study holds, to cite. A copy has the same one."""
+        return checksum(to_json(self._contents.edition.artifacts))
+
     def __repr__(self) -> str:
         state = f"{len(self.bridges)} bridges" if self.complete else "unfinished"
         return f"<Study {self.url}: {list_names(self.domains)}; {state}>"
+
+    def _repr_html_(self) -> str:
+        from xdomain_dask.study.html import render
+
+        return render("study", status=self.status())
 
     def status(self) -> dict[str, Any]:
         """What was read and built. ``read`` = ``kept`` + ``outside`` + all of ``rejected``."""
@@ -176,6 +189,25 @@ class Study:
             )
         columns = max(frames.values(), key=lambda frame: frame.shape[1]).columns
         return pd.concat(frames, names=["domain"])[columns].droplevel(1).reset_index()
+
+    def plot_timeline(self, term: str, base: str, *, k: int = 3, method: str = "fused") -> Figure:
+        """A picture of :meth:`timeline`, with the confidence of each counterpart."""
+        from xdomain_dask.study.plots.timeline import draw_timeline
+
+        return draw_timeline(self.timeline(term, base, k=k, method=method), self.domain(base).name)
+
+    def report(
+        self, terms: str | Iterable[str], out: Path, *, base: str | None = None, k: int = 5
+    ) -> None:
+        """Write one self-contained HTML page of the terms' counterparts, timelines and passages.
+
+        Each term's base is the domain that uses it most, unless you name one.
+        """
+        from xdomain_dask.study.report import write_report
+
+        self._check_complete()
+        terms = [terms] if isinstance(terms, str) else list(terms)
+        write_report(self, terms, os.fspath(out), base=base, k=k)
 
     def evaluate(self, gold: Path, *, method: str | Sequence[str] = "fused") -> Evaluation:
         """Score one method or several against a gold file."""
