@@ -89,6 +89,7 @@ def test_translation_keeps_roles_where_word_by_word_does_not():
     table = translation_table(
         np.array([[names.index(term) for term in row] for row in nearest.values()]),
         np.array([list(row.values()) for row in nearest.values()]),
+        np.ones(len(nearest)),
         np.array([names.index(term) if term in target else -1 for term in base]),
         base_counts=np.array(list(base.values())),
         target_counts=np.array(list(target.values())),
@@ -96,6 +97,19 @@ def test_translation_keeps_roles_where_word_by_word_does_not():
     planted = ["tax", "levy", "telecom", "keating", "reagan"]
     assert [names[term] for term in table.argmax(axis=1)] == planted
     assert [next(iter(row)) for row in nearest.values()] != planted
+
+
+def test_doubtful_and_unranked_terms_are_not_translated():
+    counts = np.full(4, 50)
+    table = translation_table(
+        np.array([[0], [1]]),
+        np.ones((2, 1)),
+        np.array([0.9, 0.001]),
+        np.array([-1, -1, -1, 3]),
+        base_counts=counts,
+        target_counts=counts,
+    )
+    assert [side.tolist() for side in table.nonzero()] == [[0, 3], [0, 3]]
 
 
 def test_transport_is_the_best_assignment_and_sees_through_a_hub():

@@ -16,7 +16,8 @@ from scipy.sparse import csr_array
 _DRIFT = 3  # A frequency may change by this factor through a change of subject alone.
 _TRUSTED_COUNT = 30  # With fewer uses, a term can miss its own spelling by chance.
 _LEAST_KEPT = 0.3  # A spelling that lost its role still names the same subject now and then.
-_TEMPERATURE = 0.05
+_SURE = 0.4  # Below this confidence, a translation fades.
+_TEMPERATURE = 0.08
 _RIVALRY = 0.5  # How much a candidate loses for being some term's strong counterpart.
 _ABSTENTION = np.exp(-2)
 _LEAST_WEIGHT = 0.02
@@ -25,6 +26,7 @@ _LEAST_WEIGHT = 0.02
 def translation_table(
     candidates: NDArray[np.integer],
     scores: NDArray[np.floating],
+    confidence: NDArray[np.floating],
     same: NDArray[np.integer],
     *,
     base_counts: NDArray[np.integer],
@@ -37,6 +39,8 @@ def translation_table(
     candidates, scores : (ranked terms, k)
         The best counterparts of the first base terms and their fused scores, best first. Any
         further terms only keep their spelling.
+    confidence : (ranked terms,)
+        From 0 to 1, in the first counterpart.
     same : (base terms,)
         The target's term of the same spelling, or -1.
     base_counts, target_counts : (base terms,), (target terms,)
@@ -51,39 +55,51 @@ def translation_table(
 
     >>> candidates, scores = np.array([[0, 1], [0, 1]]), np.array([[0.9, 0.1], [0.8, 0.8]])
     >>> counts = {"base_counts": np.array([50, 50]), "target_counts": np.array([50, 50])}
-    >>> translation_table(candidates, scores, np.array([0, -1]), **counts).toarray().round(1)
+    >>> table = translation_table(candidates, scores, np.ones(2), np.array([0, -1]), **counts)
+    >>> table.toarray().round(1)
     array([[1. , 0. ],
            [0. , 0.9]], dtype=float32)
     """
-    unranked = ((0, len(same) - len(candidates)), (0, 0))
-    is_ranked = np.arange(len(same)) < len(candidates)
-    candidates, scores = np.pad(candidates, unranked), np.pad(scores, unranked, constant_values=-9)
-    shared = np.flatnonzero(same >= 0)
-    twins = same[shared]
-    is_own = candidates == same[:, None]
-    growth = target_counts[twins] / base_counts[shared] * (base_counts.sum() / target_counts.sum())
+    ranked = len(candidates)
+    is_own = candidates == same[:ranked, None]
     best_claims = np.full(len(target_counts), -np.inf)
     np.maximum.at(best_claims, candidates.ravel(), scores.ravel().astype(np.float64))
     rivals = best_claims[candidates]
 
-    # A spelling can stay as frequent as it was and yet pass its role to another term.
-    displaced = (
-        ~is_own[shared].any(axis=1)
-        & (scores[shared, 0] >= rivals[shared, 0])
-        & (np.minimum(base_counts[shared], target_counts[twins]) >= _TRUSTED_COUNT)
-    )
-    departed, arrived = np.ones(len(same)), np.ones(len(target_counts))
-    departed[shared] = np.maximum(1 - _DRIFT * growth, displaced)
-    arrived[twins] = np.maximum(1 - _DRIFT / growth, displaced)
+    displaced = np.zeros(len(same), bool)
+    displaced[:ranked] = ~is_own.any(axis=1) & (scores[:, 0] >= rivals[:, 0])
+    departed, arrived = _turnover(same, displaced, base_counts, target_counts)
 
-    welcome = np.where(is_own, 1, arrived[candidates] ** 2)
-    shares = _softmax(scores - _RIVALRY * rivals, welcome) * ~is_own
-    shares *= (departed * is_ranked)[:, None]
+    shares = _softmax(scores - _RIVALRY * rivals, np.where(is_own, 1, arrived[candidates] ** 2))
+    shares *= ~is_own * (departed[:ranked] * np.minimum(confidence / _SURE, 1))[:, None]
     rows, places = np.nonzero(shares >= _LEAST_WEIGHT)
-    kept = np.maximum(1 - shares[shared].sum(axis=1), _LEAST_KEPT)
-    pairs = np.r_[shared, rows], np.r_[twins, candidates[rows, places]]
-    weights = np.r_[kept, shares[rows, places]].astype(np.float32)
-    return csr_array((weights, np.array(pairs, np.int32)), shape=(len(same), len(target_counts)))
+
+    shared = np.flatnonzero(same >= 0)
+    given_away = np.bincount(rows, shares[rows, places], minlength=len(same))
+    weights = np.r_[np.maximum(1 - given_away[shared], _LEAST_KEPT), shares[rows, places]]
+    pairs = np.array([np.r_[shared, rows], np.r_[same[shared], candidates[rows, places]]], np.int32)
+    return csr_array((weights.astype(np.float32), pairs), shape=(len(same), len(target_counts)))
+
+
+def _turnover(
+    same: NDArray[Any],
+    displaced: NDArray[np.bool_],
+    base_counts: NDArray[Any],
+    target_counts: NDArray[Any],
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """From 0 to 1: how far each base term left its role, and each target term is new to its own.
+
+    A spelling shows it by its frequency, or by being ``displaced``: it is not among its own
+    candidates, and it and another term are each other's best.
+    """
+    shared = np.flatnonzero(same >= 0)
+    ours, theirs = base_counts[shared], target_counts[same[shared]]
+    growth = theirs / ours * (base_counts.sum() / target_counts.sum())
+    surely_displaced = displaced[shared] & (np.minimum(ours, theirs) >= _TRUSTED_COUNT)
+    departed, arrived = np.ones(len(same)), np.ones(len(target_counts))
+    departed[shared] = np.maximum(1 - _DRIFT * growth, surely_displaced)
+    arrived[same[shared]] = np.maximum(1 - _DRIFT / growth, surely_displaced)
+    return departed, arrived
 
 
 def _softmax(scores: NDArray[Any], priors: NDArray[Any]) -> NDArray[Any]:

@@ -18,7 +18,7 @@ from xdomain_dask.study import given_articles, term_pairs
 from xdomain_dask.study.bridge import check_count
 from xdomain_dask.study.given_articles import Given
 from xdomain_dask.study.matcher import Matcher, check_metric_weight
-from xdomain_dask.study.rewriting import rewrite
+from xdomain_dask.study.rewriting import Rewriter
 
 if TYPE_CHECKING:
     from xdomain_dask.study.bridge import Bridge
@@ -38,8 +38,11 @@ class BridgeDocuments:
     def matcher(self) -> Matcher:
         return Matcher(self._base, self._target)
 
-    def translate(self, text: str) -> str:
-        return rewrite(self.matcher, text)
+    def translate(self, text: str, *, least_confidence: float = 0.3) -> str:
+        if not 0 <= least_confidence <= 1:
+            raise SettingsError(f"least_confidence must be from 0 to 1, not {least_confidence!r}.")
+        table = self.matcher.translation.table
+        return Rewriter(self._bridge.ranker, table, least_confidence).rewrite(text)
 
     def map_graph(
         self,

@@ -3,72 +3,80 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+
+from scipy.sparse import csr_array
 
 from xdomain_dask.study.given_articles import check_text, no_known_term
-from xdomain_dask.study.matcher import Matcher
+from xdomain_dask.study.ranker import Ranker
 from xdomain_dask.text.phrases import LONGEST
 from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
 
-LEAST_WEIGHT = 0.3  # Below this, the translation is a guess among many.
+
+@dataclass(frozen=True)
+class Rewriter:
+    """Search can afford a doubtful translation among many terms. A reader would be misled by it."""
+
+    ranker: Ranker
+    table: csr_array
+    least_confidence: float
+
+    def rewrite(self, text: str) -> str:
+        check_text(text)
+        base = self.ranker.base
+        words, starts, stops = zip(*_located(base.tokenizer, text), (BREAK, 0, 0), strict=True)
+        if not any(word in base.vocabulary.ids for word in words):
+            raise no_known_term(base, "The text")
+        pieces: list[str] = []
+        copied = first = 0
+        while first < len(words):
+            length, replacement = self._longest_term(words[first : first + LONGEST])
+            start, stop = starts[first], stops[first + length - 1]
+            if replacement and start < stop:
+                pieces += text[copied:start], _in_case_of(text[start:stop], replacement)
+                copied = stop
+            first += length
+        return "".join(pieces) + text[copied:]
+
+    def _longest_term(self, words: tuple[str, ...]) -> tuple[int, str | None]:
+        """How many of the words to pass, and what to put for them, if anything."""
+        for length in range(len(words), 0, -1):
+            term = " ".join(words[:length])
+            if self._is_kept(term):
+                return length, None
+            # A phrase can go out of use while each of its words still serves.
+            if not all(map(self._is_kept, words[:length])) and (new := self._counterpart(term)):
+                return length, new
+        return 1, None
+
+    def _is_kept(self, term: str) -> bool:
+        chosen = self._heaviest(term)
+        return chosen is not None and self.ranker.target.vocabulary.terms[chosen] == term
+
+    def _counterpart(self, term: str) -> str | None:
+        chosen = self._heaviest(term)
+        if chosen is None:
+            return None
+        row, ranked = [self.ranker.base.vocabulary.ids[term]], self.ranker.table
+        confidence = ranked.confidence.take(row)[ranked.ids.take(row) == chosen].item()
+        sure = confidence >= self.least_confidence
+        return self.ranker.target.vocabulary.written[chosen] if sure else None
+
+    def _heaviest(self, term: str) -> int | None:
+        row = self.ranker.base.vocabulary.ids.get(term)
+        start, stop = (0, 0) if row is None else self.table.indptr[row : row + 2]
+        if start == stop:
+            return None
+        return int(self.table.indices[start + self.table.data[start:stop].argmax()])
 
 
-def rewrite(matcher: Matcher, text: str) -> str:
-    check_text(text)
-    tokenizer, ids = matcher.base.tokenizer, matcher.base.vocabulary.ids
-    words, starts, stops = zip(*_located_words(tokenizer, text), (BREAK, 0, 0), strict=True)
-    if not any(word in ids for word in words):
-        raise no_known_term(matcher.base, "The text")
-    pieces: list[str] = []
-    copied = first = 0
-    while first < len(words):
-        length, replacement = _longest_term(matcher, words[first : first + LONGEST])
-        start, stop = starts[first], stops[first + length - 1]
-        if replacement and start < stop:
-            pieces += text[copied:start], _in_case_of(text[start:stop], replacement)
-            copied = stop
-        first += length
-    return "".join(pieces) + text[copied:]
-
-
-def _located_words(tokenizer: Tokenizer, text: str) -> Iterator[tuple[str, int, int]]:
+def _located(tokenizer: Tokenizer, text: str) -> Iterator[tuple[str, int, int]]:
     """Each word with its bounds. One that normalising respelt takes no room, so it is kept."""
     position = 0
     for form, start, stop in tokenizer.located(text):
         found = text.find(form, max(start, position), stop)
         start, position = (found, found + len(form)) if found >= 0 else (position, position)
         yield word_of(form), start, position
-
-
-def _longest_term(matcher: Matcher, words: tuple[str, ...]) -> tuple[int, str | None]:
-    """How many of the words to pass, and what to put for them, if anything."""
-    target = matcher.target.vocabulary
-    for length in range(len(words), 0, -1):
-        term = " ".join(words[:length])
-        chosen = _translation(matcher, term)
-        if chosen is None:
-            continue
-        if target.terms[chosen] == term:
-            return length, None
-        # A phrase can go out of use while each of its words still serves.
-        if length == 1 or not all(_is_kept(matcher, word) for word in words[:length]):
-            return length, target.written[chosen]
-    return 1, None
-
-
-def _translation(matcher: Matcher, term: str) -> int | None:
-    row, table = matcher.base.vocabulary.ids.get(term), matcher.translation.table
-    if row is None:
-        return None
-    entries = slice(table.indptr[row], table.indptr[row + 1])
-    weights = table.data[entries]
-    if weights.max(initial=0) < LEAST_WEIGHT:
-        return None
-    return int(table.indices[entries][weights.argmax()])
-
-
-def _is_kept(matcher: Matcher, word: str) -> bool:
-    chosen = _translation(matcher, word)
-    return chosen is not None and matcher.target.vocabulary.terms[chosen] == word
 
 
 def _in_case_of(original: str, replacement: str) -> str:
