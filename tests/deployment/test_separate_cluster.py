@@ -180,14 +180,18 @@ def test_a_store_that_the_workers_cannot_see_is_reported(site, remote):
         build_on(remote.scheduler.address, "memory://only-here")
 
 
-@pytest.mark.parametrize("has_keys", [False, True], ids=["no keys", "another cluster's keys"])
-def test_a_client_without_the_right_keys_is_told_what_to_set(
-    remote, tmp_path, monkeypatch, has_keys
-):
+def test_a_client_with_no_keys_is_told_what_to_set(remote, corpus, tmp_path):
+    flags = ["--store", tmp_path / "study", "--scheduler", remote.scheduler.address]
+    (message,) = xdomain("build", corpus, *flags, *PERIOD_FLAGS, ok=False).stderr.splitlines()
+    assert "no certificate" in message
+    assert "DASK_DISTRIBUTED__COMM__TLS__CA_FILE" in message
+
+
+def test_another_clusters_keys_are_refused(remote, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
     with (
-        configured(make_keys(tmp_path) if has_keys else {}),
-        pytest.raises(xd.XDomainError, match=r"Cannot reach .*TLS__CA_FILE"),
+        configured(make_keys(tmp_path)),
+        pytest.raises(xd.XDomainError, match=r"Cannot reach .*certificate does not match"),
     ):
         build_on(remote.scheduler.address, tmp_path / "study")
 

@@ -25,10 +25,14 @@ class FilesOnly(SimpleHTTPRequestHandler):
         pass
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 64  # With the default of 5, parallel requests wait a second to retry.
+
+
 @pytest.fixture
 def server(planted, tmp_path):
     shutil.copytree(planted.url, tmp_path / "study")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(FilesOnly, directory=tmp_path)) as server:
+    with Server(("127.0.0.1", 0), partial(FilesOnly, directory=tmp_path)) as server:
         server.seen, server.url = [], f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import pkgutil
 import sys
@@ -25,6 +26,9 @@ CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 300
 # Looked up by a function of the standard library, which runs where the package is missing.
 VERSION = "xdomain_dask.version:__version__"
+TLS_REMEDY = "the files in " + ", ".join(
+    f"DASK_DISTRIBUTED__COMM__TLS__{name}" for name in ("CA_FILE", "CLIENT__CERT", "CLIENT__KEY")
+)
 
 LOCAL_CONFIG = {
     # Results are receipts, so there is nothing to spill and a paused worker would never go on.
@@ -198,9 +202,10 @@ class Cluster:
 
     @staticmethod
     def _worker_details(client: Client) -> dict[str, Any]:
+        scheduler: Any = client.scheduler  # None once the client has closed.
         try:
             # Unlike client.scheduler_info, this lists every worker and has a time limit.
-            return client.sync(client.scheduler.identity, callback_timeout=60)["workers"]
+            return client.sync(scheduler.identity, callback_timeout=60)["workers"]
         except (OSError, AttributeError, RuntimeError) as error:
             raise ClusterError(
                 f"The Dask scheduler no longer answers ({error}). "
@@ -208,23 +213,27 @@ class Cluster:
             ) from None
 
 
-def _client_of(address: str) -> Client:
+@contextmanager
+def _client_of(address: str) -> Iterator[Client]:
     from distributed import Client
+    from distributed.utils import silence_logging_cmgr
 
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        remedy = "Check that it runs, and the address: tcp://HOST:8786, or tls://HOST:8786."
-        if address.startswith("tls://"):
-            remedy = (
-                "Check that it runs, and the files named by DASK_DISTRIBUTED__COMM__TLS__CA_FILE, "
-                "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and "
-                "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY."
-            )
-        cause = "no certificate is set" if "ssl_context" in str(error) else str(error)
-        raise ClusterError(
-            redact(f"Cannot reach a Dask scheduler at {address} ({cause}). {remedy}")
-        ) from None
+    # Dask logs tracebacks when it loses its scheduler. We say so in one line.
+    with silence_logging_cmgr(logging.CRITICAL):
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            cause = "no certificate is set" if "ssl_context" in str(error) else str(error)
+        else:
+            with client:
+                yield client
+            return
+        gc.collect()  # A half-made client that is left until exit hangs there, then complains.
+    remedy = TLS_REMEDY if address.startswith("tls://") else "the address (tcp:// or tls://)"
+    raise ClusterError(
+        redact(f"Cannot reach a Dask scheduler at {address} ({cause}). ")
+        + f"Check that it runs, and {remedy}."
+    )
 
 
 def _temporary_keys() -> Security:
@@ -280,7 +289,7 @@ def _callers_client() -> Client | None:
 def _main_module_hidden() -> Iterator[None]:
     """Keep new workers from running the user's script again, so it needs no ``__main__`` guard."""
     main = vars(sys.modules["__main__"])
-    hidden = {name: main[name] for name in ("__file__", "__spec__") if name in main}
+    hidden: dict[str, Any] = {name: main[name] for name in ("__file__", "__spec__") if name in main}
     main.update(dict.fromkeys(hidden))
     try:
         yield
