@@ -8,13 +8,17 @@ import numpy as np
 import pandas as pd
 
 import xdomain_dask as xd
-from benchmarks.harness import GOLD, build_periods, parser_for, print_table
+from benchmarks.harness import GOLD, TERMS_ONLY, build_periods, parser_for, print_table
 from xdomain_dask.methods.ranking import best_of
 from xdomain_dask.methods.scores import rank_of_answer
 
 SETS = {"pm_offices": "mrr", "pm_things": "mrr", "places": "mrr", "pm_stable": "p@1"}
 CHANGED_SETS = list(SETS)[:3]
 SWAPS = 20
+
+
+def options(args):
+    return {"preset": args.preset, "config": TERMS_ONLY}
 
 
 def heading(name):
@@ -102,7 +106,7 @@ def swapped_words_found(args, study):
         args.work / "swapped.study",
         periods=[early, late],
         pairs=[(early, late)],
-        preset=args.preset,
+        **options(args),
     )
     listed = changed.bridge(early, late).changes(100, kind="changed")["term"].str.casefold()
     return len({*listed} & {*words})
@@ -113,13 +117,13 @@ def main():
     parser.add_argument("--preset", default="default")
     parser.add_argument("--skip-changes", action="store_true", help="saves one build")
     args = parser.parse_args()
-    periods = build_periods(args.data, args.work / f"pm-{args.preset}.study", preset=args.preset)
+    periods = build_periods(args.data, args.work / f"pm-{args.preset}.study", **options(args))
     places = xd.build(
         [args.data / "pm_transcripts", args.data / "wh_briefings"],
         args.work / f"places-{args.preset}.study",
         by="country",
         periods=["2009-2012"],
-        preset=args.preset,
+        **options(args),
     )
     studies = {name: places if name == "places" else periods for name in SETS}
     evaluations = {

@@ -14,6 +14,8 @@ import xdomain_dask as xd
 
 GOLD = Path(__file__).parent / "gold"
 PM_PERIODS = ["1983-1991", "1992-1999", "2000-2007", "2008-2013", "2014-2018"]
+# Skips the translation table, which only documents use. No counterpart changes.
+TERMS_ONLY = {"rankings": {"translated_terms": 1}}
 
 
 def parser_for(description):

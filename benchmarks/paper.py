@@ -1,6 +1,6 @@
 """The first paper's comparison on `pm_offices`: joint, global and cluster, with each linkage."""
 
-from benchmarks.harness import GOLD, build_periods, pairs_in, parser_for, print_table
+from benchmarks.harness import GOLD, TERMS_ONLY, build_periods, pairs_in, parser_for, print_table
 
 
 def line(label, summary, method):
@@ -18,14 +18,14 @@ def main():
     args = parser_for(__doc__).parse_args()
     rows = []
     for linkage in ("ward", "average", "single"):
-        # One store serves all three, so they share their vectors. Documents are not asked for.
+        # One store serves all three, so they share their vectors.
         study = build_periods(
             args.data,
             args.work / "paper.study",
             preset="paper",
             joint=True,
             pairs=pairs_in("pm_offices"),
-            config={"hierarchy": {"linkage": linkage}, "rankings": {"translated_terms": 1}},
+            config={"hierarchy": {"linkage": linkage}, **TERMS_ONLY},
         )
         methods = ["global", "joint", "cluster"]
         summary = study.evaluate(GOLD / "pm_offices.csv", method=methods).summary

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 import os
 import tomllib
 from collections.abc import Mapping
@@ -55,17 +56,24 @@ class EmbeddingSettings:
     dimensions: int = _within(100, 2)
     window: int = _within(5, 1)
     negative: int = _within(5, 1)
-    epochs: int = _within(5, 1)
+    epochs: int | None = _within(None, 1)
     sample: float = _within(1e-4, 0, 1)
     learning_rate: float = _within(0.05, 1e-4, 1)
     seed: int = _within(1, 0, 2**32 - 1)
     threads: int | None = _within(None, 1)
     joint: bool = False
 
+    def epochs_for(self, tokens: int) -> int:
+        """Unless set: 5, and up to 25 for a text so small that it needs more to settle."""
+        return self.epochs or min(max(round(10_000_000 / max(tokens, 1)), 5), 25)
+
 
 @dataclass(frozen=True)
 class ContextSettings:
-    terms_per_context: int = _within(3000, 1)
+    terms_per_context: int | None = _within(None, 1)
+
+    def limit_for(self, terms: int) -> int:
+        return self.terms_per_context or max(3000, terms // 30)
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,9 @@ class MappingSettings:
     gamma: float = _within(0.02, 1e-12)
     anchor_share: float = _within(0.5, 1e-9, 1)
     least_anchors: int = _within(1000, 0)
-    cluster_anchors: int = _within(200, 0)
+    most_anchors: int = _within(20_000, 3)
+    cluster_anchors: int = _within(30, 0)
+    decay: float = _within(0.7, 1e-3, 1)
     stored_matrices: int = _within(256, 1)
 
 
@@ -134,10 +144,12 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "kind": "ridge",
             "anchor_share": 0.05,
             "least_anchors": 0,
+            "most_anchors": 2_000_000,
             "cluster_anchors": 0,
+            "decay": math.exp(-1),
         },
     },
-    "thorough": {"embeddings": {"epochs": 25}},
+    "thorough": {"embeddings": {"epochs": 25, "dimensions": 200}},
 }
 
 

@@ -4,6 +4,10 @@
 class XDomainError(Exception):
     """Base of every error meant for users."""
 
+    def _render_traceback_(self) -> list[str]:
+        """A notebook shows the message alone, as the command line does."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class SettingsError(XDomainError, ValueError):
     """An argument, flag or setting cannot be used."""

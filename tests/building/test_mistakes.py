@@ -19,7 +19,7 @@ from tests.support import EARLY, LATE, PERIOD_FLAGS, xdomain, xdomain_json
         ({"until": "lunch"}, "no stage 'lunch'"),
         ({"preset": "best"}, "no preset 'best'"),
         ({"tokenizer": "klingon"}, "no tokenizer 'klingon'"),
-        ({"text_field": "story"}, "story"),
+        ({"text_field": "story"}, "--text-field; found 'id', 'date'"),
         ({"workers": 0}, "at least 1"),
         ({"config": {"embeddings": {"epoch": 3}}}, "Did you mean embeddings.epochs"),
         ({"config": {"embeddings": {"epochs": 0}}}, "epochs must be at least 1"),
@@ -50,7 +50,9 @@ def test_a_mistyped_store_is_not_created(tmp_path):
 
 
 def test_a_mistyped_input_leaves_no_store(tmp_path):
-    done = xdomain("build", tmp_path / "no.jsonl", "--store", tmp_path / "s", *PERIOD_FLAGS, ok=False)
+    done = xdomain(
+        "build", tmp_path / "no.jsonl", "--store", tmp_path / "s", *PERIOD_FLAGS, ok=False
+    )
     assert "no.jsonl" in done.stderr
     assert not list(tmp_path.iterdir())
 

@@ -112,14 +112,16 @@ def flip_a_bit(path):
 
 
 @pytest.mark.parametrize("damage", [delete, truncate, flip_a_bit])
-def test_verify_finds_damage_to_any_object(planted_copy, damage):
-    for path in files_in(planted_copy):
-        if path.name == "study.json":
-            continue
-        whole = (planted_copy / path).read_bytes()
+@pytest.mark.parametrize("manifests", [False, True])
+def test_verify_finds_damage_to_every_object(planted_copy, damage, manifests):
+    paths = [
+        path
+        for path in files_in(planted_copy)
+        if path.name != "study.json" and (path.name == "manifest.json") == manifests
+    ]
+    for path in paths:
         damage(planted_copy / path)
-        assert xd.open(planted_copy).verify()["object"].tolist() == [path.as_posix()]
-        (planted_copy / path).write_bytes(whole)
+    assert sorted(xd.open(planted_copy).verify()["object"]) == sorted(map(Path.as_posix, paths))
 
 
 @pytest.mark.parametrize("damage", [delete, truncate, flip_a_bit])

@@ -6,6 +6,8 @@ of one answer share a group, and do not compete with each other.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,24 +16,33 @@ from xdomain_dask.methods.ranking import best_of
 RIVALS = 50
 # Enough of the best terms to hold that many groups.
 CANDIDATES = 2 * RIVALS
-SHARPNESS_BOUNDS = (1.0, 60.0)
+SHARPNESS_BOUNDS = (1.0, 30.0)
+FLOOR_QUANTILE = 0.02
+
+
+class Calibration(NamedTuple):
+    """The softmax factor, and the score of the rival "no counterpart at all"."""
+
+    sharpness: float
+    floor: float
 
 
 def confidences(
     scores: NDArray[np.floating],
     best_scores: NDArray[np.floating],
     best_groups: NDArray[np.integer],
-    sharpness: float,
+    calibration: Calibration,
 ) -> NDArray[np.float64]:
     """The confidence in each of ``scores``, given a query's best answers in descending order.
 
     >>> best = np.array([2.0, 2.0, 1.0])
-    >>> confidences(best, best, np.array([7, 7, 8]), np.log(3)).round(2).tolist()
-    [0.75, 0.75, 0.25]
+    >>> confidences(best, best, np.array([7, 7, 8]), Calibration(np.log(3), 1)).round(2).tolist()
+    [0.6, 0.6, 0.2]
     """
-    rivals = _one_of_each(best_scores[:CANDIDATES], best_groups[:CANDIDATES]).astype(np.float64)
-    total = np.exp(sharpness * (rivals - rivals[0])).sum()
-    return np.exp(sharpness * (scores - rivals[0])) / total
+    sharpness, floor = calibration
+    rivals = np.append(_one_of_each(best_scores[:CANDIDATES], best_groups[:CANDIDATES]), floor)
+    total = np.exp(sharpness * (rivals - rivals.max())).sum()
+    return np.exp(sharpness * (scores - rivals.max())) / total
 
 
 def contest(
@@ -44,15 +55,16 @@ def contest(
     return np.pad(found.astype(np.float64), (0, RIVALS - len(found)), constant_values=-1e3)
 
 
-def fit_sharpness(contests: NDArray[np.floating]) -> float:
-    """The softmax factor that makes the right answers, in column 0, most likely."""
+def calibrate(contests: NDArray[np.floating]) -> Calibration:
+    """The factor that makes the right answers, in column 0, most likely; a score that few miss."""
     from scipy.optimize import minimize_scalar
     from scipy.special import log_softmax
 
     def loss(sharpness: float) -> float:
         return -log_softmax(sharpness * contests, axis=1)[:, 0].mean()
 
-    return float(minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, method="bounded").x)
+    sharpness = minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, method="bounded").x
+    return Calibration(float(sharpness), float(np.quantile(contests[:, 0], FLOOR_QUANTILE)))
 
 
 def _one_of_each(scores: NDArray[np.floating], groups: NDArray[np.integer]) -> NDArray[np.floating]:

@@ -6,7 +6,7 @@ rounding of a product nor the way a search was divided can change the tree.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from xdomain_dask.errors import InputError
 from xdomain_dask.methods.linkage_search import Found, Round, combine, new_table, search_table
 from xdomain_dask.methods.maps import row_lengths
 
-Search = Callable[[Round], Sequence[Found] | None]
+Search = Callable[[Round], Iterable[Found] | None]
 
 # Many candidates outlast many merges. The spare ones show that float32 has missed none of them.
 _CANDIDATES = 12
@@ -118,21 +118,23 @@ class Clusters:
             flops=2 * pairs * self.centroids.shape[1],
         )
 
-    def _run(self, round: Round) -> Sequence[Found]:
+    def _run(self, round: Round) -> Iterator[Found]:
+        """The round's parts, one at a time, since together they can be larger than the vectors."""
         found = self._search(round) if self._search else None
         if found is None:
             table = new_table(round, self.centroids.shape[1])
             for chunk in _chunks(len(table), _CACHED_VALUES // table.shape[1]):
                 table[chunk, :-2] = self.centroids.take(round.items[chunk], 0)
-            return [search_table(table, round, 0, 1)]
-        if sorted(part["share"].tolist() for part in found) != [
-            [part, len(found)] for part in range(max(1, len(found)))
-        ]:
+            found = [search_table(table, round, 0, 1)]
+        shares = []
+        for part in found:
+            shares.append(part["share"].tolist())
+            yield part
+        if sorted(shares) != [[part, len(shares)] for part in range(max(1, len(shares)))]:
             raise InputError(
                 f"The search of round {round.number} left out or repeated a part. "
                 "Return search_part(vectors, round, part, parts) for each part in range(parts)."
             )
-        return found
 
     def _rounding(self, items: NDArray, dtype: type[np.floating]) -> NDArray[np.float64]:
         """The most that a distance from a product in ``dtype`` can be wrong by."""

@@ -1,4 +1,4 @@
-"""The fused score: the map, shared contexts, hubness, prominence, letter case and spelling."""
+"""The fused score: the map, shared contexts, hubness, prominence and spelling."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ CONTEXT_WEIGHTS = {"near": 3.0, "before": 1.0, "after": 0.5}
 HUBNESS = 0.6
 PROMINENCE = 0.08
 RARITY = 1.5
-CASE = 0.2
 SPELLING = 0.1
 
 HUB_SAMPLE = 2000
@@ -52,13 +51,6 @@ def prominence_signal(
     """Favours target terms that are typical of the target, and not so rare as to be noise."""
     typical = np.log(counts / tokens / ((counts_in_base + 3) / base_tokens)).clip(-1, 3)
     return (PROMINENCE * typical - RARITY / np.sqrt(counts)).astype(np.float32)
-
-
-def case_signal(base_capitals: NDArray[np.float32], target_capitals: NDArray[np.float32]) -> Scores:
-    """A name's counterpart is a name: (base terms, target terms)."""
-    difference = np.abs(base_capitals[:, None] - target_capitals)
-    difference *= np.float32(-CASE)
-    return difference
 
 
 def spelling_signal(base_capitals: NDArray[np.float32]) -> Scores:

@@ -123,14 +123,15 @@ def _training(size: Size, settings: Settings) -> Cost:
     if not size.tokens:
         return Cost(1, 2.5 * size.vector_bytes, size.vector_bytes, 2.5e-8 * size.vector_bytes)
     chosen = settings.embeddings
+    epochs = chosen.epochs_for(size.tokens)
     pair_seconds = 7e-8 + 1e-10 * size.dimensions
     kept = 0.5 if chosen.sample else 1.0
     seconds = size.tokens * kept * (chosen.window + 1) * (chosen.negative + 1) * pair_seconds * 1.7
     return Cost(
-        tasks=chosen.epochs + 1,
+        tasks=epochs + 1,
         memory=100 * MB + 4.5 * size.vector_bytes + 400 * size.terms + 14 * size.span_tokens,
         stored=size.vector_bytes,
-        seconds=seconds * chosen.epochs,
+        seconds=seconds * epochs,
         threads=chosen.threads or embeddings.MOST_THREADS,
     )
 

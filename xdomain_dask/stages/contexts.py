@@ -34,12 +34,13 @@ MOST_SHARES = 32
 def run(shop: Workshop, settings: ContextSettings) -> None:
     def make(domain: str) -> None:
         text = TermText.of(shop.contents, domain)
+        limit = settings.limit_for(len(text.vocabulary))
         plan = {
             "terms": text.terms.checksum,
             "channels": list(map(asdict, CHANNELS)),
-            "settings": asdict(settings),
+            "settings": {"terms_per_context": limit},
         }
-        shop.make("contexts", domain, plan, partial(_fill, text, settings))
+        shop.make("contexts", domain, plan, partial(_fill, text, limit))
 
     shop.each_domain(make)
 
@@ -49,11 +50,11 @@ def count_shares(tokens: int) -> int:
     return min(MOST_SHARES, math.ceil(math.sqrt(tokens / TOKENS_IN_ONE_SHARE)))
 
 
-def _fill(text: TermText, settings: ContextSettings, job: Job) -> Json:
+def _fill(text: TermText, limit: int, job: Job) -> Json:
     shares = count_shares(text.words.tokens)
     counted = job.prepare({f"share-{i}": partial(_count, text, i, shares) for i in range(shares)})
     terms = len(text.vocabulary)
-    infos = job.run({c.name: partial(_join, counted, terms, c, settings) for c in CHANNELS})
+    infos = job.run({c.name: partial(_join, counted, terms, c, limit) for c in CHANNELS})
     return {channel.name: info["entries"] for channel, info in zip(CHANNELS, infos, strict=True)}
 
 
@@ -72,13 +73,11 @@ def _count(text: TermText, share: int, shares: int, part: Part) -> None:
         part.sparse(f"{part.name}/{channel.name}", weights)
 
 
-def _join(
-    counted: Artifact, terms: int, channel: Channel, settings: ContextSettings, part: Part
-) -> Json:
+def _join(counted: Artifact, terms: int, channel: Channel, limit: int, part: Part) -> Json:
     shares = (counted.sparse(f"{n}/{channel.name}").read(terms) for n in counted.manifest["parts"])
     by_context: sparse.csr_array = join_shares(shares).T.tocsr()
     # This bounds what a query reads. A context that so many terms share says little of any.
-    keep_strongest(by_context, settings.terms_per_context)
+    keep_strongest(by_context, limit)
     part.sparse(f"{channel.name}/by_context", by_context)
     part.sparse(f"{channel.name}/by_term", by_context.T.tocsr())
     return {"entries": int(by_context.nnz)}

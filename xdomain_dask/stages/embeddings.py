@@ -33,11 +33,12 @@ def run(shop: Workshop, settings: EmbeddingSettings) -> None:
     spaces = {("embeddings", name): [name] for name in edition.bridged_domains}
     if settings.joint:
         spaces |= {("joint", joint_name(*pair)): sorted(pair) for pair in edition.bridges}
-    recipe = {k: v for k, v in asdict(settings).items() if k not in ("threads", "joint")}
+    shared = {k: v for k, v in asdict(settings).items() if k not in ("threads", "joint")}
     cores = _Cores(shop, settings.threads)
 
     def make(space: tuple[str, str]) -> None:
         texts = [TermText.of(shop.contents, name) for name in spaces[space]]
+        recipe = {**shared, "epochs": settings.epochs_for(sum(t.words.tokens for t in texts))}
         plan = {"terms": [text.terms.checksum for text in texts], "settings": recipe}
         shop.make(*space, plan, partial(_fill, texts, recipe, cores))
 

@@ -50,7 +50,8 @@ class _Sources:
 
     @property
     def rule(self) -> MapRule:
-        return MapRule(self.settings.kind, self.settings.gamma, self.settings.cluster_anchors)
+        chosen = self.settings
+        return MapRule(chosen.kind, chosen.gamma, chosen.cluster_anchors, chosen.decay)
 
 
 def check_anchors(shop: Workshop, settings: MappingSettings, given: GivenAnchors) -> None:
@@ -107,7 +108,7 @@ def _anchors(
         same,
         share=settings.anchor_share,
         at_least=settings.least_anchors,
-    )
+    )[: settings.most_anchors]
     if len(anchors) < FEWEST_ANCHORS:
         more_text = "Add articles, widen the periods, or lower terms.min_count; or give"
         raise InputError(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from xdomain_dask.config import RankingSettings
 from xdomain_dask.execution.workshop import Job, Workshop
 from xdomain_dask.methods import ranking
-from xdomain_dask.methods.confidence import contest, fit_sharpness
+from xdomain_dask.methods.confidence import calibrate, contest
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.draft import Part
@@ -64,7 +64,7 @@ def _fill(contents: Contents, base: str, target: str, settings: RankingSettings,
 
     run_steps({"spellings": _write_spellings})
     run_steps({"hubness": _write_hubness, "likeness": _write_likeness})
-    run_steps({"sharpness": _calibrate})
+    run_steps({"calibration": _calibrate})
     if contents.has("contexts", base):
         terms, columns = (contents.edition.domains[name]["terms"] for name in (base, target))
         rows = min(terms, settings.translated_terms)
@@ -127,7 +127,7 @@ def _calibrate(ranker: Ranker, _: Part) -> Json:
             contest(row, right, ranker.groups) for row, right in zip(rows, answers, strict=True)
         )
 
-    return {method: fit_sharpness(np.array([*contests(method)])) for method in ranker.methods}
+    return {method: calibrate(np.array([*contests(method)])) for method in ranker.methods}
 
 
 def _known_pairs(ranker: Ranker) -> NDArray[np.integer]:

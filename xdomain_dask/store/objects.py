@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import time
 import uuid
 from collections.abc import Callable, Mapping
@@ -57,6 +58,11 @@ class Objects:
 
     def put(self, path: str, data: bytes) -> None:
         """Write an object, so that a reader sees all of it or none."""
+        if protocol_of(self.url) in ("http", "https"):
+            raise StoreError(
+                f"Cannot write to {self}: a web server is read-only. "
+                "Build in a folder or a bucket, then copy the study to the server."
+            )
         write = _put_file if self.is_local else lambda fs, full, data: fs.pipe_file(full, data)
         try:
             self._call("write", path, lambda fs, full: write(fs, full, data))
@@ -107,7 +113,9 @@ class Objects:
                 remedy = self._remedy_if_lasting(error)
                 pause = None if remedy else next(pauses, None)
                 if pause is None:
-                    cause = redact(str(error)).rstrip(".") or type(error).__name__
+                    cause = (
+                        redact(str(error)).partition("\n")[0].rstrip(".") or type(error).__name__
+                    )
                     remedy = remedy or "Check that the store is reachable, then try again."
                     raise StoreError(
                         f"Cannot {verb} {self.name(path)}: {cause}. {remedy}"
@@ -119,9 +127,15 @@ class Objects:
             return "Free some space, then run the same command again: finished parts are kept."
         if isinstance(error, NotImplementedError):
             return f"{protocol_of(self.url)}:// stores are read-only: build elsewhere and copy."
+        if getattr(error, "status", None) in (401, 403):
+            return "Check the address, and that the server lets you read it."
+        if isinstance(error, TypeError) or "Invalid endpoint" in str(error):
+            return "Check the storage options."
         if isinstance(error, PermissionError) and self.is_local:
             return "Check the folder's permissions."
-        if isinstance(error, PermissionError) or "credentials" in str(error).lower():
+        if isinstance(error, PermissionError) or re.search(
+            "(?i)credentials|authenticate", str(error)
+        ):
             return "Check the credentials, or pass the storage option anon=true if it is public."
         return None
 

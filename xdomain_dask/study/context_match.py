@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,7 +30,11 @@ class ContextMatch:
     def cosines(self, terms: NDArray[np.integer]) -> NDArray[np.float32]:
         """(base terms, target terms). One term reads only its own contexts; more read them all."""
         if len(terms) > 1:
-            return (self._rows(terms) @ self._all_by_context).toarray()
+            # A sparse product would build a sparse result, at twice the cost.
+            rows, cosines = self._rows(terms), np.empty((len(terms), len(self.scales)), np.float32)
+            for out, (start, stop) in zip(cosines, pairwise(rows.indptr), strict=True):
+                out[:] = self._all_by_context[rows.indices[start:stop]].T @ rows.data[start:stop]
+            return cosines
         _, contexts, weights = self._unit_rows(terms)
         sums = self._by_context.weighted_sum(contexts, weights, len(self.scales))
         sums *= self.scales
@@ -44,7 +49,7 @@ class ContextMatch:
         return self._rows(terms).multiply(theirs).sum(axis=1) * self.scales[others]
 
     def shared(self, term: int, other: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        """The target's ids of the contexts that both terms have, and each one's part of the cosine."""
+        """The target's ids of the contexts that both have, and each one's part of the cosine."""
         _, ours, our_weights = self._unit_rows(np.array([term]))
         _, theirs, their_weights = self._theirs.take([other])
         contexts, here, there = np.intersect1d(ours, theirs, return_indices=True)

@@ -67,10 +67,12 @@ def _best_use(
         for i, word in enumerate(spelt)
         if word == words[0] and spelt[i : i + len(words)] == words
     ]
-    if uses:
-        return max(uses, key=lambda use: use[0])
-    plain = re.search(r"\s*".join(map(re.escape, words)), text, re.IGNORECASE)
-    return (0, *plain.span()) if plain else None
+    support, start, stop = max(uses, key=lambda use: use[0], default=(0, 0, len(text)))
+    # The bounds so far are those of whole chunks, with their punctuation.
+    bare = re.compile(r"\s*".join(map(re.escape, words)), re.IGNORECASE).search(text, start, stop)
+    if bare:
+        return support, *bare.span()
+    return (support, start, stop) if uses else None
 
 
 def _excerpt(text: str, start: int, stop: int) -> tuple[str, int, int]:

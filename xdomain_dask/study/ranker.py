@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.errors import NotBuiltError, SettingsError
 from xdomain_dask.methods import ranking
-from xdomain_dask.methods.confidence import CANDIDATES, confidences
+from xdomain_dask.methods.confidence import CANDIDATES, Calibration, confidences
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.ranking import Scores, best_of
 from xdomain_dask.store.arrays import StoredArray
@@ -88,8 +88,8 @@ class Ranker:
 
     def best_among(self, scores: Scores, k: int, method: str) -> tuple[NDArray, NDArray, NDArray]:
         ids = best_of(scores, max(k, CANDIDATES))
-        sharpness = self.stored.part_info("sharpness")[method]
-        sure = confidences(scores[ids[:k]], scores[ids], self.groups[ids], sharpness)
+        calibration = Calibration(*self.stored.part_info("calibration")[method])
+        sure = confidences(scores[ids[:k]], scores[ids], self.groups[ids], calibration)
         return ids[:k], scores[ids[:k]], sure
 
     def standing(self, term: int, answer: int) -> tuple[int, float, float]:
@@ -117,10 +117,8 @@ class Ranker:
             return self.mapping.mapped.take(terms) @ self.target.space.T
         scores = self.likeness(terms)
         scores += self._prior
-        if self.base.has_text:
-            scores += self._case(terms)
-            if spelling:
-                self._add_spelling(terms, scores)
+        if spelling and self.base.has_text:
+            self._add_spelling(terms, scores)
         return scores
 
     def likeness(self, terms: Terms) -> Scores:
@@ -146,7 +144,6 @@ class Ranker:
             signals[f"contexts {match.channel}"] = ranking.context_signal(match.channel, cosines)
         signals |= self._priors
         if self.base.has_text:
-            signals["case"] = self._case(terms)[0]
             signals["spelling"] = np.zeros_like(signals["map"])
             self._add_spelling(terms, signals["spelling"][None])
         return signals
@@ -164,10 +161,6 @@ class Ranker:
 
     def _cosines(self, terms: Terms) -> Scores:
         return unit_rows(self.mapping.mapped.take(terms)) @ self.target.space.T
-
-    def _case(self, terms: Terms) -> Scores:
-        capitals = self.base.vocabulary.capitals[terms]
-        return ranking.case_signal(capitals, self.target.vocabulary.capitals)
 
     def _add_spelling(self, terms: Terms, scores: Scores) -> None:
         rows = np.flatnonzero(self.same_in_target[terms] >= 0)

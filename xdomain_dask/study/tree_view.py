@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 SHOWN_MEMBERS = 12
 SHOWN_EXAMPLES = 4
+# The most frequent terms make poor examples.
+FUNCTION_WORDS = 100
 
 
 def cluster_members(domain: Domain, term: int) -> list[str]:
@@ -47,10 +50,13 @@ def cluster_path(bridge: Bridge, term: int) -> pd.DataFrame:
                 tree.order[tree.stop[below] : tree.stop[above]],
             ]
         )
-        for above, below in zip(path, path[1:], strict=False)
+        for above, below in pairwise(path)
     ]
     written = bridge.source.vocabulary.written
-    examples = [", ".join(written[np.sort(terms)[:SHOWN_EXAMPLES]]) for terms in [*leaving, [term]]]
+    examples = [
+        ", ".join(written[terms[np.lexsort((terms, terms < FUNCTION_WORDS))][:SHOWN_EXAMPLES]])
+        for terms in [*leaving, np.array([term])]
+    ]
     heaviest = anchor_weights(tree, anchors, int(path[deepest]), decay=rule.decay).max()
     return pd.DataFrame(
         {

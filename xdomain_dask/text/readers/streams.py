@@ -103,7 +103,9 @@ def reporting_failures(name: str) -> Iterator[None]:
         missing = isinstance(cause, FileNotFoundError)
         why = "there is no such file" if missing else urls.redact(str(cause) or repr(cause))
         # The original exception may quote a signed URL.
-        raise InputError(f"Cannot read {name}: {why}. Check the path and your access.") from None
+        raise InputError(
+            f"Cannot read {name}: {why.rstrip('.')}. Check the path and your access."
+        ) from None
 
 
 @contextmanager

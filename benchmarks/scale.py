@@ -1,0 +1,166 @@
+"""The paper's scale on synthetic text: time, peak memory, busy cores and planted counterparts."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+import psutil
+from isal import igzip
+from scipy.stats import ortho_group
+
+import xdomain_dask as xd
+from benchmarks.harness import machine, parser_for, print_table, stage_seconds
+from benchmarks.synthetic import Language, json_lines
+from xdomain_dask.text.vector_files import write_vectors
+
+LARGE, SMALL = "1985", "2015"
+ARTICLE_WORDS = 600
+ARTICLES_A_PART = 1500
+
+
+@cache
+def language():
+    return Language(words=600_000, planted=200, ranks=(300, 5000), names=0)
+
+
+def compressed_part(part):
+    period = int(part % 11 == 5)  # One domain is ten times the other.
+    records = language().articles(
+        period, (LARGE, SMALL)[period], ARTICLES_A_PART, ARTICLE_WORDS, part
+    )
+    return igzip.compress(json_lines(records), compresslevel=1)
+
+
+def one_huge_file(args, articles):
+    path = args.work / f"synthetic-{articles}.jsonl.gz"
+    if not path.exists():
+        with ProcessPoolExecutor() as pool, open(path.with_suffix(".part"), "wb") as file:
+            file.writelines(pool.map(compressed_part, range(round(articles / ARTICLES_A_PART))))
+        path.with_suffix(".part").rename(path)
+    return path
+
+
+def watched_build(label, store, *arguments):
+    """Run the real command afresh, and sample its processes."""
+    shutil.rmtree(store, ignore_errors=True)
+    command = [sys.executable, "-m", "xdomain_dask", "build", "--store", store, *arguments]
+    peaks, cpu, started = {}, {}, time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        client = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=log)
+        while client.poll() is None:
+            with suppress(psutil.Error):
+                for process in (client, *client.children(recursive=True)):
+                    peaks[process.pid] = max(peaks.get(process.pid, 0), process.memory_info().rss)
+                    cpu[process.pid] = sum(process.cpu_times()[:2])
+            time.sleep(0.2)
+        seconds = time.perf_counter() - started
+        log.seek(0)
+        progress = log.read()
+    if client.returncode:
+        raise SystemExit(progress)
+    tasks = sum(
+        int(line.split()[1].replace(",", "")) for line in progress.splitlines() if " in " in line
+    )
+    print(f"{label}: {stage_seconds(progress)}", flush=True)
+    return {
+        "Job": label,
+        "Seconds": round(seconds),
+        "Tasks": tasks,
+        "Cores busy": f"{sum(cpu.values()) / seconds / os.cpu_count():.0%}",
+        "Client GB": peaks.pop(client.pid) / 1e9,
+        "Worker GB": max(peaks.values()) / 1e9,
+        "Stored GB": sum(path.stat().st_size for path in store.rglob("*")) / 1e9,
+    }
+
+
+def questions(bridge, queries, answers):
+    """The share of planted counterparts that come first, and a warm query against gensim's."""
+    from gensim.models import KeyedVectors
+
+    found = [bridge.counterparts(q, k=1)["term"][0] if q in bridge else None for q in queries]
+    space = bridge.destination.space
+    theirs = KeyedVectors(space.shape[1])
+    theirs.add_vectors(bridge.destination.vocabulary.terms.tolist(), space)
+    pairs = [(q, a) for q, a in zip(queries, answers, strict=True) if q in bridge and a in theirs]
+    times = [
+        (timed(bridge.counterparts, query), timed(theirs.most_similar, answer))
+        for query, answer in pairs[:100]
+    ]
+    ours, baseline = (1000 * statistics.median(each) for each in zip(*times, strict=True))
+    return {
+        "Target terms": f"{len(space):,}",
+        "Planted first": float(np.mean(np.array(found) == answers)),
+        "Warm query": f"{ours:.1f} ms, {ours / baseline:.1f} times most_similar",
+    }
+
+
+def timed(function, argument):
+    started = time.perf_counter()
+    function(argument)
+    return time.perf_counter() - started
+
+
+def ingest(args):
+    for articles in (args.articles // 10, args.articles):
+        flags = ["--every", "1y", "--until", "corpus"]
+        file, store = one_huge_file(args, articles), args.work / "ingested.study"
+        yield watched_build(f"Ingest {articles:,} articles", store, file, *flags)
+
+
+def text(args):
+    for words in (args.words // 10, args.words):
+        file, store = one_huge_file(args, words // ARTICLE_WORDS), args.work / f"text-{words}.study"
+        flags = ["--every", "1y", "--pair", f"{SMALL}:{LARGE}"]
+        flags += ["--set", f"embeddings.epochs={args.epochs}"]
+        figures = watched_build(f"Whole build, {words:,} words", store, file, *flags)
+        planted = map(language().planted_terms, (1, 0))
+        yield figures | questions(xd.open(store).bridge(SMALL, LARGE), *planted)
+
+
+def vectors(args):
+    """Clustered vectors, and the same turned and blurred. Every thousandth term is renamed."""
+    rng = np.random.default_rng(0)
+    new = np.zeros((args.terms, 200), np.float32)
+    for clusters in (30, 1000, args.terms // 10, args.terms):
+        new += rng.standard_normal((clusters, 200), np.float32)[
+            rng.integers(clusters, size=len(new))
+        ]
+    new += rng.standard_normal(new.shape, np.float32)
+    old = (new + rng.standard_normal(new.shape, np.float32)) @ ortho_group.rvs(200, random_state=0)
+    flags, names = [], {}
+    for name, space in (("new", new), ("old", old)):
+        names[name] = [f"{name}{i}" if i % 1000 == 999 else f"w{i}" for i in range(len(space))]
+        write_vectors(args.work / f"{name}.bin", names[name], space, binary=True)
+        flags += ["--vectors", f"{name}={args.work / name}.bin"]
+    del new, old, space
+    flags += ["--pair", "new:old", "--set", f"mappings.most_anchors={args.terms // 20}"]
+    store = args.work / "vectors.study"
+    figures = watched_build(f"Vectors, {args.terms:,} × 200", store, *flags)
+    bridge = xd.open(store).bridge("new", "old")
+    print(f"Cluster maps: {bridge.mapping.artifact.info['maps']:,}")
+    yield figures | questions(bridge, names["new"][999::1000], names["old"][999::1000])
+
+
+def main():
+    parts = {part.__name__: part for part in (ingest, text, vectors)}
+    parser = parser_for(__doc__)
+    parser.add_argument("--only", action="append", choices=list(parts))
+    parser.add_argument("--articles", type=int, default=1_800_000)
+    parser.add_argument("--words", type=int, default=100_000_000)
+    parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--terms", type=int, default=300_000)
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    print_table(machine(), [row for name in args.only or parts for row in parts[name](args)])
+
+
+if __name__ == "__main__":
+    main()
