@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -17,7 +17,11 @@ from xdomain_dask.study.domain import Domain
 from xdomain_dask.study.ranker import Ranker
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from xdomain_dask.study.documents import Alignment, BridgeDocuments
     from xdomain_dask.study.explanation import Explanation
+    from xdomain_dask.study.given_articles import Given
 
 
 class Bridge:
@@ -133,6 +137,117 @@ class Bridge:
         from xdomain_dask.study.tree_view import matrix_of
 
         return matrix_of(self, int(self.mapping.clusters[0]) if cluster is None else cluster)
+
+    def translate(self, text: str, *, least_confidence: float = 0.3) -> str:
+        """Rewrite ``text`` in the target's terms.
+
+        A term stays if it kept its role, or if its counterpart has less than ``least_confidence``.
+        """
+        return self._documents.translate(text, least_confidence=least_confidence)
+
+    def map_graph(
+        self,
+        terms: Sequence[str],
+        edges: Iterable[tuple[str, str]] | None = None,
+        *,
+        relation_weight: float = 0.5,
+    ) -> pd.DataFrame:
+        """Give each of up to 50 related terms a counterpart of its own, keeping their relations.
+
+        ``edges`` are the related pairs, by default all. ``relation_weight`` is what a term's
+        relations count for, against its own score.
+
+        Returns
+        -------
+        DataFrame
+            Each ``query``, its ``term`` and that term's ``score``, and what it would get ``alone``.
+        """
+        return self._documents.map_graph(terms, edges, relation_weight=relation_weight)
+
+    def similar_documents(
+        self,
+        id: str | None = None,
+        k: int = 10,
+        *,
+        text: str | None = None,
+        file: Given | None = None,
+        metric_weight: float = 0.0,
+    ) -> pd.DataFrame:
+        """The target's ``k`` articles most like a base article's ``id``, a ``text`` or a ``file``.
+
+        ``metric_weight``, from 0 to 1, is the share of the score that comes from the learned
+        metric. Only articles that score above 0 are results.
+
+        Returns
+        -------
+        DataFrame
+            ``rank``, ``id``, ``date``, ``title``, ``score``, and the terms that add most to it as
+            ``matches``.
+        """
+        return self._documents.similar(id, text, file, k=k, metric_weight=metric_weight)
+
+    def similarity(
+        self, a: Given, b: Given, *, method: Alignment = "terms", metric_weight: float = 0.0
+    ) -> float:
+        """How alike ``a`` of the base and ``b`` of the target are: each an id, a text or a Path.
+
+        ``"terms"`` gives the score of :meth:`similar_documents`. ``"transport"`` aligns the terms
+        by optimal transport, so that terms which are only alike count too.
+        """
+        return self._documents.similarity(a, b, method=method, metric_weight=metric_weight)
+
+    def align(self, a: Given, b: Given, *, method: Alignment = "terms") -> pd.DataFrame:
+        """The ``base_term``, ``target_term`` and ``weight`` of the pairs behind a similarity."""
+        return self._documents.align(a, b, method=method)
+
+    def article_ids(self) -> tuple[list[str], list[str]]:
+        """The base's and the target's, in the order of ``score_matrix``'s rows and columns."""
+        ours, theirs = self.source.catalog.headings, self.destination.catalog.headings
+        return ours["id"].to_pylist(), theirs["id"].to_pylist()
+
+    def plot_neighbourhoods(
+        self, term: str, counterpart: str | None = None, *, k: int = 12
+    ) -> Figure:
+        """One map of the ``k`` terms nearest to ``term``, and the ``k`` nearest to its counterpart.
+
+        ``counterpart`` is by default the first answer.
+        """
+        from xdomain_dask.study.plots.neighbourhoods import draw_neighbourhoods
+
+        check_count(k)
+        query = self.source.id_of(term)
+        if counterpart is None:
+            return draw_neighbourhoods(self, query, int(self.ranker.best(query, 1)[0][0]), k)
+        return draw_neighbourhoods(self, query, self.destination.id_of(counterpart), k)
+
+    def plot_cluster_path(self, term: str) -> Figure:
+        """A picture of :meth:`cluster_path`, with the anchors' weights."""
+        from xdomain_dask.study.plots.cluster_path import draw_cluster_path
+
+        return draw_cluster_path(self.cluster_path(term), self.base, self.target)
+
+    def plot_alignment(
+        self, a: Given, b: Given, *, k: int = 20, method: Alignment = "terms"
+    ) -> Figure:
+        """Two documents, with the ``k`` heaviest pairs of :meth:`align` linked."""
+        from xdomain_dask.study.plots.alignment import draw_alignment, heading_of
+
+        check_count(k)
+        pairs = self.align(a, b, method=method)
+        return draw_alignment(pairs, heading_of(self.source, a), heading_of(self.destination, b), k)
+
+    def _repr_html_(self) -> str:
+        from xdomain_dask.study.html import render
+
+        sizes = self.source.contents.edition.domains
+        domains = {name: sizes[name] for name in (self.base, self.target)}
+        return render("bridge", bridge=self, domains=domains)
+
+    @cached_property
+    def _documents(self) -> BridgeDocuments:
+        from xdomain_dask.study.documents import BridgeDocuments
+
+        return BridgeDocuments(self)
 
     def _counterparts(self, term: str, k: int, method: str) -> pd.DataFrame:
         query = self.source.id_of(term)

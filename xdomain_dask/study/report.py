@@ -76,8 +76,8 @@ def _base_for(study: Study, term: str, base: str | None) -> str:
         try:
             unknown[-1].id_of(term)
         except UnknownNameError as error:
-            also = " No other base has it either." * (len(unknown) > 1)
-            raise UnknownNameError(f"{error}{also}") from None
+            nowhere = f"No base has the term {term!r}. " * (len(unknown) > 1)
+            raise UnknownNameError(f"{nowhere}{error}") from None
     return max(frequencies, key=frequencies.__getitem__)
 
 

@@ -228,7 +228,7 @@ class Study:
         raise UnknownNameError(f"No article in {list_names(searched)} has the id {id!r}.")
 
     def passages(self, term: str, domain: str, *, k: int = 5) -> pd.DataFrame:
-        """Dated passages with the term, from ``k`` articles. ``passage[start:stop]`` is the term."""
+        """Dated passages from ``k`` articles, in which ``passage[start:stop]`` is the term."""
         from xdomain_dask.study.passages import find_passages
 
         chosen = self.domain(domain)

@@ -66,6 +66,8 @@ def draw_alignment(
 
     share = shown["weight"].sum() / pairs["weight"].sum()
     title = f"{len(shown)} of {len(pairs):,} matched pairs, with {share:.0%} of the weight"
+    if len(shown) == len(pairs):
+        title = "All the matched terms"
     caption = "A thicker link adds more. Grey joins the same word, and blue two different ones."
     width = x + GAP + _column_width(sheet, right, theirs)
     return sheet.finish(width, HEAD + ROW * (rows - 1) + 0.05, title, caption)

@@ -45,10 +45,11 @@ def draw_neighbourhoods(bridge: Bridge, term: int, counterpart: int, k: int) -> 
     points, centres = points - corner, centres - corner
 
     for i, (colour, marker) in enumerate(marks):
+        x, y = points[i]
         edge = np.clip(points[i], centres[i] - sizes[i] / 2, centres[i] + sizes[i] / 2)
         if np.hypot(*(edge - points[i])) > LEADER_FROM:
-            sheet.line(*np.column_stack([points[i], edge]), PALE, linewidth=1, zorder=1)
-        sheet.line(*points[i, :, None], colour, marker=marker, markersize=8 if i in pair else 4.5)
+            sheet.line([x, edge[0]], [y, edge[1]], PALE, linewidth=1, zorder=1)
+        sheet.line([x], [y], colour, marker=marker, markersize=8 if i in pair else 4.5)
         x, y = centres[i]
         sheet.write(x, y, labels[i], color=colour, ha="center", va="center", **styles[i])
 
