@@ -33,6 +33,13 @@ def test_article_vectors_keep_the_strongest_terms(seed, kept):
     np.testing.assert_allclose(vectors.toarray(), unit_rows(expected), atol=2**-12)
 
 
+def test_only_a_long_article_loses_its_weak_tail():
+    weights = np.r_[np.full(40, 10.0), np.ones(60)]
+    counts = sparse.csr_array(np.array([np.ones(100), np.arange(100) // 10 == 4]) + np.eye(2, 100))
+    vectors = documents.article_vectors(counts, weights, terms=128)
+    assert np.diff(vectors.indptr).tolist() == [39, 11]
+
+
 def test_a_title_weighs_more_beside_a_longer_body():
     bodies = sparse.csr_array([[2, 0], [40, 0], [900, 0], [0, 0]])
     titles = sparse.csr_array([[0, 1]] * 4)

@@ -27,6 +27,8 @@ _HUB_STRENGTH = 10
 _COUNT_POWER = 0.75
 _BURST_POWER = 0.25
 _TITLE_SHARE = 0.1
+_SHORT_ROW = 32
+_KEPT_ENERGY = 0.95
 
 
 def term_weights(
@@ -51,7 +53,7 @@ def with_titles(bodies: csr_array, titles: csr_array, *, most: float) -> csr_arr
 
 
 def article_vectors(counts: csr_array, weights: NDArray[Any], *, terms: int) -> csr_array:
-    """Unit vectors of each article's ``terms`` strongest terms, from (articles, terms) counts.
+    """Unit vectors of each article's strongest ``terms``, from (articles, terms) counts.
 
     >>> article_vectors(csr_array([[1, 1, 1]]), np.array([3, 1, 4]), terms=2).toarray().round(2)
     array([[0.6, 0. , 0.8]], dtype=float32)
@@ -100,14 +102,20 @@ class MetricSpace:
         return mapped / np.where(lengths > 0, lengths, 1)
 
 
-def strongest(matrix: csr_array, count: int) -> csr_array:
-    """The ``count`` largest entries of each row. Of equal ones, those of later columns stay."""
+def strongest(matrix: csr_array, most: int) -> csr_array:
+    """At ``most`` so many of each row's largest entries; of equal ones, the later columns.
+
+    A long row also loses a tail that adds little to its length. That tail is made of common
+    words, which hardly change a ranking but cause most of the work.
+    """
     kept = matrix.sorted_indices()
-    for row in np.flatnonzero(np.diff(kept.indptr) > count):
+    for row in np.flatnonzero(np.diff(kept.indptr) > min(most, _SHORT_ROW)):
         values = kept.data[kept.indptr[row] : kept.indptr[row + 1]]
-        floor = np.partition(values, -count)[-count]
-        values[values < floor] = 0
-        values[np.flatnonzero(values == floor)[: np.count_nonzero(values) - count]] = 0
+        best = np.sort(values)[::-1][:most]
+        energy = (best * best).cumsum()
+        count = min(max(energy.searchsorted(_KEPT_ENERGY * energy[-1]) + 1, _SHORT_ROW), len(best))
+        values[values < best[count - 1]] = 0
+        values[np.flatnonzero(values == best[count - 1])[: np.count_nonzero(values) - count]] = 0
     kept.eliminate_zeros()
     return kept
 

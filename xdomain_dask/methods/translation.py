@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-_DRIFT = 3  # A frequency may change by this factor through a change of subject alone.
+_DRIFT = 2  # A frequency may change by this factor through a change of subject alone.
 _TRUSTED_COUNT = 30  # With fewer uses, a term can miss its own spelling by chance.
 _LEAST_KEPT = 0.3  # A spelling that lost its role still names the same subject now and then.
 _SURE = 0.4  # Below this confidence, a translation fades.

@@ -22,7 +22,6 @@ from xdomain_dask.study.term_counts import count_terms
 from xdomain_dask.text.tokens import Tokenizer
 
 HUB_SAMPLE = 1000
-PHRASE_WEIGHT = 0.5  # Its words count too.
 
 
 def run(shop: Workshop, settings: DocumentSettings, tokenizer: Tokenizer) -> None:
@@ -85,8 +84,7 @@ def _write_weights(
     # A word can be rare in the bodies and yet head every other article, as "untitled" does.
     spread = np.maximum(domain.index.articles_with_term, in_titles)
     weights = documents.term_weights(domain.vocabulary.counts, spread, domain.index.bounds[-1])
-    is_phrase = np.array([" " in term for term in domain.vocabulary.terms])
-    part.array("weights", np.where(is_phrase, PHRASE_WEIGHT * weights, weights))
+    part.array("weights", weights)
 
 
 def _write_segment(

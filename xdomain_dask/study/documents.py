@@ -28,7 +28,7 @@ MOST_GRAPH_TERMS = 50
 
 
 class BridgeDocuments:
-    """The work behind the methods of :class:`Bridge` that have the same names."""
+    """The work behind the methods of :class:`Bridge` about documents, which describe it."""
 
     def __init__(self, bridge: Bridge) -> None:
         self._bridge = bridge
@@ -38,7 +38,7 @@ class BridgeDocuments:
     def matcher(self) -> Matcher:
         return Matcher(self._base, self._target)
 
-    def translate(self, text: str, *, least_confidence: float = 0.3) -> str:
+    def translate(self, text: str, *, least_confidence: float) -> str:
         if not 0 <= least_confidence <= 1:
             raise SettingsError(f"least_confidence must be from 0 to 1, not {least_confidence!r}.")
         table = self.matcher.translation.table
@@ -47,9 +47,9 @@ class BridgeDocuments:
     def map_graph(
         self,
         terms: Sequence[str],
-        edges: Iterable[tuple[str, str]] | None = None,
+        edges: Iterable[tuple[str, str]] | None,
         *,
-        relation_weight: float = 0.5,
+        relation_weight: float,
     ) -> pd.DataFrame:
         names = [terms] if isinstance(terms, str) else list(terms)
         ids = [self._base.id_of(name) for name in names]
@@ -74,14 +74,8 @@ class BridgeDocuments:
             }
         )
 
-    def similar_documents(
-        self,
-        id: str | None = None,
-        k: int = 10,
-        *,
-        text: str | None = None,
-        file: Given | None = None,
-        metric_weight: float = 0.0,
+    def similar(
+        self, id: str | None, text: str | None, file: Given | None, *, k: int, metric_weight: float
     ) -> pd.DataFrame:
         check_count(k)
         check_metric_weight(metric_weight)
@@ -101,9 +95,7 @@ class BridgeDocuments:
         matches = [term_pairs.summary(matcher, each) for each in pairs]
         return found.assign(score=scores[best].astype(float), matches=matches)
 
-    def similarity(
-        self, a: Given, b: Given, *, method: Alignment = "terms", metric_weight: float = 0.0
-    ) -> float:
+    def similarity(self, a: Given, b: Given, *, method: Alignment, metric_weight: float) -> float:
         check_metric_weight(metric_weight)
         if method == "terms":
             return self.matcher.score_pair(*self._pair(a, b), metric_weight)
@@ -111,7 +103,7 @@ class BridgeDocuments:
             raise SettingsError("metric_weight goes with method='terms' only. Drop one of them.")
         return float(self.align(a, b, method=method)["weight"].sum())
 
-    def align(self, a: Given, b: Given, *, method: Alignment = "terms") -> pd.DataFrame:
+    def align(self, a: Given, b: Given, *, method: Alignment) -> pd.DataFrame:
         if method not in ("terms", "transport"):
             raise SettingsError(f"There is no method {method!r}. Choose terms or transport.")
         matcher, (ours, theirs) = self.matcher, self._pair(a, b, carried=method == "terms")
