@@ -14,6 +14,9 @@ distributed:
     system-monitor:
       gil:
         enabled: false
+    # By default, every process wakes 50 times a second only to check that it is awake.
+    tick:
+      interval: 500ms
   nanny:
     # Arrays of some megabytes come and go all the time. Returning each to the system is slow.
     pre-spawn-environ:

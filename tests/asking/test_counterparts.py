@@ -103,14 +103,15 @@ def test_bad_questions_are_explained(bridge, ask, message):
 def test_doubtful_answers_say_so(build, tmp_path):
     records = articles()
     rng = np.random.default_rng(0)
-    for number in range(400, 800):  # A word that stands anywhere has no role to match.
-        words = records[number]["text"].split()
-        words.insert(rng.integers(len(words)), "anywhere")
-        records[number]["text"] = (
-            " ".join(words) + " seldom" * (number < 406) + " once" * (number == 400)
+    companions = rng.choice(LANGUAGE.spellings(1)[150:400].to_pylist(), 30)
+    for number, record in enumerate(records[400:440]):  # No earlier word keeps such company.
+        record["text"] += " ".join(
+            ["", *rng.choice(companions, 3), "novelty", *rng.choice(companions, 3)]
         )
-    bridge = build(records, tmp_path / "study").bridge(LATE, EARLY)
-    found = bridge.counterparts(["anywhere", "seldom", QUERY], k=1).set_index("query")
+        record["text"] += " seldom" * (number < 6) + " once" * (number == 0)
+    config = {"phrases": {"enabled": False}}
+    bridge = build(records, tmp_path / "study", config=config).bridge(LATE, EARLY)
+    found = bridge.counterparts(["novelty", "seldom", QUERY], k=1).set_index("query")
     assert found["note"].tolist() == [
         "no convincing counterpart",
         "too few occurrences to judge (6)",

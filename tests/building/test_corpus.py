@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import random
+import zipfile
 
 import pytest
 
@@ -111,3 +113,47 @@ def test_a_store_inside_the_input_folder_is_not_read_as_input(build, tmp_path):
     write_articles(tmp_path / "in.jsonl", articles(each=20))
     reads = [build(tmp_path, tmp_path / "study", until="corpus").status()["read"] for _ in "12"]
     assert reads == [40, 40]
+
+
+def test_a_zip_whose_directory_hides_members_is_an_error(build, tmp_path):
+    with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
+        for name in ("1985.txt", "2015.txt", "2016.txt"):
+            archive.writestr(name, "some words")
+    data = bytearray((tmp_path / "in.zip").read_bytes())
+    second_entry = data.index(b"PK\x01\x02", data.index(b"PK\x01\x02") + 1)
+    data[second_entry + 32] = 200  # Its comment's length, which now swallows the third entry.
+    (tmp_path / "in.zip").write_bytes(data)
+    with pytest.raises(xd.XDomainError, match="in.zip.*2 of its 3 members"):
+        build(tmp_path / "in.zip", tmp_path / "study", until="corpus")
+
+
+def test_a_hundred_thousand_files_make_few_tasks(build, tmp_path):
+    for year in range(1950, 2050):
+        (folder := tmp_path / "in" / str(year)).mkdir(parents=True)
+        for number in range(1000):
+            (folder / f"story{number}.txt").write_text(f"Story {number} of {year}.")
+    periods = ["1950-1999", "2000-2049"]
+    study = build(tmp_path / "in", tmp_path / "study", periods=periods, until="corpus")
+    assert [domain["articles"] for domain in study.status()["domains"].values()] == [50_000] * 2
+    assert len(list((tmp_path / "study" / "shards").iterdir())) < 100
+
+
+def test_one_gzip_file_larger_than_a_workers_memory_is_read(tmp_path):
+    from distributed import Client
+
+    rng = random.Random(0)
+    padding = [{"date": "1999", "text": "outside " * 100, "scan": rng.randbytes(100).hex() * 50}]
+    member = gzip.compress(json_lines(articles(each=10) + padding * 900), compresslevel=1)
+    (tmp_path / "huge.jsonl.gz").write_bytes(member * 70)  # 680 MB unpacked.
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
+    with Client(n_workers=1, threads_per_worker=1, memory_limit="600MB", **options) as client:
+        workers = client.nthreads()
+        with client.as_current(), pytest.warns(xd.XDomainWarning, match="earlier id"):
+            study = xd.build(
+                tmp_path / "huge.jsonl.gz",
+                tmp_path / "study",
+                periods=[EARLY, LATE],
+                until="corpus",
+            )
+        assert client.nthreads() == workers, "the worker was restarted"
+    assert (study.status()["kept"], study.status()["outside"]) == (70 * 20, 70 * 900)

@@ -3,10 +3,8 @@ import pytest
 
 from xdomain_dask.methods.skipgram import PASSAGE_TOKENS, shuffled_passages, train_epoch
 
-SETTINGS = dict(
-    tokens=3000, epoch=0, epochs=1, dimensions=8, window=2, negative=2, sample=0.0,
-    learning_rate=0.05, seed=1, threads=2,
-)  # fmt: skip
+SETTINGS = {"tokens": 3000, "epoch": 0, "epochs": 1, "seed": 1, "threads": 2, "sample": 0.0}
+SETTINGS |= {"dimensions": 8, "window": 2, "negative": 2, "learning_rate": 0.05}
 
 
 def test_passages_hold_every_token_once_and_stay_inside_articles():

@@ -1,5 +1,5 @@
 import unicodedata
-from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -56,9 +56,7 @@ def test_the_corpus_and_queries_are_tokenized_alike(texts, name):
     for text, start, stop in zip(texts, encoded.offsets, encoded.offsets[1:], strict=False):
         one_by_one = [BREAK, *tokenizer.forms(text)]
         expected = [
-            (form, before == BREAK)
-            for before, form in zip(one_by_one, one_by_one[1:], strict=False)
-            if form != BREAK
+            (form, before == BREAK) for before, form in pairwise(one_by_one) if form != BREAK
         ]
         assert [(forms[c >> 1], bool(c & 1)) for c in encoded.codes[start:stop]] == expected
 
@@ -70,9 +68,9 @@ def test_the_lexicon_knows_usual_spellings_and_hyphens():
     ]
     table, _ = build_lexicon(sum_counts(encode([t], Tokenizer())[0].count_forms() for t in texts))
     lexicon = table.to_pandas().set_index("word")
-    assert lexicon["count"].to_dict() == Counter(
-        ["the", "ipod", "and", "the", "long-term", "plan", "the", "end", "the", "end", "a", "long-term", "view", "of", "hawke", "the", "government", "of", "hawke", "and", "hawke"]
-    )
+    twice = dict.fromkeys(["and", "long-term", "end", "of"], 2)
+    once = dict.fromkeys(["ipod", "plan", "a", "view", "government"], 1)
+    assert lexicon["count"].to_dict() == {"the": 5, "hawke": 3, **twice, **once}
     written = lexicon["written"][["the", "ipod", "hawke", "government", "long-term"]]
     assert written.tolist() == ["the", "iPod", "Hawke", "government", "long-term"]
     assert lexicon["capitals"]["hawke"] == 1

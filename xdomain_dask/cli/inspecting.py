@@ -80,7 +80,7 @@ def verify(args: Args) -> None:
         )
     if not study.complete:
         raise NotBuiltError(
-            f"What {study.url} holds is intact, but it is not complete. Run its build command again."
+            f"What {study.url} holds is intact, but not complete. Run its build command again."
         )
     say(f"{study.url}: every object is intact")
 

@@ -56,7 +56,7 @@ class Runner:
     progress: Progress
     _stopped: threading.Event = field(default_factory=threading.Event, init=False)
 
-    def submit(self, name: str, calls: Sequence[Callable[[], R]], priority: int = 0) -> list[R]:
+    def submit(self, name: str, calls: Sequence[Callable[[], Any]], priority: int = 0) -> list[Any]:
         """Run ``calls`` on the cluster, where the dashboard shows them as ``name``."""
         self._check_stopped()
         return self.gather(

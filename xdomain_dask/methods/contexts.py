@@ -105,11 +105,11 @@ def count_contexts(
 
     stems = mentions.terms.astype(np.int64) << 2 * BITS | articles[mentions.firsts]
     firsts, lasts = spaced[mentions.firsts], spaced[mentions.lasts]
-    keys = np.empty((len(channel.distances), len(stems)), np.int64)
-    for row, distance in zip(keys, channel.distances, strict=True):
+    by_distance = np.empty((len(channel.distances), len(stems)), np.int64)
+    for row, distance in zip(by_distance, channel.distances, strict=True):
         np.bitwise_or(text[(firsts if distance < 0 else lasts) + distance], stems, out=row)
     # Sorting packed keys is several times quicker than SciPy's summing of duplicates.
-    keys = keys.ravel()
+    keys = by_distance.ravel()
     keys.sort()
     pairs = keys[_run_starts(keys)] >> BITS
     starts = np.flatnonzero(_run_starts(pairs))

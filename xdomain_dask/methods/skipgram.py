@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-# gensim ignores whatever follows the 10,000th token of a sentence. Shorter ones also shuffle better.
+# gensim ignores whatever follows the 10,000th token of a sentence. Short ones also mix better.
 PASSAGE_TOKENS = 300
 FINAL_RATE = 1e-4
 

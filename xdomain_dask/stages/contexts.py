@@ -65,7 +65,7 @@ def _count(text: TermText, share: int, shares: int, part: Part) -> None:
         phrases = block.phrases, block.phrase_starts, block.phrase_lengths
         mentions = Mentions.of(block.words, *phrases, vocabulary.capitals)
         mentions = mentions.where(mentions.terms % shares == share)
-        place = block.words, block.article_of, np.cumsum(block.after_break)
+        place = block.words, block.article_of, np.cumsum(block.after_break, dtype=np.int32)
         for channel, counts in sums.items():
             counts.add(count_contexts(*place, mentions, channel, len(vocabulary)))
     for channel, counts in sums.items():

@@ -91,7 +91,7 @@ def _search(
     part: Part,
 ) -> Json:
     arrays = {array: question.array(f"{name}/{array}").read() for array in ROUND_ARRAYS}
-    round = Round(**question.part_info(name), **arrays)
+    round = Round(**(question.part_info(name) | arrays))
     found = search_part(read_space(embeddings, prepared=prepared), round, share, shares)
     for key, values in found.items():
         part.array(f"{part.name}/{key}", values)

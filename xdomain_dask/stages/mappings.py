@@ -200,7 +200,7 @@ def _assemble(sources: _Sources, chosen: Artifact, batches: Artifact, part: Part
     """Batches follow the tree's order; a query wants the vocabulary's."""
     order = sources.hierarchy.array("order").read()
     mapped = np.empty((len(order), sources.target.info["dimensions"]), np.float32)
-    matrices = {}
+    matrices: dict[int, NDArray[np.float32]] = {}
     for name in batches.manifest["parts"]:
         batch = batches.part_info(name)
         mapped[order[batch["start"] : batch["stop"]]] = batches.array(f"{name}/mapped").read()

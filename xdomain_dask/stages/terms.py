@@ -64,7 +64,7 @@ def _mark_phrases(
     """Write each block's occurrences, and how often each word of a phrase has each case."""
     listed = _listed(phrases)
     finder = PhraseFinder(listed, _frequent_words(words, settings)["word"].tolist())
-    cases = np.zeros((len(listed), LONGEST, len(Case)), np.int64)
+    uses = np.zeros(len(listed) * LONGEST * len(Case), np.int64)
     for number in span:
         block = WordText(words).block(number)
         starts, lengths, found = finder.find(block)
@@ -74,8 +74,9 @@ def _mark_phrases(
         block_cases = block.cases
         for slot in range(LONGEST):
             long_enough = lengths > slot
-            np.add.at(cases, (found[long_enough], slot, block_cases[starts[long_enough] + slot]), 1)
-    part.table(part.name, pa.table({"uses": cases.ravel()}))
+            cells = (found[long_enough] * LONGEST + slot) * len(Case)
+            np.add.at(uses, cells + block_cases[starts[long_enough] + slot], 1)
+    part.table(part.name, pa.table({"uses": uses}))
 
 
 def _write_vocabulary(

@@ -63,7 +63,7 @@ def open_shards(objects: Objects, listed: list[list[str]]) -> list[Shard]:
 
 @dataclass(frozen=True)
 class Catalog:
-    """The articles that a domain keeps, in input order. A *position* counts from 0 in that order."""
+    """The articles that a domain keeps, in input order. A *position* counts them from 0."""
 
     artifact: Artifact
 

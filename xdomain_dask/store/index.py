@@ -39,7 +39,7 @@ class Index:
     def postings(
         self, terms: ArrayLike
     ) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[np.uint16]]:
-        """For each use of ``terms`` by an article: the index in ``terms``, its position, the count."""
+        """For each article that has one of ``terms``: which one, its position, and the count."""
         found = self.artifact.objects.each(lambda segment: segment.take(terms), self._segments)
         return (
             np.concatenate([np.repeat(np.arange(len(sizes)), sizes) for sizes, _, _ in found]),

@@ -20,7 +20,7 @@ def faults_among(objects: Objects, folder: str, listed: dict[str, list[Any]]) ->
 
 def find_faults(artifacts: Iterable[Artifact]) -> dict[str, str]:
     """Path from the study's root → fault, over whole artifacts."""
-    found = {}
+    found: dict[str, str] = {}
     for artifact in artifacts:
         objects, folder = artifact.objects, artifact.folder
         faults = faults_among(objects, folder, {MANIFEST: [None, artifact.checksum]})

@@ -67,7 +67,7 @@ class Vocabulary:
 
     @cached_property
     def frequencies(self) -> NDArray[np.float64]:
-        """Relative frequencies. Vector files list terms by frequency, so there Zipf's law serves."""
+        """Relative frequencies. Vector files list terms by frequency, so Zipf's law serves."""
         if self.tokens is None:
             return 0.1 / np.arange(1, len(self) + 1)
         return self.counts / self.tokens

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from xdomain_dask.errors import InputError, NotBuiltError, SettingsError, UnknownNameError
 from xdomain_dask.methods.maps import prepare, unit_rows
@@ -111,7 +111,7 @@ class Domain:
             )
         return found
 
-    def describe(self, terms: ArrayLike) -> dict[str, Any]:
+    def describe(self, terms: NDArray[np.integer] | list[int]) -> dict[str, Any]:
         """The columns ``term``, as usually written, and ``count`` if the domain has text."""
         columns = {"term": self.vocabulary.written[terms]}
         return columns | ({"count": self.vocabulary.counts[terms]} if self.has_text else {})

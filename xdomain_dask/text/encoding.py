@@ -66,7 +66,7 @@ def concatenated_ranges(
 
 
 def encode(texts: Sequence[str], tokenizer: Tokenizer) -> tuple[Encoded, NDArray[np.uint64]]:
-    """Tokenize as ``tokenizer.forms`` would; also hash each text, to notice changes and reprints."""
+    """Tokenize as ``tokenizer.forms`` would, and hash each text to notice changes and reprints."""
     import pyarrow.compute as pc  # Slow to import, and a query needs only Encoded.
 
     if tokenizer.split is None:

@@ -43,7 +43,7 @@ def run(
     _check_not_empty(shards, partition, edition.corpus)
 
     def make_catalog(domain: str) -> Json:
-        plan = {
+        plan: Json = {
             "shards": shards[domain],
             "tokenizer": tokenizer.name,
             "drop_reprints": settings.corpus.drop_reprints,
@@ -167,7 +167,7 @@ def _shards_by_domain(
 
 def _check_rejected(shop: Workshop, most: float) -> None:
     tally = shop.contents.edition.corpus
-    rejected, read = Counter(tally["rejected"]), tally["read"]
+    rejected, read = Counter[str](tally["rejected"]), tally["read"]
     if not read:
         raise InputError("The input holds no records. Check that the files are not empty.")
     if not rejected:

@@ -68,9 +68,16 @@ def only_zip_member(stream: Stream, source: Source, allowance: Allowance) -> Ite
 
 def open_zip(file: IO[bytes], source: Source, kind: str) -> zipfile.ZipFile:
     try:
-        return zipfile.ZipFile(file)
+        archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
         raise damaged(source, kind, error) from error
+    # zipfile never compares the two, so a garbled length in its directory would hide members.
+    file.seek(max(0, file.seek(0, 2) - 22 - len(archive.comment)))
+    end, found = file.read(22), len(archive.infolist())
+    promised = int.from_bytes(end[10:12], "little")
+    if end.startswith(b"PK\x05\x06") and promised not in (0xFFFF, found % 0x10000):
+        raise damaged(source, kind, f"it lists {found:,} of its {promised:,} members")
+    return archive
 
 
 def tar_members(stream: Stream, source: Source) -> Iterator[Member]:
