@@ -1,4 +1,5 @@
 import dask
+import fsspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -111,3 +112,10 @@ def test_the_command(planted, client, tmp_path):
     where = "--out", tmp_path / "out.parquet", "--scheduler", client.scheduler.address
     assert xdomain_json("compare", planted.url, *bridge, *where, "-k", 3)["matches"] == 1200
     assert len(pd.read_parquet(tmp_path / "out.parquet")) == 1200
+
+
+def test_a_study_in_memory_on_a_cluster_of_its_own(planted, tmp_path):
+    url = f"memory://{tmp_path.name}"
+    fsspec.filesystem("memory").put(planted.url, url, recursive=True)
+    bridge = xd.open(url).bridge(LATE, EARLY)
+    assert xd.compare(bridge, tmp_path, k=1, workers=1, progress=False)["matches"] == 400

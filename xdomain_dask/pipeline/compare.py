@@ -22,6 +22,7 @@ from xdomain_dask.store.checksums import checksum, to_json
 from xdomain_dask.store.lease import LEASE, Lease
 from xdomain_dask.store.matches import Matches
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.root import ROOT
 from xdomain_dask.study.bridge import Bridge, check_count
 from xdomain_dask.study.matcher import check_metric_weight
 from xdomain_dask.urls import protocol_of
@@ -76,9 +77,10 @@ def compare(
     comparison = _comparison(bridge, metric_weight)
     matches = Matches(_place(out, storage_options, comparison), _plan(comparison, k, block_size))
     shown = Progress(show=progress)
-    cluster = Cluster(
-        matches.notes, workers=workers, scheduler=scheduler, tell=shown.tell, witness=LEASE
-    )
+    # The workers must reach both places, and a study in memory:// is the harder to reach.
+    study = comparison.contents.objects
+    place, witness = (study, ROOT) if protocol_of(study.url) == "memory" else (matches.notes, LEASE)
+    cluster = Cluster(place, workers=workers, scheduler=scheduler, tell=shown.tell, witness=witness)
     matches.check_place()
     with Lease(matches.notes, shown.tell), cluster, shown.stage("similarities"):
         receipts = similarities.run(Runner(cluster, shown), comparison, matches)
