@@ -11,7 +11,6 @@ from dataclasses import Field, dataclass, field, fields, replace
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from xdomain_dask.document_settings import DocumentSettings
 from xdomain_dask.errors import SettingsError
 from xdomain_dask.text.readers.settings import InputSettings
 
@@ -101,6 +100,14 @@ class RankingSettings:
 
 
 @dataclass(frozen=True)
+class DocumentSettings:
+    terms: int = _within(128, 1, 10_000)
+    title_weight: float = _within(10.0, 0, 1000)
+    label_field: str | None = None
+    shrinkage: float = _within(0.05, 0, 1)
+
+
+@dataclass(frozen=True)
 class Settings:
     """Everything that decides what a build makes."""
 
@@ -114,7 +121,7 @@ class Settings:
     hierarchy: HierarchySettings = HierarchySettings()
     mappings: MappingSettings = MappingSettings()
     rankings: RankingSettings = RankingSettings()
-    documents: DocumentSettings = field(default_factory=DocumentSettings)
+    documents: DocumentSettings = DocumentSettings()
 
     def updated(self, changes: Mapping[str, Any], source: str = "the settings") -> Settings:
         """A copy with ``{group: {name: value}}`` applied. Errors name ``source``.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from xdomain_dask.document_settings import DocumentSettings
+from xdomain_dask.config import DocumentSettings
 from xdomain_dask.errors import SettingsError
 from xdomain_dask.execution.workshop import Job, Workshop
 from xdomain_dask.methods import documents

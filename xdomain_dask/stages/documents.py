@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from xdomain_dask.document_settings import DocumentSettings
+from xdomain_dask.config import DocumentSettings
 from xdomain_dask.execution.workshop import Job, Workshop
 from xdomain_dask.methods import documents
 from xdomain_dask.methods.translation import translation_table

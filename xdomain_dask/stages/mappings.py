@@ -56,13 +56,9 @@ class _Sources:
 
 def check_anchors(shop: Workshop, settings: MappingSettings, given: GivenAnchors) -> None:
     """Refuse a bridge that could not be mapped, before any time goes into training."""
-    for base, target in shop.contents.edition.bridges:
-        if (
-            (base, target) in given
-            or base < target
-            or [target, base] not in shop.contents.edition.bridges
-        ):
-            _anchors(shop.contents, base, target, settings, given)
+    one_way = {frozenset(pair): pair for pair in reversed(shop.contents.edition.bridges)}
+    for base, target in one_way.values():
+        _anchors(shop.contents, base, target, settings, given)
 
 
 def run(shop: Workshop, settings: MappingSettings, given: GivenAnchors) -> None:
