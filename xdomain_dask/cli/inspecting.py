@@ -42,7 +42,10 @@ def describe(status: dict[str, Any]) -> str:
     import pandas as pd
 
     state = "complete" if status["complete"] else f"not complete ({_done(status['stages'])})"
-    lines = [f"{status['url']}: {state}, {len(status['bridges'])} bridges"]
+    bridges = len(status["bridges"])
+    lines = [
+        f"{status['url']}: {state}" + f", {bridges} bridge{'s' * (bridges != 1)}" * bool(bridges)
+    ]
     if rebuild := status["unfinished_rebuild"]:
         lines.append(f"A rebuild is running or has stopped ({_done(rebuild['stages'])}).")
     if status["domains"]:

@@ -90,8 +90,8 @@ class Study:
         return checksum(to_json(self._contents.edition.artifacts))
 
     def __repr__(self) -> str:
-        state = f"{len(self.bridges)} bridges" if self.complete else "unfinished"
-        return f"<Study {self.url}: {list_names(self.domains)}; {state}>"
+        state = "" if self.complete else "; unfinished"
+        return f"<Study {self.url}: {list_names(self.domains)}{state}>"
 
     def _repr_html_(self) -> str:
         from xdomain_dask.study.html import render
@@ -108,6 +108,7 @@ class Study:
                 "built_with": edition.package_version,
                 "complete": self.complete,
                 "stages": edition.stages,
+                "inputs": edition.corpus.get("inputs", []),
                 "read": edition.corpus.get("read", 0),
                 "kept": sum(domain["articles"] for domain in edition.domains.values()),
                 "outside": edition.corpus.get("outside", 0),

@@ -16,6 +16,7 @@ from xdomain_dask.text.blocks import Case, WordBlock
 LONGEST = 3
 BITS = 21
 MOST_WORDS = (1 << BITS) - 1
+INSEPARABLE = 0.95
 
 Keys = NDArray[np.uint64]
 
@@ -128,8 +129,10 @@ def choose_phrases(
     # Function words are known by their frequency, in any language.
     share = counts / tokens
     is_function_word = (share > 5e-3) | (share > 1.5e-3) & (capitals < 0.3)
-    can_end = ~is_function_word & np.array([word[0].isalpha() for word in words], bool)
-    chosen = ids[(npmi > needed) & can_end[first] & can_end[last]]
+    # In a small or narrow text a name can be as frequent, but function words are never inseparable.
+    loose_end = (is_function_word[first] | is_function_word[last]) & (npmi < INSEPARABLE)
+    is_word = np.array([word[0].isalpha() for word in words], bool)
+    chosen = ids[(npmi > needed) & is_word[first] & is_word[last] & ~loose_end]
     return sorted(" ".join(words[i] for i in row if i >= 0) for row in chosen.tolist())
 
 

@@ -31,7 +31,8 @@ def run(
     edition = shop.contents.edition
     artifacts = _read(shop, source.pieces, settings, partition, tokenizer)
     skipped = [*source.skipped, *(each for piece in artifacts for each in piece.info["skipped"])]
-    edition.corpus = {**_tally(source.pieces, artifacts), "skipped_files": skipped}
+    edition.corpus = _tally(source.pieces, artifacts)
+    edition.corpus |= {"inputs": source.inputs, "skipped_files": skipped}
     if skipped:
         shop.runner.progress.tell(
             f"Skipped {len(skipped):,} with no articles, first {skipped[0][0]}: {skipped[0][1]}. "

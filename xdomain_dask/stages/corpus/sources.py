@@ -22,6 +22,7 @@ from xdomain_dask.text.readers import (
     read_records,
     read_unit,
 )
+from xdomain_dask.urls import redact
 
 # Every stripe of a file that cannot be split decompresses all of it, so more would only add work.
 MOST_STRIPES = 8
@@ -55,6 +56,8 @@ class Piece:
 class Source:
     pieces: list[Piece]
     skipped: list[list[str]] = field(default_factory=list)
+    # The paths and URLs as the user gave them, for citing.
+    inputs: list[str] = field(default_factory=list)
 
 
 def open_source(
@@ -104,7 +107,8 @@ def open_source(
         )
         for unit in units
     ]
-    return Source(pieces, [list(skipped) for skipped in listing.skipped])
+    given = [redact(os.fspath(each)) for each in inputs]
+    return Source(pieces, list(map(list, listing.skipped)), given)
 
 
 def _listed(inputs: Any) -> list[Any]:
