@@ -79,7 +79,9 @@ class Language:
         rng = np.random.default_rng([self.seed, period, part])
         sentences = length // SENTENCE
         heads = self._draw(rng, articles * sentences)
-        ids = self._companions[heads[:, None], rng.integers(COMPANIONS, size=(len(heads), SENTENCE))]
+        ids = self._companions[
+            heads[:, None], rng.integers(COMPANIONS, size=(len(heads), SENTENCE))
+        ]
         ids[np.arange(len(heads)), rng.integers(SENTENCE, size=len(heads))] = heads
         ids[:, -1] += self.words
         offsets = np.arange(articles + 1, dtype=np.int32) * sentences * SENTENCE

@@ -1,6 +1,5 @@
 import os
 import shlex
-import shutil
 import subprocess
 from dataclasses import asdict
 
@@ -87,7 +86,7 @@ def test_a_mistake_writes_nothing(planted, tmp_path, terms, name, options, messa
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+@pytest.mark.browser
 def test_in_chromium(report, tmp_path):
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
     flags += " disable-component-update disable-sync dump-dom enable-logging=stderr"
