@@ -90,7 +90,7 @@ def _search(
     shares: int,
     part: Part,
 ) -> Json:
-    arrays = {array: question.array(f"{name}/{array}").read() for array in ROUND_ARRAYS}
+    arrays: Json = {array: question.array(f"{name}/{array}").read() for array in ROUND_ARRAYS}
     round = Round(**(question.part_info(name) | arrays))
     found = search_part(read_space(embeddings, prepared=prepared), round, share, shares)
     for key, values in found.items():

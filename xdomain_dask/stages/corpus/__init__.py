@@ -87,7 +87,6 @@ def _read(
         for piece, draft in zip(pieces, drafts, strict=True)
         if "shards" not in draft.receipts
     ]
-    waiting.sort(key=lambda pair: -pair[0].size)  # A long task must not start last.
     tasks = [
         Task(draft.part("shards"), partial(write_shards, piece.read, partition, tokenizer))
         for piece, draft in waiting
@@ -131,7 +130,9 @@ def _compute(shop: Workshop, tasks: list[Task], records: list[Any]) -> list[Json
             r if isinstance(r, Delayed) else client.scatter([r], hash=False)[0] for r in records
         )
         work = [delayed(corpus)(task, each) for task, each in zip(tasks, held, strict=True)]
-    futures = [client.compute(each, priority=-rank) for rank, each in enumerate(work)]
+    # The graph names every input file, and Dask's advice on large graphs does not apply to that.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+        futures = client.compute(work)
     return shop.runner.gather(futures)
 
 
