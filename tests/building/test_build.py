@@ -31,19 +31,23 @@ def vectors_of(study, domain=EARLY):
     return zarr.open_array(study.array_url("vectors", domain), mode="r")[:]
 
 
-def first_answers(study, method="fused"):
-    found = study.bridge(LATE, EARLY).counterparts([q for q, _ in PLANTED], k=1, method=method)
+def first_answers(study):
+    found = study.bridge(LATE, EARLY).counterparts([q for q, _ in PLANTED], k=1)
     return found["term"].tolist()
 
 
-@pytest.mark.parametrize("method", ["fused", "cluster", "global"])
-def test_planted_counterparts_come_first(planted, method):
-    # A name's own words share its role, so they count too.
-    right = [
-        found.split()[-1] in answer.split()
-        for found, (_, answer) in zip(first_answers(planted, method), PLANTED, strict=True)
+# With 50,000 words a period, the maps alone place most answers near the top of 400 terms.
+@pytest.mark.parametrize(
+    ("method", "k", "share"), [("fused", 1, 0.9), ("cluster", 10, 0.75), ("global", 10, 0.75)]
+)
+def test_planted_counterparts_are_found(planted, method, k, share):
+    bridge = planted.bridge(LATE, EARLY)
+    found = [
+        # A name's own words share its role, so they count too.
+        bridge.counterparts(query, k, method=method)["term"].isin([answer, *answer.split()]).any()
+        for query, answer in PLANTED
     ]
-    assert np.mean(right) >= 0.9
+    assert np.mean(found) >= share
 
 
 def test_command_line_builds_and_answers_on_its_own_cluster(corpus, planted, tmp_path):

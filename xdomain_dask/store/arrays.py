@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 CHUNK_BYTES = 1 << 20
 CRC_BYTES = 4
 METADATA = "zarr.json"
+# SciPy sums several times faster, but importing it would slow a cold query to a small study.
+WORTH_IMPORTING_SCIPY = 500_000
 
 Fetch = Callable[[Sequence[str]], list[bytes]]
 
@@ -154,6 +156,11 @@ class StoredSparse:
     def weighted_sum(self, rows: ArrayLike, weights: NDArray[Any], columns: int) -> NDArray[Any]:
         """The sum of the given rows, each times its weight, as a dense float32 vector."""
         sizes, indices, values = self.take(rows)
+        if len(values) > WORTH_IMPORTING_SCIPY:
+            from scipy.sparse import csc_array
+
+            indptr = np.append(0, np.cumsum(sizes)).astype(np.int32)
+            return csc_array((values, indices, indptr), shape=(columns, len(sizes))) @ weights
         values *= np.repeat(weights, sizes)
         return np.bincount(indices, values, columns).astype(np.float32)
 
