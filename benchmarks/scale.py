@@ -155,7 +155,7 @@ def main():
     parser.add_argument("--only", action="append", choices=list(parts))
     parser.add_argument("--articles", type=int, default=1_800_000)
     parser.add_argument("--words", type=int, default=100_000_000)
-    parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--terms", type=int, default=300_000)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
