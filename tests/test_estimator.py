@@ -45,7 +45,8 @@ def closed_form(A):
     [ClusterMetric(), ClusterMetric(n_components=1, shrinkage=0.1), ClusterMetric(cosine=True)]
 )
 @pytest.mark.filterwarnings("ignore::xdomain_dask.errors.XDomainWarning")
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Or one check would skip itself.
     check(estimator)
 
 
