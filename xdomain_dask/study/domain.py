@@ -124,7 +124,7 @@ class Domain:
         if not self.has_text:
             return ""
         if len(term.split()) > 1:
-            return ": these words do not come together often enough to be a phrase"
+            return ": these words are too rarely or too loosely together to be a phrase"
         import pyarrow.compute as pc
 
         words = self.artifact("words").table("words", ["word", "count"])

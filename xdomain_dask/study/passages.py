@@ -17,6 +17,7 @@ REACH = 140  # Characters on each side of the term.
 SUPPORT_WORDS = 6
 # Articles read for each passage shown, to choose the ones that bear out the shared contexts.
 CHOICE = 2
+REPRINT_SHARE = 0.7
 
 
 def find_passages(
@@ -41,8 +42,23 @@ def find_passages(
             heading = [domain.name, article["id"], article["date"], article["title"]]
             found.append((support, [*heading, *_excerpt(text, start, stop)]))
     found.sort(key=lambda pair: -pair[0])
-    rows = list({row[4]: row for _, row in found}.values())[:k]
+    rows = [found[i][1] for i in without_reprints([row[4] for _, row in found])[:k]]
     return pd.DataFrame(rows, columns=COLUMNS).sort_values("date", ignore_index=True)
+
+
+def without_reprints(passages: Sequence[str]) -> list[int]:
+    """The places of the passages that do not mostly repeat an earlier one, in runs of three words.
+
+    >>> without_reprints(["We met Mr Hawke in Perth today", "we met Mr. Hawke in Perth", "Hawke"])
+    [0, 2]
+    """
+    kept: dict[int, set[tuple[str, ...]]] = {}
+    for place, passage in enumerate(passages):
+        words = re.findall(r"\w+", passage.casefold())
+        runs = {tuple(words[i : i + 3]) for i in range(max(len(words) - 2, 1))}
+        if all(len(runs & earlier) < REPRINT_SHARE * len(runs) for earlier in kept.values()):
+            kept[place] = runs
+    return list(kept)
 
 
 def _tokenizer(domain: Domain) -> Tokenizer | None:
