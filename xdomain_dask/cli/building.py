@@ -40,7 +40,7 @@ def _add_domains(group: argparse._ArgumentGroup) -> None:
 
 def _add_method(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
-    add("--preset", choices=list(PRESETS), help="paper: to the letter; thorough: slower and better")
+    add("--preset", choices=list(PRESETS), help="paper: to the letter; thorough: longer training")
     add("--config", metavar="FILE.toml", help="settings, which override the preset")
     add("--set", action="append", metavar="GROUP.NAME=VALUE", help="such as embeddings.epochs=20")
     add("--anchors", metavar="FILE", help="your own anchors: a base and a target term on each line")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -29,6 +30,14 @@ def shuffled_passages(
     order = rng.permutation(len(cuts) - 1)
     for start, stop in zip(cuts[order].tolist(), cuts[order + 1].tolist(), strict=True):
         yield terms[start:stop]
+
+
+def keep_chances(counts: NDArray[np.integer], sample: float) -> NDArray[np.float64]:
+    """word2vec's subsampling: the chance that an occurrence of each term is trained in an epoch."""
+    if not sample:
+        return np.ones(len(counts))
+    rarity = sample * counts.sum() / counts
+    return np.minimum(np.sqrt(rarity) + rarity, 1)
 
 
 def train_epoch(
@@ -60,7 +69,7 @@ def train_epoch(
 
     Returns
     -------
-    The new state, and the number of tokens that gensim saw.
+    The new state, and the number of tokens read, before subsampling.
     """
     from gensim.models import Word2Vec
 
@@ -69,7 +78,7 @@ def train_epoch(
         sg=1,
         window=window,
         negative=negative,
-        sample=sample,
+        sample=0,  # Done here, which halves what gensim looks up while it holds the GIL.
         min_count=0,
         sorted_vocab=0,
         workers=threads,
@@ -82,30 +91,38 @@ def train_epoch(
         model.wv.vectors, model.syn1neg = weights.vectors, weights.outputs
     model.random = np.random.RandomState([seed, epoch])
 
-    sentences = _Sentences(passages, names)
+    chances = keep_chances(counts, sample)
+    sentences = _Sentences(passages, names, chances, np.random.default_rng([seed, epoch, 1]))
+    expected = math.ceil(tokens * np.average(chances, weights=counts))
     first, last = np.interp([epoch, epoch + 1], [0, epochs], [learning_rate, FINAL_RATE])
     _, seen = model.train(
-        sentences, total_words=tokens, epochs=1, start_alpha=first, end_alpha=last
+        sentences, total_words=expected, epochs=1, start_alpha=first, end_alpha=last
     )
     if sentences.error:
         raise sentences.error
-    if seen != sentences.tokens:
-        raise RuntimeError(f"gensim saw {seen:,} of the {sentences.tokens:,} tokens it was given")
-    return Weights(model.wv.vectors, model.syn1neg), seen
+    if seen != sentences.given:
+        raise RuntimeError(f"gensim saw {seen:,} of the {sentences.given:,} tokens it was given")
+    return Weights(model.wv.vectors, model.syn1neg), sentences.read
 
 
+@dataclass
 class _Sentences:
     """Feeds gensim, and holds back any exception, which would hang its threads."""
 
-    def __init__(self, passages: Iterable[NDArray[np.int32]], names: NDArray[np.object_]) -> None:
-        self._passages, self._names = passages, names
-        self.tokens = 0
-        self.error: Exception | None = None
+    passages: Iterable[NDArray[np.int32]]
+    names: NDArray[np.object_]
+    chances: NDArray[np.float64]
+    rng: np.random.Generator
+    read: int = 0
+    given: int = 0
+    error: Exception | None = None
 
     def __iter__(self) -> Iterator[list[str]]:
         try:
-            for passage in self._passages:
-                self.tokens += len(passage)
-                yield self._names[passage].tolist()
+            for passage in self.passages:
+                kept = passage[self.rng.random(len(passage)) < self.chances[passage]]
+                self.read += len(passage)
+                self.given += len(kept)
+                yield self.names[kept].tolist()
         except Exception as error:
             self.error = error

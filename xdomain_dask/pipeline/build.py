@@ -74,7 +74,7 @@ def build(
     anchors
         A file of ``base target`` lines, or such pairs, in place of the shared frequent terms.
     preset
-        ``"paper"`` for the first paper to the letter, or ``"thorough"`` for slower, better answers.
+        ``"paper"`` for the first paper to the letter, or ``"thorough"`` for longer training.
     joint
         Also train the paper's baseline with no map.
     config
