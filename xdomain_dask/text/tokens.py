@@ -22,7 +22,8 @@ LINE_HYPHEN = "\u2e17"
 POSSESSIVE = "'s"
 
 _AT_LINE_END = re.compile(r"-[ \t]*(?:\r\n?|\n)\s*(?=[^\W\d_])(?<!\s-\n)")
-_SOFT_AT_LINE_END = re.compile(r"[\u00ad\u2010\u2011][ \t]*(?=[\r\n])")
+_OTHER_HYPHENS = "\u00ad\u2010\u2011"
+_SOFT_AT_LINE_END = re.compile(rf"[{_OTHER_HYPHENS}][ \t]*(?=[\r\n])")
 _SAME_CHARACTERS = {
     **dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u200e\u200f\u2060\ufeff")),
     **dict.fromkeys(map(ord, "\u2019\u02bc\u2018\u00b4"), "'"),
@@ -68,7 +69,7 @@ def word_of(form: str, count: Callable[[str], int] = lambda _: 0) -> str:
 
 
 def mark_line_hyphens(text: str) -> str:
-    if not text.isascii():
+    if any(hyphen in text for hyphen in _OTHER_HYPHENS):  # Far quicker than the pattern.
         text = _SOFT_AT_LINE_END.sub("-", text)
     return _AT_LINE_END.sub(LINE_HYPHEN, text)
 
