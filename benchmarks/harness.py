@@ -53,12 +53,23 @@ def stage_seconds(progress):
 
 def print_table(title, rows):
     """A Markdown table from a list of dicts."""
+    if not rows:
+        return
     columns = list(dict.fromkeys(column for row in rows for column in row))
     cells = [[row.get(column, "") for column in columns] for row in rows]
     print(f"\n{title}\n")
     for line in [columns, ["---"] * len(columns), *cells]:
         print("|", " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in line), "|")
     sys.stdout.flush()
+
+
+def print_scaling(job, alone, together):
+    """Each stage's seconds on one worker, and on one for each core."""
+    rows = [
+        {"Stage": name, "One s": alone[name], "All s": took, "Ratio": alone[name] / took}
+        for name, took in together.items()
+    ]
+    print_table(f"One worker against all, {job}", rows)
 
 
 def machine():

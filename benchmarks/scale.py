@@ -17,7 +17,14 @@ from isal import igzip
 from scipy.stats import ortho_group
 
 import xdomain_dask as xd
-from benchmarks.harness import machine, parser_for, print_table, stage_seconds
+from benchmarks.harness import (
+    machine,
+    parser_for,
+    print_scaling,
+    print_table,
+    stage_seconds,
+    xdomain,
+)
 from benchmarks.synthetic import Language, json_lines
 from xdomain_dask.text.vector_files import write_vectors
 
@@ -119,17 +126,17 @@ def text(args):
     for words in (args.words // 10, args.words):
         file, store = one_huge_file(args, words // ARTICLE_WORDS), args.work / f"text-{words}.study"
         flags = ["--every", "1y", "--pair", f"{SMALL}:{LARGE}"]
-        flags += ["--set", f"embeddings.epochs={args.epochs}"]
+        flags += ["--set", f"embeddings.epochs={args.epochs}"] if args.epochs else []
         figures = watched_build(f"Whole build, {words:,} words", store, file, *flags)
         planted = map(language().planted_terms, (1, 0))
         yield figures | questions(xd.open(store).bridge(SMALL, LARGE), *planted)
 
 
-def vectors(args):
+def vector_files(args, terms):
     """Clustered vectors, and the same turned and blurred. Every thousandth term is renamed."""
     rng = np.random.default_rng(0)
-    new = np.zeros((args.terms, 200), np.float32)
-    for clusters in (30, 1000, args.terms // 10, args.terms):
+    new = np.zeros((terms, 200), np.float32)
+    for clusters in (30, 1000, terms // 10, terms):
         new += rng.standard_normal((clusters, 200), np.float32)[
             rng.integers(clusters, size=len(new))
         ]
@@ -140,8 +147,11 @@ def vectors(args):
         names[name] = [f"{name}{i}" if i % 1000 == 999 else f"w{i}" for i in range(len(space))]
         write_vectors(args.work / f"{name}.bin", names[name], space, binary=True)
         flags += ["--vectors", f"{name}={args.work / name}.bin"]
-    del new, old, space
-    flags += ["--pair", "new:old", "--set", f"mappings.most_anchors={args.terms // 20}"]
+    return [*flags, "--pair", "new:old", "--set", f"mappings.most_anchors={terms // 20}"], names
+
+
+def vectors(args):
+    flags, names = vector_files(args, args.terms)
     store = args.work / "vectors.study"
     figures = watched_build(f"Vectors, {args.terms:,} × 200", store, *flags)
     bridge = xd.open(store).bridge("new", "old")
@@ -149,13 +159,36 @@ def vectors(args):
     yield figures | questions(bridge, names["new"][999::1000], names["old"][999::1000])
 
 
+def workers(args):
+    """One worker against all, for the stages that take only seconds on the real corpora."""
+    file = one_huge_file(args, args.words // ARTICLE_WORDS)
+    jobs = {
+        f"{args.words:,} words": [file, "--every", "1y", "--until", "terms"],
+        f"{args.terms // 3:,} vectors": [
+            *vector_files(args, args.terms // 3)[0],
+            "--until",
+            "hierarchy",
+        ],
+    }
+    store = args.work / "workers.study"
+    for label, flags in jobs.items():
+        runs = []
+        for count in (1, os.cpu_count()):
+            shutil.rmtree(store, ignore_errors=True)
+            runs.append(
+                stage_seconds(xdomain("build", "--store", store, "--workers", count, *flags)[1])
+            )
+        print_scaling(label, *runs)
+    return []
+
+
 def main():
-    parts = {part.__name__: part for part in (ingest, text, vectors)}
+    parts = {part.__name__: part for part in (ingest, text, vectors, workers)}
     parser = parser_for(__doc__)
     parser.add_argument("--only", action="append", choices=list(parts))
     parser.add_argument("--articles", type=int, default=1_800_000)
     parser.add_argument("--words", type=int, default=100_000_000)
-    parser.add_argument("--epochs", type=int, default=1)
+    parser.add_argument("--epochs", type=int, help="fewer than the default, to save time")
     parser.add_argument("--terms", type=int, default=300_000)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)

@@ -18,6 +18,7 @@ from benchmarks.harness import (
     build_periods,
     machine,
     parser_for,
+    print_scaling,
     print_table,
     stage_seconds,
     xdomain,
@@ -104,11 +105,7 @@ def build(args):
     bare = five_bare_epochs(xd.open(args.work / "two.study"))
     if not args.skip_one_worker:
         alone = stage_seconds(build_two_periods(args, "one.study", "--workers", 1)[1])
-        scaling = [
-            {"Stage": name, "One s": alone[name], "All s": took, "Ratio": alone[name] / took}
-            for name, took in stages.items()
-        ]
-        print_table("One worker against all", scaling)
+        print_scaling("two periods", alone, stages)
     return [
         row("Training", "bare gensim", bare, stages["embeddings"]),
         row("Whole default build of two periods", "five bare epochs", bare, ours, as_long=True),

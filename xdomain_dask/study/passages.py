@@ -42,7 +42,7 @@ def find_passages(
             heading = [domain.name, article["id"], article["date"], article["title"]]
             found.append((support, [*heading, *_excerpt(text, start, stop)]))
     found.sort(key=lambda pair: -pair[0])
-    rows = [found[i][1] for i in without_reprints([row[4] for _, row in found])[:k]]
+    rows = [found[i][1] for i in without_reprints([str(row[4]) for _, row in found])[:k]]
     return pd.DataFrame(rows, columns=COLUMNS).sort_values("date", ignore_index=True)
 
 
