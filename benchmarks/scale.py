@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 import psutil
@@ -26,6 +27,9 @@ from benchmarks.harness import (
     xdomain,
 )
 from benchmarks.synthetic import Language, json_lines
+from xdomain_dask.config import Settings
+from xdomain_dask.execution.cluster import Capacity
+from xdomain_dask.pipeline import costs
 from xdomain_dask.text.vector_files import write_vectors
 
 LARGE, SMALL = "1985", "2015"
@@ -182,8 +186,23 @@ def workers(args):
     return []
 
 
+def projection(_):
+    """What the dry run's model expects of a billion words in four periods. Nothing is run."""
+    sizes = dict.fromkeys("abcd", costs.Size(250_000_000, 300_000, 100))
+    by_stage = costs.stage_costs(sizes, list(permutations(sizes, 2)), Settings(), pieces=250)
+    clusters = {f"{n} workers, minutes": Capacity(n, 8, None) for n in (8, 64)}
+    rows = [
+        {"Stage": stage, "Worker GB": costs.peak_memory(each) / 1e9}
+        | {"Stored GB": sum(cost.stored for cost in each) / 1e9}
+        | {name: costs.elapsed_seconds(each, size) / 60 for name, size in clusters.items()}
+        for stage, each in by_stage.items()
+    ]
+    print_table("A projection, with 8 cores on a host", rows)
+    return []
+
+
 def main():
-    parts = {part.__name__: part for part in (ingest, text, vectors, workers)}
+    parts = {part.__name__: part for part in (ingest, text, vectors, workers, projection)}
     parser = parser_for(__doc__)
     parser.add_argument("--only", action="append", choices=list(parts))
     parser.add_argument("--articles", type=int, default=1_800_000)

@@ -1,6 +1,6 @@
 """A rough model of what each stage costs, from the sizes of the domains.
 
-The constants come from `benchmarks/scale.py`. Seconds are those of one core of a recent server.
+The constants are fitted to the builds in docs/performance.md, and seconds are one core's there.
 """
 
 from __future__ import annotations
@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from xdomain_dask.config import Settings
+from xdomain_dask.execution.cluster import Capacity
 from xdomain_dask.stages import contexts, embeddings, hierarchy, rankings
 from xdomain_dask.store.text import BLOCK_TOKENS, MOST_BLOCKS_A_TASK, block_spans
 
 MB = 1_000_000
 IDLE_WORKER = 200 * MB
-FLOPS_A_SECOND = 1e11
+FLOPS_A_SECOND = 6e10
 BYTES_A_TOKEN = 6.0
 
 # What to lower when a stage does not fit.
@@ -63,13 +64,13 @@ class Size:
 
 
 class Cost(NamedTuple):
-    """``memory`` is one task's. No more than ``threads`` cores can work on it at once."""
+    """``memory`` is one task's. With ``threads``, the tasks take turns on so many cores."""
 
     tasks: int
     memory: float
     stored: float
     seconds: float
-    threads: int | None = None
+    threads: int = 0
 
 
 def stage_costs(
@@ -86,20 +87,20 @@ def stage_costs(
     tokens = sum(size.tokens for size in sizes.values())
     return {
         "corpus": [
-            Cost(pieces + len(sizes), min(150 * MB, 120 * tokens), 4.5 * tokens, 2e-7 * tokens)
+            Cost(pieces + len(sizes), min(150 * MB, 120 * tokens), 4.5 * tokens, 9e-7 * tokens)
         ],
-        "words": [_pass(s, s.spans(4) + 1, memory=20, stored=2, ns=70) for s in used],
-        "phrases": [_pass(s, s.spans(1), memory=55, stored=0, ns=110) for s in used]
+        "words": [_pass(s, s.spans(4) + 1, memory=20, stored=2, ns=300) for s in used],
+        "phrases": [_pass(s, s.spans(1), memory=55, stored=0, ns=300) for s in used]
         if settings.phrases.enabled
         else [],
-        "terms": [_pass(s, s.spans(4) + 1, memory=4, stored=0.2, ns=60) for s in used],
+        "terms": [_pass(s, s.spans(4) + 1, memory=4, stored=0.2, ns=170) for s in used],
         "embeddings": [_training(size, settings) for size in trained],
         "contexts": list(map(_contexts, used)),
         "hierarchy": list(map(_hierarchy, bases)),
         "mappings": [_mapping(*pair, settings) for pair in pairs],
         "rankings": [_ranking(*pair, settings) for pair in pairs],
-        "index": [_pass(s, s.spans(2) + 1, memory=16, stored=3, ns=70) for s in used],
-        "documents": [_pass(s, s.spans(2) + 1, memory=24, stored=1, ns=200) for s in used],
+        "index": [_pass(s, s.spans(2) + 1, memory=16, stored=3, ns=120) for s in used],
+        "documents": [_pass(s, s.spans(2) + 1, memory=24, stored=3, ns=450) for s in used],
     }
 
 
@@ -107,10 +108,13 @@ def peak_memory(costs: Iterable[Cost]) -> float:
     return IDLE_WORKER + max((cost.memory for cost in costs), default=0)
 
 
-def elapsed_seconds(costs: Sequence[Cost], threads: int) -> float:
-    """All the work spread over ``threads``, unless one piece of it takes longer by itself."""
-    alone = (cost.seconds / min(cost.threads or cost.tasks, threads) for cost in costs)
-    return max([sum(cost.seconds for cost in costs) / threads, *alone])
+def elapsed_seconds(costs: Sequence[Cost], capacity: Capacity) -> float:
+    """All the work spread over the cluster, unless one piece of it takes longer by itself."""
+    alone = (
+        cost.seconds / (min(cost.threads, capacity.threads_on_one_host) or cost.tasks)
+        for cost in costs
+    )
+    return max([sum(cost.seconds for cost in costs) / capacity.threads, *alone])
 
 
 def _pass(size: Size, tasks: int, *, memory: float, stored: float, ns: float) -> Cost:
@@ -124,9 +128,11 @@ def _training(size: Size, settings: Settings) -> Cost:
         return Cost(1, 2.5 * size.vector_bytes, size.vector_bytes, 2.5e-8 * size.vector_bytes)
     chosen = settings.embeddings
     epochs = chosen.epochs_for(size.tokens)
-    pair_seconds = 7e-8 + 1e-10 * size.dimensions
+    # Training waits on memory, the more so as the vectors outgrow the cache.
+    uncached = size.vector_bytes / (size.vector_bytes + 40 * MB)
+    pair_seconds = (1.4e-7 + 5e-10 * size.dimensions) * (1 + 2.5 * uncached)
     kept = 0.5 if chosen.sample else 1.0
-    seconds = size.tokens * kept * (chosen.window + 1) * (chosen.negative + 1) * pair_seconds * 1.7
+    seconds = size.tokens * kept * (chosen.window + 1) * (chosen.negative + 1) * pair_seconds
     return Cost(
         tasks=epochs + 1,
         memory=100 * MB + 4.5 * size.vector_bytes + 400 * size.terms + 14 * size.span_tokens,
@@ -144,7 +150,7 @@ def _contexts(size: Size) -> Cost:
         tasks=shares + 3,
         memory=max(counting, 20 * size.context_entries),
         stored=16 * size.context_entries,
-        seconds=size.tokens * (1e-6 + 6e-8 * shares),
+        seconds=size.tokens * (2e-6 + 2e-7 * shares),
     )
 
 
@@ -177,5 +183,5 @@ def _ranking(base: Size, target: Size, settings: Settings) -> Cost:
         tasks=2 + math.ceil(scored * target.terms / rankings.SCORES_A_TASK),
         memory=100 * MB + base.vector_bytes + 2 * target.vector_bytes + 20 * target.context_entries,
         stored=140 * base.terms + 30 * target.terms,
-        seconds=scored * target.terms * (2e-8 if base.tokens else 8e-9),
+        seconds=scored * target.terms * (5.5e-8 if base.tokens else 4e-8),
     )

@@ -133,7 +133,7 @@ def _plan(
             "tasks": sum(cost.tasks for cost in by_stage[stage]),
             "memory_bytes": round(costs.peak_memory(by_stage[stage])),
             "stored_bytes": round(sum(cost.stored for cost in by_stage[stage])),
-            "seconds": round(costs.elapsed_seconds(by_stage[stage], capacity.threads), 1),
+            "seconds": round(costs.elapsed_seconds(by_stage[stage], capacity), 1),
         }
         for stage in request.stages
         if stage not in done
