@@ -1,16 +1,18 @@
 import unicodedata
+from collections import Counter
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xdomain_dask.errors import InputError
-from xdomain_dask.text.blocks import TermBlock
+from xdomain_dask.text.blocks import Case, TermBlock
 from xdomain_dask.text.encoding import encode
 from xdomain_dask.text.lexicon import build_lexicon, sum_counts
-from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
+from xdomain_dask.text.tokens import BREAK, LINE_HYPHEN, Tokenizer, word_of
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 AWKWARD = st.text("aZ9 .,'s-\n\r\t\x1c\x85é\u0301\u00ad\u00a0\u200b’東京ßΣ&_\u2028", max_size=30)
@@ -59,6 +61,25 @@ def test_the_corpus_and_queries_are_tokenized_alike(texts, name):
             (form, before == BREAK) for before, form in pairwise(one_by_one) if form != BREAK
         ]
         assert [(forms[c >> 1], bool(c & 1)) for c in encoded.codes[start:stop]] == expected
+
+
+@seeded
+@given(
+    st.dictionaries(
+        st.text(f"aAZ9'-éÉßΣǆ{LINE_HYPHEN}", min_size=1, max_size=3), st.integers(1, 9), min_size=1
+    )
+)
+def test_the_lexicon_agrees_with_a_loop_over_the_forms(uses):
+    counts = list(uses.values())
+    table, forms = build_lexicon(pa.table({"form": list(uses), "count": counts, "inside": counts}))
+    folded, expected = Counter(), Counter()
+    for form, count in uses.items():
+        folded[form.casefold()] += count
+    for form, code in zip(*forms.to_pydict().values(), strict=True):
+        word = word_of(form, folded.__getitem__)
+        assert (table["word"][code >> 3].as_py(), code >> 1 & 3) == (word, Case.of(form))
+        expected[word] += uses[form]
+    assert dict(zip(table["word"].to_pylist(), table["count"].to_pylist(), strict=True)) == expected
 
 
 def test_the_lexicon_knows_usual_spellings_and_hyphens():

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from xdomain_dask.config import Settings
 from xdomain_dask.execution.cluster import Capacity
-from xdomain_dask.stages import contexts, embeddings, hierarchy, rankings
+from xdomain_dask.stages import contexts, embeddings, hierarchy, rankings, words
 from xdomain_dask.store.text import BLOCK_TOKENS, MOST_BLOCKS_A_TASK, block_spans
 
 MB = 1_000_000
@@ -89,7 +89,10 @@ def stage_costs(
         "corpus": [
             Cost(pieces + len(sizes), min(150 * MB, 120 * tokens), 4.5 * tokens, 9e-7 * tokens)
         ],
-        "words": [_pass(s, s.spans(4) + 1, memory=20, stored=2, ns=300) for s in used],
+        "words": [
+            _pass(s, s.spans(4) + words.count_sums(s.tokens) + 1, memory=20, stored=2, ns=300)
+            for s in used
+        ],
         "phrases": [_pass(s, s.spans(1), memory=55, stored=0, ns=300) for s in used]
         if settings.phrases.enabled
         else [],

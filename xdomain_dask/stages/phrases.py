@@ -6,8 +6,8 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from xdomain_dask.config import PhraseSettings
 from xdomain_dask.errors import StoreError
@@ -54,46 +54,55 @@ def _frozen_list(shop: Workshop, plan: Json) -> Artifact | None:
 
 
 def _fill(texts: list[Artifact], settings: PhraseSettings, plan: Json, job: Job) -> Json:
-    spans = {
-        f"counts-{text.checksum}-{span.start}": (text, span)
-        for text in texts
-        for span in block_spans(len(WordText(text)), tasks=1)
-    }
-    counted = job.prepare({name: partial(_count, *span) for name, span in spans.items()})
-    sources = {text: [name for name in spans if spans[name][0] == text] for text in texts}
-    return {"plan": plan, **job.one("list", partial(_choose, counted, sources, settings))}
+    pool = job.prepare({"pool": partial(_pool_words, texts)})
+    counted = job.prepare(
+        {
+            f"counts-{text.checksum}-{span.start}": partial(_count, text, span, pool)
+            for text in texts
+            for span in block_spans(len(WordText(text)), tasks=1)
+        }
+    )
+    tokens = sum(WordText(text).tokens for text in texts)
+    return {"plan": plan, **job.one("list", partial(_choose, counted, pool, tokens, settings))}
 
 
-def _frequent_words(text: Artifact) -> pd.DataFrame:
+def _frequent_words(text: Artifact) -> pa.Table:
     words = text.table("words", ["word", "count", "capitals"])
-    return words[: np.count_nonzero(words["count"].to_numpy() >= LEAST_COUNT)].to_pandas()
+    return words[: np.count_nonzero(words["count"].to_numpy() >= LEAST_COUNT)]
 
 
-def _count(source: Artifact, span: range, part: Part) -> None:
-    ngrams = NgramCounts.of(map(WordText(source).block, span), len(_frequent_words(source)))
+def _pool_words(texts: list[Artifact], part: Part) -> None:
+    """One numbering of all domains' words, with their uses and their uses with a capital."""
+    words = pa.concat_tables(map(_frequent_words, texts))
+    words = words.append_column("capitalised", pc.multiply(words["capitals"], words["count"]))
+    sums = [("count", "sum"), ("capitalised", "sum")]
+    pooled = words.group_by("word", use_threads=False).aggregate(sums)
+    part.table(part.name, pooled.sort_by([("count_sum", "descending")])[:MOST_WORDS])
+
+
+def _count(source: Artifact, span: range, pool: Artifact, part: Part) -> None:
+    words = _frequent_words(source)["word"]
+    pooled_ids = pc.index_in(words, pool.table("pool", ["word"])["word"]).fill_null(-1).to_numpy()
+    ngrams = NgramCounts.of(map(WordText(source).block, span), len(words))
     kept = ngrams.bounded(MOST_NGRAMS_A_TASK, at_least=LEAST_COUNT)
-    part.table(part.name, pa.table(vars(kept)))
+    part.table(part.name, pa.table(vars(kept.renumbered(pooled_ids))))
 
 
 def _choose(
-    counted: Artifact, sources: dict[Artifact, list[str]], settings: PhraseSettings, part: Part
+    counted: Artifact, pool: Artifact, tokens: int, settings: PhraseSettings, part: Part
 ) -> Json:
-    lexicons = {text: _frequent_words(text) for text in sources}
-    pooled = pd.concat(lexicons.values()).assign(capitals=lambda t: t["capitals"] * t["count"])
-    pooled = pooled.groupby("word").sum().nlargest(MOST_WORDS, "count")
-
     ngrams = NgramCounts(np.empty(0, np.uint64), np.empty(0, int), np.empty(0, int))
-    for text, names in sources.items():
-        pooled_ids = pooled.index.get_indexer(lexicons[text]["word"])
-        for name in names:
-            counts = NgramCounts(*(column.to_numpy() for column in counted.table(name).columns))
-            ngrams = (ngrams + counts.renumbered(pooled_ids)).bounded(MOST_NGRAMS)
+    for name in counted.manifest["parts"]:
+        counts = NgramCounts(*(column.to_numpy() for column in counted.table(name).columns))
+        ngrams = (ngrams + counts).bounded(MOST_NGRAMS)
+    pooled = pool.table("pool")
+    uses = pooled["count_sum"].to_numpy()
     phrases = choose_phrases(
         ngrams,
-        pooled.index.tolist(),
-        pooled["count"].to_numpy(),
-        (pooled["capitals"] / pooled["count"]).to_numpy(),
-        tokens=sum(WordText(text).tokens for text in sources),
+        pooled["word"].to_pylist(),
+        uses,
+        pooled["capitalised_sum"].to_numpy() / uses,
+        tokens=tokens,
         min_count=settings.min_count,
         threshold=settings.threshold,
         name_threshold=settings.name_threshold,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -18,6 +19,8 @@ from xdomain_dask.store.text import block_bounds, block_spans
 from xdomain_dask.text.encoding import offsets_of
 from xdomain_dask.text.lexicon import build_lexicon, sum_counts
 
+TOKENS_A_SUM = 1 << 24
+
 
 def run(shop: Workshop) -> None:
     def make(domain: str) -> None:
@@ -28,8 +31,17 @@ def run(shop: Workshop) -> None:
     shop.each_domain(make)
 
 
+def count_sums(tokens: int) -> int:
+    """How many tasks add up a domain's counts of forms."""
+    return math.ceil(tokens / TOKENS_A_SUM)
+
+
 def _fill(catalog: Artifact, job: Job) -> Json:
-    info = job.one("lexicon", partial(_write_lexicon, catalog))
+    shares = min(len(catalog.info["shards"]), count_sums(catalog.info["tokens"]))
+    summed = job.prepare(
+        {f"forms-{i}-of-{shares}": partial(_sum_forms, catalog, i, shares) for i in range(shares)}
+    )
+    info = job.one("lexicon", partial(_write_lexicon, catalog, summed))
     lexicon, bounds = job.draft.so_far(["lexicon"]), info["bounds"]
     job.run(
         {
@@ -40,19 +52,27 @@ def _fill(catalog: Artifact, job: Job) -> Json:
     return info
 
 
-def _write_lexicon(source: Artifact, part: Part) -> Json:
+def _sum_forms(source: Artifact, share: int, shares: int, part: Part) -> None:
+    part.table(part.name, sum_counts(_form_counts(Catalog(source), share, shares)))
+
+
+def _form_counts(catalog: Catalog, share: int, shares: int) -> Iterator[pa.Table]:
+    places = catalog.artifact.array("places").read() if catalog.artifact.info["dropped"] else None
+    for number in range(share, len(catalog.shards), shares):
+        shard = catalog.shards[number]
+        if places is None:
+            yield shard.table("forms")
+        else:
+            yield shard.tokens().select(places[places[:, 0] == number, 1]).count_forms()
+
+
+def _write_lexicon(source: Artifact, summed: Artifact, part: Part) -> Json:
     catalog = Catalog(source)
-    words, forms = build_lexicon(sum_counts(_form_counts(catalog)))
+    words, forms = build_lexicon(sum_counts(map(summed.table, summed.manifest["parts"])))
     part.table("words", words)
     part.table("forms", forms)
     tokens = catalog.headings["tokens"].to_numpy()
     return {"words": len(words), "tokens": int(tokens.sum()), "bounds": block_bounds(tokens)}
-
-
-def _form_counts(catalog: Catalog) -> Iterator[pa.Table]:
-    all_kept = not catalog.artifact.info["dropped"]
-    for shard, rows in catalog.by_shard(np.arange(len(catalog))):
-        yield shard.table("forms") if all_kept else shard.tokens().select(rows).count_forms()
 
 
 def _write_blocks(

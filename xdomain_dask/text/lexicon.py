@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from xdomain_dask.text.blocks import Case, WordBlock
 from xdomain_dask.text.tokens import LINE_HYPHEN, word_of
@@ -29,7 +31,7 @@ def sum_counts(tables: Iterable[pa.Table]) -> pa.Table:
         pending.append(table)
         if sum(map(len, pending[1:])) > max(MERGE_EVERY_ROWS, len(pending[0])):
             pending = [merge(pending)]
-    return merge(pending).sort_by("form")
+    return merge(pending)
 
 
 def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
@@ -42,12 +44,11 @@ def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
     forms
         Columns form and code, as :class:`WordBlock` holds it.
     """
-    forms = form_counts["form"].to_pylist()
+    form_counts = form_counts.sort_by("form")
+    forms = form_counts["form"].combine_chunks()
     counts, inside = form_counts["count"].to_numpy(), form_counts["inside"].to_numpy()
-    whole: Counter[str] = Counter()
-    for form, count in zip(forms, counts.tolist(), strict=True):
-        whole[form.casefold()] += count
-    grouped = pa.array([word_of(form, whole.__getitem__) for form in forms]).dictionary_encode()
+    broken = pc.match_substring(forms, LINE_HYPHEN).to_numpy(zero_copy_only=False)
+    grouped = _words_of(forms, counts, broken).dictionary_encode()
     group = grouped.indices.to_numpy()
 
     words = pa.table({"word": grouped.dictionary, "count": np.bincount(group, counts).astype(int)})
@@ -55,18 +56,16 @@ def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
     words = words.sort_by([("count", "descending"), ("word", "ascending")])
     ids = np.argsort(words["group"].to_numpy())[group]
 
-    cases = np.array([Case.of(form) for form in forms], np.int32)
+    cases = _cases_of(forms)
     # A clause's first word has a capital whatever it is, so such uses only break ties.
     evidence = inside + counts / counts.sum()
-    unbroken = np.array([LINE_HYPHEN not in form for form in forms])
-    order = np.lexsort((-evidence, ~unbroken, ids))
+    order = np.lexsort((-evidence, broken, ids))
     usual = order[np.flatnonzero(np.diff(ids[order], prepend=-1))]
-    spelt = zip(usual.tolist(), words["word"].to_pylist(), strict=True)
     return (
         pa.table(
             {
                 "word": words["word"],
-                "written": [forms[form] if unbroken[form] else word for form, word in spelt],
+                "written": pc.if_else(broken[usual], words["word"], forms.take(usual)),
                 "count": words["count"],
                 "capitals": np.bincount(ids, evidence * (cases != Case.LOWER))
                 / np.bincount(ids, evidence),
@@ -74,3 +73,27 @@ def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
         ),
         pa.table({"form": form_counts["form"], "code": WordBlock.code(ids, cases)}),
     )
+
+
+def _words_of(forms: pa.Array, counts: NDArray[np.int64], broken: NDArray[np.bool_]) -> pa.Array:
+    """``word_of`` each form. Arrow does those in plain ASCII, which are most."""
+    special = pc.invert(pc.string_is_ascii(forms))
+    folded = pa.array(map(str.casefold, forms.filter(special).to_pylist()), forms.type)
+    words = pc.replace_with_mask(pc.ascii_lower(forms), special, folded)
+    if not broken.any():
+        return words
+    whole: Counter[str] = Counter()
+    for word, count in zip(words.to_pylist(), counts.tolist(), strict=True):
+        whole[word] += count
+    mended = [word_of(form, whole.__getitem__) for form in forms.filter(broken).to_pylist()]
+    return pc.replace_with_mask(words, pa.array(broken), pa.array(mended, forms.type))
+
+
+def _cases_of(forms: pa.Array) -> NDArray[np.int32]:
+    """``Case.of`` each form, in the same way."""
+    spellings = pc.ascii_lower(forms), pc.ascii_capitalize(forms), pc.ascii_upper(forms)
+    matches = [np.asarray(pc.equal(forms, spelling)) for spelling in spellings]
+    cases = np.select(matches, [Case.LOWER, Case.TITLE, Case.UPPER], Case.MIXED).astype(np.int32)
+    special = ~np.asarray(pc.string_is_ascii(forms))
+    cases[special] = list(map(Case.of, forms.filter(special).to_pylist()))
+    return cases
