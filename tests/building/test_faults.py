@@ -78,7 +78,11 @@ def survivors(session):
     return found
 
 
-def test_a_worker_killed_in_every_stage_costs_nothing(corpus, planted, store, tmp_path):
+def test_a_worker_killed_in_every_stage_costs_nothing(
+    corpus, planted, store, tmp_path, monkeypatch
+):
+    # As if every restart took longer than Dask waits for one.
+    monkeypatch.setenv("DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT", "1ms")
     marks = tmp_path / "marks"
     build = start_build(corpus, store, "--workers", "2", kill="worker", marks=marks)
     _, errors = build.communicate()

@@ -35,6 +35,8 @@ LOCAL_CONFIG = {
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
+    # By default, a worker that is restarting 15 s after any death of its own is closed for good.
+    "distributed.deploy.lost-worker-timeout": "365d",
     # Both sample every thread's stack, taking the GIL from the work.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
