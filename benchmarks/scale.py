@@ -13,6 +13,7 @@ from functools import cache
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import psutil
 from isal import igzip
 from scipy.stats import ortho_group
@@ -168,21 +169,20 @@ def workers(args):
     file = one_huge_file(args, args.words // ARTICLE_WORDS)
     jobs = {
         f"{args.words:,} words": [file, "--every", "1y", "--until", "terms"],
-        f"{args.terms // 3:,} vectors": [
-            *vector_files(args, args.terms // 3)[0],
+        f"{args.terms:,} vectors": [
+            *vector_files(args, args.terms)[0],
             "--until",
             "hierarchy",
         ],
     }
     store = args.work / "workers.study"
     for label, flags in jobs.items():
-        runs = []
-        for count in (1, os.cpu_count()):
+        runs = {1: [], os.cpu_count(): []}
+        for count in [*runs] * args.repeats:
             shutil.rmtree(store, ignore_errors=True)
-            runs.append(
-                stage_seconds(xdomain("build", "--store", store, "--workers", count, *flags)[1])
-            )
-        print_scaling(label, *runs)
+            _, progress = xdomain("build", "--store", store, "--workers", count, *flags)
+            runs[count].append(stage_seconds(progress))
+        print_scaling(label, *(pd.DataFrame(each).median() for each in runs.values()))
     return []
 
 
@@ -209,6 +209,7 @@ def main():
     parser.add_argument("--words", type=int, default=100_000_000)
     parser.add_argument("--epochs", type=int, help="fewer than the default, to save time")
     parser.add_argument("--terms", type=int, default=300_000)
+    parser.add_argument("--repeats", type=int, default=3, help="turns of one worker and of all")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     print_table(machine(), [row for name in args.only or parts for row in parts[name](args)])

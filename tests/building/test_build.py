@@ -65,6 +65,22 @@ def test_command_line_builds_and_answers_on_its_own_cluster(corpus, planted, tmp
     assert "Dashboard" not in again.stderr
 
 
+def test_the_dashboard_shows_tasks_under_the_stages_names(corpus, tmp_path):
+    from dask.utils import key_split
+    from distributed import Client, get_task_stream
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
+    with (
+        Client(n_workers=1, threads_per_worker=1, **options) as client,
+        client.as_current(),
+        get_task_stream(client) as stream,
+    ):
+        xd.build(corpus, tmp_path / "study", periods=[EARLY, LATE], until="terms")
+    names = {key_split(task["key"]) for task in stream.data}
+    # The bag's own tasks only hold the list of pieces.
+    assert names == {"from_sequence", "corpus", "catalog", "words", "phrases", "terms"}
+
+
 def test_builds_from_and_into_s3(build, planted, bucket, s3_options):
     import s3fs
 

@@ -65,6 +65,7 @@ def test_work_shared_out_gives_scipys_tree_and_the_same_maps(
     config = {"hierarchy": {"linkage": kind}, "mappings": {"cluster_anchors": 10}}
     whole = build(None, tmp_path / "whole", vectors=files, config=config)
     monkeypatch.setattr(hierarchy, "TASK_FLOPS", 2e5)
+    monkeypatch.setattr(hierarchy, "LONG_TASK_FLOPS", 2e5)
     monkeypatch.setattr(mappings, "TASK_FLOPS", 1e6)
     shared = build(None, tmp_path / "shared", vectors=files, config=config, progress=True)
     tasks = dict(line.split()[:2] for line in capsys.readouterr().err.splitlines())

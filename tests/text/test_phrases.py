@@ -26,12 +26,15 @@ def test_counts_and_occurrences_equal_a_literal_loop(seed):
     ids, breaks, capitals = rng.integers(6, size=500), *(rng.random((2, 500)) < 0.2)
     block = block_of(ids, breaks, capitals)
     expected = list(literal_ngrams(ids, breaks, words=5))
+    uses = Counter(n for _, n in expected)
+    recurring = [(start, n) for start, n in expected if uses[n] > 1]
+    assert len(recurring) < len(expected)
 
     counts = NgramCounts.of([block], 5) + NgramCounts.of([block], 5)
     ngrams = [tuple(i for i in row if i >= 0) for row in unpack(counts.keys).tolist()]
-    assert dict(zip(ngrams, counts.counts // 2, strict=True)) == Counter(n for _, n in expected)
+    assert dict(zip(ngrams, counts.counts // 2, strict=True)) == Counter(n for _, n in recurring)
     assert +Counter(dict(zip(ngrams, counts.capitalised // 2, strict=True))) == Counter(
-        n for start, n in expected if capitals[start] and capitals[start + len(n) - 1]
+        n for start, n in recurring if capitals[start] and capitals[start + len(n) - 1]
     )
 
     phrases = ["a b", "a b c", "b b", "b unknown"]

@@ -37,6 +37,8 @@ LOCAL_CONFIG = {
     "distributed.worker.memory.pause": False,
     # By default, a worker that is restarting 15 s after any death of its own is closed for good.
     "distributed.deploy.lost-worker-timeout": "365d",
+    # Tasks take seconds. One that waits at a busy worker could have gone to the first idle one.
+    "distributed.scheduler.worker-saturation": 1.0,
     # Both sample every thread's stack, taking the GIL from the work.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,

@@ -160,7 +160,9 @@ def _contexts(size: Size) -> Cost:
 def _hierarchy(size: Size) -> Cost:
     flops = size.terms**2 * size.dimensions
     return Cost(
-        tasks=1 if flops <= hierarchy.TASK_FLOPS else min(200, math.ceil(flops / 1e11) + 8),
+        tasks=1
+        if flops <= hierarchy.TASK_FLOPS
+        else math.ceil(3 * flops / hierarchy.LONG_TASK_FLOPS) + 12,
         memory=3 * size.vector_bytes + 1200 * size.terms,
         stored=52 * size.terms,
         seconds=3 * flops / FLOPS_A_SECOND + 5e-5 * size.terms,

@@ -20,6 +20,8 @@ from xdomain_dask.store.spaces import read_space
 
 # A second or two of products. Less is not worth the round trips of sharing it out.
 TASK_FLOPS = 1e11
+# Every share of a round first makes all the centroids, so shares are few unless they get long.
+LONG_TASK_FLOPS = 2e12
 ROUND_ARRAYS = ("labels", "items")
 
 
@@ -39,8 +41,8 @@ def _fill(
         return job.one("tree", partial(_whole_tree, embeddings, prepared, settings))
     # The merges are decided here, and the workers search. Only one tree's vectors are held.
     with shop.client_memory:
-        most_parts = 4 * shop.runner.cluster.capacity().threads
-        search = partial(_search_on_cluster, job, embeddings, prepared, most_parts)
+        threads = shop.runner.cluster.capacity().threads
+        search = partial(_search_on_cluster, job, embeddings, prepared, threads)
         vectors = read_space(embeddings, prepared=prepared)
         tree = build_tree(vectors, settings.linkage, search=search, max_levels=settings.max_levels)
     return job.here("tree", partial(_write_tree, tree))
@@ -60,11 +62,12 @@ def _write_tree(tree: Tree, part: Part) -> Json:
 
 
 def _search_on_cluster(
-    job: Job, embeddings: Artifact, prepared: bool, most_parts: int, round: Round
+    job: Job, embeddings: Artifact, prepared: bool, threads: int, round: Round
 ) -> Iterator[dict[str, NDArray]] | None:
     if round.flops < TASK_FLOPS / 2:
         return None
-    parts = min(most_parts, 2 * math.ceil(round.flops / TASK_FLOPS / 2))
+    turns = math.ceil(round.flops / threads / LONG_TASK_FLOPS)
+    parts = min(turns * threads, 2 * math.ceil(round.flops / TASK_FLOPS / 2))
     # Named by its content, so that a resumed build reuses only the answers to the same question.
     name = f"round-{round.number}-{checksum(round.labels.tobytes() + round.items.tobytes())}"
     job.scratch.append(name)

@@ -84,7 +84,7 @@ def _count(source: Artifact, span: range, pool: Artifact, part: Part) -> None:
     words = _frequent_words(source)["word"]
     pooled_ids = pc.index_in(words, pool.table("pool", ["word"])["word"]).fill_null(-1).to_numpy()
     ngrams = NgramCounts.of(map(WordText(source).block, span), len(words))
-    kept = ngrams.bounded(MOST_NGRAMS_A_TASK, at_least=LEAST_COUNT)
+    kept = ngrams.bounded(MOST_NGRAMS_A_TASK)
     part.table(part.name, pa.table(vars(kept.renumbered(pooled_ids))))
 
 

@@ -43,9 +43,12 @@ def _fill(words: Artifact, phrases: Artifact | None, settings: TermSettings, job
         f"cases-{span.start}": partial(_mark_phrases, words, phrases, settings, span)
         for span in block_spans(len(WordText(words)))
     }
-    job.run(marking)
+    # The largest domain goes first, so that the others' tasks run while its vocabulary is written.
+    priority = WordText(words).tokens
+    job.run(marking, priority=priority)
     marked = job.draft.so_far(marking)
-    return job.one("vocabulary", partial(_write_vocabulary, words, phrases, settings, marked))
+    write = partial(_write_vocabulary, words, phrases, settings, marked)
+    return job.run({"vocabulary": write}, priority=priority)[0]
 
 
 def _listed(phrases: Artifact | None) -> list[str]:

@@ -48,14 +48,22 @@ class NgramCounts:
 
     @classmethod
     def of(cls, blocks: Iterable[WordBlock], words: int) -> NgramCounts:
-        """Count the n-grams of the first ``words`` word ids that cross no punctuation."""
-        marked = []
+        """Count the n-grams of the first ``words`` word ids that cross no punctuation and recur."""
+        keys, capitalised = [], []
         for block in blocks:
             capital = block.cases != Case.LOWER
-            for length, starts, keys in _ngrams(block, words):
-                marked.append(keys << np.uint64(1) | capital[starts] & capital[starts + length - 1])
-        found, counts = np.unique(np.concatenate(marked), return_counts=True)
-        return cls._summed(found >> np.uint64(1), counts, counts * (found & 1).astype(np.int64))
+            for length, starts, found in _ngrams(block, words):
+                keys.append(found)
+                capitalised.append(found[capital[starts] & capital[starts + length - 1]])
+        uses = np.concatenate(keys)
+        keys.clear()
+        uses.sort()
+        # Most n-grams occur once, and are gone before anything else is made for them.
+        found, repeats = np.unique(uses[1:][uses[1:] == uses[:-1]], return_counts=True)
+        names = np.sort(np.concatenate(capitalised))
+        return cls(
+            found, repeats + 1, names.searchsorted(found, "right") - names.searchsorted(found)
+        )
 
     def __add__(self, other: NgramCounts) -> NgramCounts:
         return self._summed(
@@ -131,9 +139,10 @@ def choose_phrases(
     is_function_word = (share > 5e-3) | (share > 1.5e-3) & (capitals < 0.3)
     # In a small or narrow text a name can be as frequent, but function words are never inseparable.
     loose_end = (is_function_word[first] | is_function_word[last]) & (npmi < INSEPARABLE)
-    is_word = np.array([word[0].isalpha() for word in words], bool)
-    chosen = ids[(npmi > needed) & is_word[first] & is_word[last] & ~loose_end]
-    return sorted(" ".join(words[i] for i in row if i >= 0) for row in chosen.tolist())
+    spelt = (
+        [words[i] for i in row if i >= 0] for row in ids[(npmi > needed) & ~loose_end].tolist()
+    )
+    return sorted(" ".join(p) for p in spelt if p[0][0].isalpha() and p[-1][0].isalpha())
 
 
 class PhraseFinder:

@@ -124,7 +124,9 @@ def _compute(shop: Workshop, tasks: list[Task], records: list[Any]) -> list[Json
     client = shop.runner.cluster.client
     if records[0] is None:
         bag = dask.bag.from_sequence(tasks, partition_size=1)
-        work = bag.map_partitions(lambda tasks: corpus(*tasks), token="corpus").to_delayed()
+        work = bag.map_partitions(lambda tasks: corpus(*tasks), token="corpus").to_delayed(
+            optimize_graph=False
+        )
     else:
         held = (
             r if isinstance(r, Delayed) else client.scatter([r], hash=False)[0] for r in records
@@ -132,7 +134,7 @@ def _compute(shop: Workshop, tasks: list[Task], records: list[Any]) -> list[Json
         work = [delayed(corpus)(task, each) for task, each in zip(tasks, held, strict=True)]
     # The graph names every input file, and Dask's advice on large graphs does not apply to that.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
-        futures = client.compute(work)
+        futures = client.compute(work, optimize_graph=False)  # Fusing would rename the tasks.
     return shop.runner.gather(futures)
 
 
