@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 from distributed import Client
@@ -18,6 +19,7 @@ from sparse_dot_topn import sp_matmul_topn
 from threadpoolctl import threadpool_limits
 
 import xdomain_dask as xd
+from xdomain_dask.execution.cluster import LOCAL_CONFIG
 from xdomain_dask.study.matcher import Matcher
 
 WORDS = 300
@@ -50,6 +52,7 @@ def timed(work, clock=time.process_time):
 def run_compare(bridge, clock, **cluster):
     with (
         tempfile.TemporaryDirectory() as folder,
+        dask.config.set(LOCAL_CONFIG),  # As on the cluster that the command starts.
         Client(threads_per_worker=1, **LOOPBACK, **cluster) as client,
     ):
         client.run(lambda: xd.compare and None)  # So that importing is not timed.
@@ -83,7 +86,8 @@ def against_others(bridge, arguments):
 
 
 def against_one_worker(bridge, _):
-    one, two = (run_compare(bridge, time.perf_counter, n_workers=count)[0] for count in (1, 2))
+    turns = [run_compare(bridge, time.perf_counter, n_workers=count)[0] for count in (1, 2) * 3]
+    one, two = np.median(turns[::2]), np.median(turns[1::2])
     print(f"wall clock: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times faster")
 
 
