@@ -1,5 +1,8 @@
-# Dask settings for workers that build studies. A local build applies the same ones by itself.
+# Dask settings for a cluster that builds studies. A local build applies the same ones by itself.
 distributed:
+  scheduler:
+    # Tasks take seconds. One that waits at a busy worker could have gone to the first idle one.
+    worker-saturation: 1.0
   worker:
     # Results are small receipts, so there is nothing to spill and a paused worker would never
     # go on. One that reaches its limit is still restarted.

@@ -77,6 +77,8 @@ def make_cluster(args: argparse.Namespace) -> SLURMCluster:
 
 def run(args: argparse.Namespace) -> int:
     Path(args.logs).mkdir(parents=True, exist_ok=True)
+    (settings,) = dask.config.collect_yaml([str(WORKER_CONFIG)])
+    dask.config.update(dask.config.config, settings)  # The scheduler runs here.
     dask.config.set({"distributed.dashboard.link": "http://127.0.0.1:{port}/status"})
     with make_cluster(args) as cluster, Client(cluster) as client:
         cluster.scale(jobs=args.jobs)

@@ -214,4 +214,6 @@ def test_our_own_cluster_listens_on_loopback_alone(tmp_path, encrypt, scheme):
 
 def test_deployed_workers_get_the_settings_of_local_ones():
     (deployed,) = dask.config.collect_yaml([ROOT / "deploy/dask.yaml"])
-    assert flat(deployed) == cluster.LOCAL_CONFIG
+    # Only a cluster object that starts its own workers reads the ``deploy`` keys.
+    shared = {key: value for key, value in cluster.LOCAL_CONFIG.items() if ".deploy." not in key}
+    assert flat(deployed) == shared
