@@ -94,7 +94,7 @@ def test_duplicates_and_zero_vectors_are_set_aside(save):
         (b"3 2\na 1 2\nb 3 4\n", "line 1: the header promises 3 vectors, but the file holds 2"),
         (b"2 2\na " + np.ones(2, "<f4").tobytes() + b"b \0\0", "line 3: .*truncated"),
         (b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText model"),
-        (gzip.compress(b"a 1 2\nb 3 4\n")[:-9], "truncated"),
+        (gzip.compress(b"a 1 2\nb 3 4\n", mtime=0)[:-9], "truncated"),
         (b"", "expected a term"),
         (b"0 2\n", "no usable vector"),
     ],
