@@ -84,6 +84,9 @@ def _fsspec_options(url: str, given: Mapping[str, Any]) -> dict[str, Any]:
     if protocol in EXTRAS:
         # A cached listing hides what workers have written since.
         options.setdefault("use_listings_cache", False)
+    if EXTRAS.get(protocol) == "s3":
+        # With more, s3fs asks for an object's size before each read. We overlap requests ourselves.
+        options.setdefault("max_concurrency", 1)
     if EXTRAS.get(protocol) == "gcs" and options.pop("anon", False):
         options["token"] = "anon"  # gcsfs would ignore `anon`, and go looking for credentials.
     return by_link | {protocol: options} if links else options

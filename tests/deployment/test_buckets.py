@@ -17,6 +17,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 import xdomain_dask as xd
 from tests.support import EARLY, LATE, PLANTED, ROOT, xdomain, xdomain_json
+from xdomain_dask.store.objects import Objects
 from xdomain_dask.urls import filesystem
 
 
@@ -69,6 +70,18 @@ def test_a_private_study_refuses_an_anonymous_reader(planted, bucket, s3_options
     assert xd.open(bucket, storage_options=s3_options).complete
     with pytest.raises(xd.XDomainError, match="Check the credentials"):
         xd.open(bucket, storage_options=anonymous)
+
+
+def test_an_object_is_read_with_one_request(published, anonymous, monkeypatch):
+    call, methods = s3fs.S3FileSystem._call_s3, []
+
+    async def recording(self, method, *arguments, **options):
+        methods.append(method)
+        return await call(self, method, *arguments, **options)
+
+    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", recording)
+    assert Objects.at(published, anonymous).get("study.json")
+    assert methods == ["get_object"]
 
 
 def test_anon_reaches_gcsfs_in_its_own_spelling(monkeypatch):
