@@ -9,21 +9,26 @@ import uuid
 import pytest
 
 import xdomain_dask as xd
-from tests.support import EARLY, LATE, QUICK, articles, write_articles
+from tests.support import EARLY, LATE, QUICK, ROOT, articles, write_articles
 
 
 @pytest.fixture(scope="session")
 def client():
     """Two real worker processes. Use `with client.as_current():` or the `build` fixture."""
+    import dask
     from distributed import Client
 
-    with Client(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        set_as_default=False,
-    ) as client:
+    from xdomain_dask.execution.cluster import LOCAL_CONFIG
+
+    with dask.config.set(LOCAL_CONFIG):  # With Dask's defaults, even idle workers are costly.
+        client = Client(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            set_as_default=False,
+        )
+    with client:
         yield client
 
 
@@ -65,7 +70,7 @@ def s3_options():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    start = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    start = [sys.executable, ROOT / "tests/s3_server.py", str(port)]
     server = subprocess.Popen(start, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         for _ in range(600):

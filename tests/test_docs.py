@@ -5,11 +5,13 @@ import inspect
 import os
 import re
 import shlex
+import shutil
 from dataclasses import fields
 
 import pytest
 
 import xdomain_dask as xd
+from tests.showing.notebooks import NOTEBOOKS, run_notebook
 from tests.support import ROOT, xdomain
 from xdomain_dask.cli import make_parser
 from xdomain_dask.config import Settings
@@ -40,6 +42,12 @@ def demo(client, tmp_path_factory):
 def test_the_demo_finds_counterparts(demo):
     assert re.search(r"^trillion +billion", demo[1], re.MULTILINE)
     assert re.search(r"^kids +children", demo[1], re.MULTILINE)
+
+
+def test_the_first_notebook_runs_on_the_demo_study(demo, tmp_path):
+    shutil.copytree(demo[0] / "sotu.study", tmp_path / "output" / "sotu.study")
+    run_notebook(NOTEBOOKS[0], tmp_path)
+    assert "Iraq" in (tmp_path / "output" / "report.html").read_text()
 
 
 @pytest.mark.parametrize("page", [PAGES[0], ROOT / "docs" / "guide.md"], ids=os.path.basename)
