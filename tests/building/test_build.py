@@ -3,6 +3,7 @@
 import gzip
 import subprocess
 import sys
+from pathlib import Path
 
 import dask.bag
 import dask.dataframe
@@ -25,6 +26,7 @@ from tests.support import (
     xdomain,
     xdomain_json,
 )
+from xdomain_dask.stages import phrases
 
 
 def vectors_of(study, domain=EARLY):
@@ -79,6 +81,20 @@ def test_the_dashboard_shows_tasks_under_the_stages_names(corpus, tmp_path):
     names = {key_split(task["key"]) for task in stream.data}
     # The bag's own tasks only hold the list of pieces.
     assert names == {"from_sequence", "corpus", "catalog", "words", "phrases", "terms"}
+
+
+def test_phrases_summed_in_shares_are_the_same(
+    build, corpus, planted, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(phrases, "COUNTS_A_SUM", 1)
+    build(corpus, tmp_path, until="phrases", progress=True)
+    assert "phrases: 6 tasks" in capsys.readouterr().err  # Pool, two counts, two sums, list.
+    shared, whole = (
+        pd.read_parquet(next(folder.glob("phrases/*/phrases.parquet")))["phrase"].tolist()
+        for folder in (tmp_path, Path(planted.url))
+    )
+    assert shared == whole
+    assert PLANTED[0][0].casefold() in shared
 
 
 def test_builds_from_and_into_s3(build, planted, bucket, s3_options):

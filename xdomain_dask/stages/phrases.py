@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import asdict
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +22,9 @@ from xdomain_dask.text.phrases import MOST_WORDS, NgramCounts, choose_phrases
 
 MOST_NGRAMS_A_TASK = 1_000_000
 MOST_NGRAMS = 5_000_000
+# Every summing task reads all the counts, so there are few.
+COUNTS_A_SUM = 4
+MOST_SUMS = 8
 # Rarer words and n-grams are most of all there are, and hardly ever add up to a phrase.
 LEAST_COUNT = 2
 
@@ -54,47 +59,73 @@ def _frozen_list(shop: Workshop, plan: Json) -> Artifact | None:
 
 
 def _fill(texts: list[Artifact], settings: PhraseSettings, plan: Json, job: Job) -> Json:
-    pool = job.prepare({"pool": partial(_pool_words, texts)})
-    counted = job.prepare(
-        {
-            f"counts-{text.checksum}-{span.start}": partial(_count, text, span, pool)
-            for text in texts
-            for span in block_spans(len(WordText(text)), tasks=1)
-        }
-    )
+    counts = {
+        _counts_name(text, span): partial(_count, text, span)
+        for text in texts
+        for span in _spans(text)
+    }
+    counted = job.prepare({"pool": partial(_pool_words, texts), **counts})
+    shares = min(MOST_SUMS, math.ceil(len(counts) / COUNTS_A_SUM))
+    add_up = partial(_sum_share, texts, counted, settings.min_count, shares)
+    summed = job.prepare({f"sum-{i}-of-{shares}": partial(add_up, i) for i in range(shares)})
     tokens = sum(WordText(text).tokens for text in texts)
-    return {"plan": plan, **job.one("list", partial(_choose, counted, pool, tokens, settings))}
+    return {"plan": plan, **job.one("list", partial(_choose, summed, counted, tokens, settings))}
 
 
-def _frequent_words(text: Artifact) -> pa.Table:
-    words = text.table("words", ["word", "count", "capitals"])
+def _spans(text: Artifact) -> list[range]:
+    return block_spans(len(WordText(text)), tasks=1)
+
+
+def _counts_name(text: Artifact, span: range) -> str:
+    return f"ngrams-{text.checksum}-{span.start}"
+
+
+def _read_ngrams(source: Artifact, name: str) -> NgramCounts:
+    return NgramCounts(*(column.to_numpy() for column in source.table(name).columns))
+
+
+def _frequent_words(text: Artifact, columns: list[str]) -> pa.Table:
+    words = text.table("words", ["count", *columns])
     return words[: np.count_nonzero(words["count"].to_numpy() >= LEAST_COUNT)]
 
 
 def _pool_words(texts: list[Artifact], part: Part) -> None:
     """One numbering of all domains' words, with their uses and their uses with a capital."""
-    words = pa.concat_tables(map(_frequent_words, texts))
+    each = {text.checksum: _frequent_words(text, ["word", "capitals"]) for text in texts}
+    words = pa.concat_tables(each[text.checksum] for text in texts)
     words = words.append_column("capitalised", pc.multiply(words["capitals"], words["count"]))
     sums = [("count", "sum"), ("capitalised", "sum")]
     pooled = words.group_by("word", use_threads=False).aggregate(sums)
-    part.table(part.name, pooled.sort_by([("count_sum", "descending")])[:MOST_WORDS])
+    pooled = pooled.sort_by([("count_sum", "descending")])[:MOST_WORDS]
+    part.table(part.name, pooled)
+    for checksum, own in each.items():
+        ids = pc.index_in(own["word"], pooled["word"]).fill_null(-1)
+        part.table(f"{part.name}-ids-{checksum}", pa.table({"id": ids}))
 
 
-def _count(source: Artifact, span: range, pool: Artifact, part: Part) -> None:
-    words = _frequent_words(source)["word"]
-    pooled_ids = pc.index_in(words, pool.table("pool", ["word"])["word"]).fill_null(-1).to_numpy()
-    ngrams = NgramCounts.of(map(WordText(source).block, span), len(words))
-    kept = ngrams.bounded(MOST_NGRAMS_A_TASK)
-    part.table(part.name, pa.table(vars(kept.renumbered(pooled_ids))))
+def _count(source: Artifact, span: range, part: Part) -> None:
+    ngrams = NgramCounts.of(map(WordText(source).block, span), len(_frequent_words(source, [])))
+    part.table(part.name, pa.table(vars(ngrams.bounded(MOST_NGRAMS_A_TASK))))
+
+
+def _sum_share(
+    texts: list[Artifact], counted: Artifact, min_count: int, shares: int, share: int, part: Part
+) -> None:
+    """Add up the n-grams whose last word falls to this share, and keep the frequent ones."""
+    total = NgramCounts(np.empty(0, np.uint64), np.empty(0, int), np.empty(0, int))
+    for text in texts:
+        pooled_ids = counted.table(f"pool-ids-{text.checksum}")["id"].to_numpy()
+        for span in _spans(text):
+            counts = _read_ngrams(counted, _counts_name(text, span))
+            own = counts.ending_in(pooled_ids % shares == share).renumbered(pooled_ids)
+            total = (total + own).bounded(MOST_NGRAMS // shares)
+    part.table(part.name, pa.table(vars(total.bounded(MOST_NGRAMS, at_least=min_count))))
 
 
 def _choose(
-    counted: Artifact, pool: Artifact, tokens: int, settings: PhraseSettings, part: Part
+    summed: Artifact, pool: Artifact, tokens: int, settings: PhraseSettings, part: Part
 ) -> Json:
-    ngrams = NgramCounts(np.empty(0, np.uint64), np.empty(0, int), np.empty(0, int))
-    for name in counted.manifest["parts"]:
-        counts = NgramCounts(*(column.to_numpy() for column in counted.table(name).columns))
-        ngrams = (ngrams + counts).bounded(MOST_NGRAMS)
+    ngrams = reduce(add, (_read_ngrams(summed, name) for name in summed.manifest["parts"]))
     pooled = pool.table("pool")
     uses = pooled["count_sum"].to_numpy()
     phrases = choose_phrases(

@@ -59,7 +59,9 @@ class NgramCounts:
         keys.clear()
         uses.sort()
         # Most n-grams occur once, and are gone before anything else is made for them.
-        found, repeats = np.unique(uses[1:][uses[1:] == uses[:-1]], return_counts=True)
+        again = uses[1:][uses[1:] == uses[:-1]]
+        firsts = _run_starts(again)
+        found, repeats = again[firsts], np.diff(firsts, append=len(again))
         names = np.sort(np.concatenate(capitalised))
         return cls(
             found, repeats + 1, names.searchsorted(found, "right") - names.searchsorted(found)
@@ -79,16 +81,22 @@ class NgramCounts:
         kept = ((new < 0) == (old < 0)).all(axis=1)
         return self._summed(pack(new[kept]), self.counts[kept], self.capitalised[kept])
 
+    def ending_in(self, wanted: NDArray[np.bool_]) -> NgramCounts:
+        """The n-grams whose last word ``wanted`` marks."""
+        return self._where(wanted[(self.keys & np.uint64(MOST_WORDS)).astype(np.intp) - 1])
+
     def bounded(self, most: int, *, at_least: int = 1) -> NgramCounts:
         """At most ``most`` n-grams: those above a count, which is at least ``at_least``."""
         if len(self.keys) > most:
             at_least = max(at_least, int(np.partition(self.counts, -most - 1)[-most - 1]) + 1)
-        kept = self.counts >= at_least
-        return NgramCounts(self.keys[kept], self.counts[kept], self.capitalised[kept])
+        return self._where(self.counts >= at_least)
 
     def count_of(self, keys: Keys) -> NDArray[np.int64]:
         rows = _rows_of(keys, self.keys)
         return np.where(rows < 0, 0, self.counts[rows])
+
+    def _where(self, kept: NDArray[np.bool_]) -> NgramCounts:
+        return NgramCounts(self.keys[kept], self.counts[kept], self.capitalised[kept])
 
     @classmethod
     def _summed(
@@ -96,7 +104,7 @@ class NgramCounts:
     ) -> NgramCounts:
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
-        firsts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
+        firsts = _run_starts(keys)
         sums = (np.add.reduceat(values[order], firsts) for values in (counts, capitalised))
         return cls(keys[firsts], *sums)
 
@@ -190,6 +198,10 @@ def _ngrams(block: WordBlock, words: int) -> Iterable[tuple[int, NDArray[np.intp
         starts = starts[longer]
         keys = keys[longer] << np.uint64(BITS) | pack(ids[starts + length - 1, None])
         yield length, starts, keys
+
+
+def _run_starts(keys: Keys) -> NDArray[np.intp]:
+    return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
 
 
 def _rows_of(wanted: Keys, keys: Keys) -> NDArray[np.intp]:
