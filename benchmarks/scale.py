@@ -164,26 +164,25 @@ def vectors(args):
     yield figures | questions(bridge, names["new"][999::1000], names["old"][999::1000])
 
 
-def workers(args):
-    """One worker against all, for the stages that take only seconds on the real corpora."""
-    file = one_huge_file(args, args.words // ARTICLE_WORDS)
-    jobs = {
-        f"{args.words:,} words": [file, "--every", "1y", "--until", "terms"],
-        f"{args.terms:,} vectors": [
-            *vector_files(args, args.terms)[0],
-            "--until",
-            "hierarchy",
-        ],
-    }
-    store = args.work / "workers.study"
-    for label, flags in jobs.items():
-        runs = {1: [], os.cpu_count(): []}
-        for count in [*runs] * args.repeats:
-            shutil.rmtree(store, ignore_errors=True)
-            _, progress = xdomain("build", "--store", store, "--workers", count, *flags)
-            runs[count].append(stage_seconds(progress))
-        print_scaling(label, *(pd.DataFrame(each).median() for each in runs.values()))
+def one_worker_against_all(args, label, *flags):
+    """For the stages that take only seconds on the real corpora."""
+    store, runs = args.work / "workers.study", {1: [], os.cpu_count(): []}
+    for count in [*runs] * args.repeats:
+        shutil.rmtree(store, ignore_errors=True)
+        _, progress = xdomain("build", "--store", store, "--workers", count, *flags)
+        runs[count].append(stage_seconds(progress))
+    print_scaling(label, *(pd.DataFrame(each).median() for each in runs.values()))
     return []
+
+
+def text_workers(args):
+    flags = [one_huge_file(args, args.words // ARTICLE_WORDS), "--every", "1y", "--until", "terms"]
+    return one_worker_against_all(args, f"{args.words:,} words", *flags)
+
+
+def vector_workers(args):
+    flags = [*vector_files(args, args.terms)[0], "--until", "hierarchy"]
+    return one_worker_against_all(args, f"{args.terms:,} vectors", *flags)
 
 
 def projection(_):
@@ -202,7 +201,8 @@ def projection(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (ingest, text, vectors, workers, projection)}
+    jobs = ingest, text, vectors, text_workers, vector_workers, projection
+    parts = {part.__name__: part for part in jobs}
     parser = parser_for(__doc__)
     parser.add_argument("--only", action="append", choices=list(parts))
     parser.add_argument("--articles", type=int, default=1_800_000)
