@@ -91,16 +91,16 @@ def _frequent_words(text: Artifact, columns: list[str]) -> pa.Table:
 
 def _pool_words(texts: list[Artifact], part: Part) -> None:
     """One numbering of all domains' words, with their uses and their uses with a capital."""
-    each = {text.checksum: _frequent_words(text, ["word", "capitals"]) for text in texts}
-    words = pa.concat_tables(each[text.checksum] for text in texts)
+    each = [_frequent_words(text, ["word", "capitals"]) for text in texts]
+    words = pa.concat_tables(each)
     words = words.append_column("capitalised", pc.multiply(words["capitals"], words["count"]))
     sums = [("count", "sum"), ("capitalised", "sum")]
     pooled = words.group_by("word", use_threads=False).aggregate(sums)
     pooled = pooled.sort_by([("count_sum", "descending")])[:MOST_WORDS]
     part.table(part.name, pooled)
-    for checksum, own in each.items():
+    for text, own in zip(texts, each, strict=True):
         ids = pc.index_in(own["word"], pooled["word"]).fill_null(-1)
-        part.table(f"{part.name}-ids-{checksum}", pa.table({"id": ids}))
+        part.table(f"pool-ids-{text.checksum}", pa.table({"id": ids}))
 
 
 def _count(source: Artifact, span: range, part: Part) -> None:
@@ -123,10 +123,10 @@ def _sum_share(
 
 
 def _choose(
-    summed: Artifact, pool: Artifact, tokens: int, settings: PhraseSettings, part: Part
+    summed: Artifact, counted: Artifact, tokens: int, settings: PhraseSettings, part: Part
 ) -> Json:
     ngrams = reduce(add, (_read_ngrams(summed, name) for name in summed.manifest["parts"]))
-    pooled = pool.table("pool")
+    pooled = counted.table("pool")
     uses = pooled["count_sum"].to_numpy()
     phrases = choose_phrases(
         ngrams,
