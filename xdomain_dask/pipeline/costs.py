@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from xdomain_dask.config import Settings
 from xdomain_dask.execution.cluster import Capacity
-from xdomain_dask.stages import contexts, embeddings, hierarchy, rankings, words
+from xdomain_dask.stages import contexts, embeddings, hierarchy, phrases, rankings, words
 from xdomain_dask.store.text import BLOCK_TOKENS, MOST_BLOCKS_A_TASK, block_spans
 
 MB = 1_000_000
@@ -93,9 +93,7 @@ def stage_costs(
             _pass(s, s.spans(4) + words.count_sums(s.tokens) + 1, memory=20, stored=2, ns=300)
             for s in used
         ],
-        "phrases": [_pass(s, s.spans(1), memory=55, stored=0, ns=300) for s in used]
-        if settings.phrases.enabled
-        else [],
+        "phrases": _phrases(used) if settings.phrases.enabled else [],
         "terms": [_pass(s, s.spans(4) + 1, memory=4, stored=0.2, ns=170) for s in used],
         "embeddings": [_training(size, settings) for size in trained],
         "contexts": list(map(_contexts, used)),
@@ -124,6 +122,13 @@ def _pass(size: Size, tasks: int, *, memory: float, stored: float, ns: float) ->
     """One pass over a domain's text, at so many bytes and nanoseconds a token."""
     held = memory * size.span_tokens + 600 * size.terms
     return Cost(tasks, held, stored * size.tokens, 1e-9 * ns * size.tokens)
+
+
+def _phrases(sizes: Sequence[Size]) -> list[Cost]:
+    counting = [_pass(size, size.spans(1), memory=55, stored=0, ns=300) for size in sizes]
+    sums = phrases.count_sums(sum(cost.tasks for cost in counting))
+    # The time of pooling the words, summing and choosing is in the rate above.
+    return [*counting, Cost(tasks=1 + sums + 1, memory=0, stored=0, seconds=0)]
 
 
 def _training(size: Size, settings: Settings) -> Cost:

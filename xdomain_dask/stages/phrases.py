@@ -43,6 +43,11 @@ def run(shop: Workshop, settings: PhraseSettings, *, refresh: bool) -> None:
         shop.make("phrases", "", plan, partial(_fill, list(texts.values()), settings, plan))
 
 
+def count_sums(counting_tasks: int) -> int:
+    """How many tasks add up the counts of n-grams."""
+    return min(MOST_SUMS, math.ceil(counting_tasks / COUNTS_A_SUM))
+
+
 def _frozen_list(shop: Workshop, plan: Json) -> Artifact | None:
     """An earlier list, while any domain built on it still stands: a new one would retrain all."""
     for earlier in shop.earlier:
@@ -65,7 +70,7 @@ def _fill(texts: list[Artifact], settings: PhraseSettings, plan: Json, job: Job)
         for span in _spans(text)
     }
     counted = job.prepare({"pool": partial(_pool_words, texts), **counts})
-    shares = min(MOST_SUMS, math.ceil(len(counts) / COUNTS_A_SUM))
+    shares = count_sums(len(counts))
     add_up = partial(_sum_share, texts, counted, settings.min_count, shares)
     summed = job.prepare({f"sum-{i}-of-{shares}": partial(add_up, i) for i in range(shares)})
     tokens = sum(WordText(text).tokens for text in texts)
