@@ -69,12 +69,27 @@ def test_a_years_by_roles_table_asks_in_both_directions(planted, gold):
 
 
 @pytest.mark.parametrize(
+    "lines",
+    [
+        ["Our analogies", "Made,by us", "query,answer,remark", "{0}-2015,{1}-1985,sure,"],
+        ["Who was who", "Made,by us", "year,role", "2015.0,{0}", "1985.0,{1}"],
+    ],
+)
+def test_titles_and_spare_columns_change_no_question(planted, gold, lines):
+    with pytest.warns(xd.XDomainWarning, match="above line 4 are taken for a heading"):
+        rows = planted.evaluate(gold(*(line.format(*WORDS[0]) for line in lines))).rows
+    assert rows.loc[0, ["base", "query", "answers", "rank"]].tolist() == [LATE, *WORDS[0], 1]
+
+
+@pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (["a,b", "1,2,3", "x"], "Cannot read .* as a gold set"),
+        (["a,b", "c,d,e", "x"], "Cannot read .* as a gold set"),
         (["base,target,query,answers", f"{LATE},{EARLY},babe,"], "line 2: the cell for answers"),
         (["base,target,query,answers", "1900,1910,babe,babe"], "no domain '1900'"),
         (["a-2015,b-1985", "oops"], "line 2"),
+        (["base,target,query", f"{LATE},{EARLY},babe"], "line 1: the header has no column answers"),
+        (["year,role", "1985,babe", "later,bebe"], "line 3: 'later' is no year"),
     ],
 )
 def test_a_bad_gold_file_is_explained(planted, gold, lines, message):

@@ -28,3 +28,8 @@ def test_p_values_equal_scipys_exact_ones(seed):
     expected = stats.permutation_test([first - second], np.mean, permutation_type="samples")
     assert paired_p_value(first, second) == pytest.approx(expected.pvalue, abs=0.015)
     assert paired_p_value(first, first) == 1
+
+
+@pytest.mark.parametrize("answer", ["cafe\u0301 noir", "café\u00a0noir", "ＣＡＦÉ  noir"])
+def test_an_answer_is_right_in_any_unicode_spelling(answer):
+    assert rank_of_answer(["tea", "Café noir"], {answer}) == 2

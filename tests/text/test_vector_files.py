@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xdomain_dask.errors import InputError
-from xdomain_dask.text.vector_files import read_anchor_pairs, read_vectors, write_vectors
+from xdomain_dask.text.vector_files import read_vectors, write_vectors
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "data" / "formats" / "vectors"
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="no format samples")
@@ -120,24 +120,3 @@ def test_samples_agree_with_gensim(name, options):
     ours = read_vectors(str(SAMPLES / name))
     assert ours.terms == theirs.index_to_key
     np.testing.assert_array_equal(ours.vectors, theirs.vectors)
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("anchors.txt", "\ufeff# frequent words\ncat  chat\r\n\r\ndog chien"),
-        ("anchors.txt", "cat, chat\ndog,chien\n"),
-        ("anchors.tsv", "Base\tTarget\ncat\tchat\ndog\tchien\t\n"),
-        ("anchors.csv", 'base;target\n"cat";chat\ndog;chien\n'),
-    ],
-)
-def test_anchor_pairs(save, name, text):
-    assert read_anchor_pairs(save(text, name)) == [("cat", "chat"), ("dog", "chien")]
-
-
-def test_anchor_terms_with_spaces_need_a_tab(save):
-    assert read_anchor_pairs(save("new york\tsydney\n")) == [("new york", "sydney")]
-    with pytest.raises(InputError, match=r"line 2: .*tab"):
-        read_anchor_pairs(save("a b\nnew york sydney\n"))
-    with pytest.raises(InputError, match="no anchors"):
-        read_anchor_pairs(save("\n"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -44,4 +45,4 @@ def paired_p_value(
 
 
 def _plain(term: str) -> str:
-    return term.casefold().replace("_", " ")
+    return " ".join(unicodedata.normalize("NFKC", term).casefold().replace("_", " ").split())

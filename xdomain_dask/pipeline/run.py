@@ -39,7 +39,7 @@ from xdomain_dask.store.root import (
     root_to_build_on,
     write_root,
 )
-from xdomain_dask.text.vector_files import read_anchor_pairs
+from xdomain_dask.text.anchor_files import read_anchor_pairs
 from xdomain_dask.version import __version__
 
 

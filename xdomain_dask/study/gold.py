@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -17,6 +17,7 @@ from xdomain_dask.urls import redact
 
 COLUMNS = ("base", "target", "query", "answers")
 WORD_AND_YEAR = re.compile(r"(.+)-(\d{4})")
+MOST_HEADING_ROWS = 10
 
 Rows = list[tuple[int, list[str]]]
 # A query and its year, then its answer and that one's year.
@@ -35,21 +36,47 @@ def read_gold(path: str | os.PathLike[str], domains: Sequence[str]) -> list[Ques
     """The questions in a file. Years are placed in ``domains``."""
     name = redact(os.fspath(path))
     rows = [(line, [c.strip() for c in cells]) for line, cells in read_table(os.fspath(path))]
-    for position, (_, cells) in enumerate(rows):
-        if {*COLUMNS} <= {cell.casefold() for cell in cells} and rows[position + 1 :]:
-            return list(_from_columns(name, cells, rows[position + 1 :]))
-    if any(len(cells) == 2 and all(map(WORD_AND_YEAR.fullmatch, cells)) for _, cells in rows[:2]):
-        return _by_domain(name, _from_word_years(name, rows), domains)
-    if len(rows) > 1 and all(Period.find(cells[0]) for _, cells in rows[1:]):
-        return _by_domain(name, _from_roles(rows), domains)
+    for position, (line, cells) in enumerate(rows[:-1]):
+        header = [cell.casefold() for cell in cells]
+        missing = [column for column in COLUMNS if column not in header]
+        if not missing:
+            return list(_from_columns(name, header, rows[position + 1 :]))
+        if len(missing) == 1:
+            raise InputError(
+                f"{name}, line {line}: the header has no column {missing[0]}. "
+                f"Give the columns {','.join(COLUMNS)}."
+            )
+    if body := _below_heading(name, rows, lambda cells: len(_word_years(cells)) == 2):
+        return _by_domain(name, _from_word_years(name, body), domains)
+    if body := _below_heading(name, rows, lambda cells: _year_of(cells) and any(cells[1:])):
+        return _by_domain(name, _from_roles(name, body), domains)
     raise InputError(
         f"Cannot read {name} as a gold set. Give the columns {','.join(COLUMNS)}; or rows like "
         "word-2012,word-1987; or a table with years down the first column and a role in each other."
     )
 
 
+def _below_heading(name: str, rows: Rows, is_data: Callable[[list[str]], object]) -> Rows:
+    for position, (line, cells) in enumerate(rows[: MOST_HEADING_ROWS + 1]):
+        if is_data(cells):
+            if position > 1:  # More than a header, so perhaps a mistyped row.
+                message = f"In {name}, the rows above line {line} are taken for a heading."
+                warnings.warn(message, XDomainWarning, stacklevel=4)
+            return rows[position:]
+    return []
+
+
+def _word_years(cells: list[str]) -> list[re.Match[str]]:
+    return list(filter(None, map(WORD_AND_YEAR.fullmatch, cells)))
+
+
+def _year_of(cells: list[str]) -> str | None:
+    year = cells[0].removesuffix(".0")  # As pandas writes a column of years that has gaps.
+    return year if Period.find(year) else None
+
+
 def _from_columns(name: str, header: list[str], rows: Rows) -> Iterator[Question]:
-    places = [[cell.casefold() for cell in header].index(column) for column in COLUMNS]
+    places = [header.index(column) for column in COLUMNS]
     for line, cells in rows:
         base, target, query, answers = values = [cells[i] if i < len(cells) else "" for i in places]
         if not all(values):
@@ -61,19 +88,25 @@ def _from_columns(name: str, header: list[str], rows: Rows) -> Iterator[Question
 
 
 def _from_word_years(name: str, rows: Rows) -> Iterator[Dated]:
-    for position, (line, cells) in enumerate(rows):
-        found = [WORD_AND_YEAR.fullmatch(cell) for cell in cells]
-        if len(found) == 2 and found[0] and found[1]:
-            yield found[0][1], found[0][2], found[1][1], found[1][2]
-        elif position:  # The first row may be a header.
+    for line, cells in rows:
+        found = _word_years(cells)
+        if len(found) != 2:
             raise InputError(
                 f"{name}, line {line}: cannot read {','.join(cells)!r}. "
                 "Write each row as word-2012,word-1987."
             )
+        yield found[0][1], found[0][2], found[1][1], found[1][2]
 
 
-def _from_roles(rows: Rows) -> Iterator[Dated]:
-    years = [cells for _, cells in rows if Period.find(cells[0])]
+def _from_roles(name: str, rows: Rows) -> Iterator[Dated]:
+    years = []
+    for line, cells in rows:
+        year = _year_of(cells)
+        if not year:
+            raise InputError(
+                f"{name}, line {line}: {cells[0]!r} is no year. Start each row with its year."
+            )
+        years.append([year, *cells[1:]])
     for ours, theirs in permutations(years, 2):
         for queries, answers in zip(ours[1:], theirs[1:], strict=False):
             if answers:

@@ -17,11 +17,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from xdomain_dask import urls
-from xdomain_dask.errors import InputError
 from xdomain_dask.text.readers import InputFile, InputSettings
 from xdomain_dask.text.readers.archives import only_zip_member
-from xdomain_dask.text.readers.kinds import format_of
-from xdomain_dask.text.readers.reading import read_table
 from xdomain_dask.text.readers.sources import Request, Source, printable
 from xdomain_dask.text.readers.streams import (
     HEAD_BYTES,
@@ -67,7 +64,7 @@ class _Block(NamedTuple):
 
 def read_vectors(url: str, storage_options: Mapping[str, Any] | None = None) -> VectorFile:
     """Read a vector file, plain, compressed or alone in a zip. Its content tells its format."""
-    with _open(url, storage_options) as (stream, source):
+    with open_unpacked(url, storage_options) as (stream, source):
         count, blocks = _blocks(stream, source)
         result = _assemble(blocks, source)
     found = len(result.terms) + len(result.set_aside)
@@ -86,34 +83,11 @@ def estimate_shape(
     file: InputFile, storage_options: Mapping[str, Any] | None = None
 ) -> tuple[int, int]:
     """The rows and the width, from the start of the file. With no header, the rows are a guess."""
-    with _open(file.url, storage_options) as (stream, source):
+    with open_unpacked(file.url, storage_options) as (stream, source):
         count, blocks = _blocks(stream, source)
         first = next(iter(blocks), None)
     rows, width = (0, 1) if first is None else first.vectors.shape
     return count or max(rows, file.size // (_TEXT_BYTES_A_NUMBER * width)), width
-
-
-def read_anchor_pairs(
-    url: str, storage_options: Mapping[str, Any] | None = None
-) -> list[tuple[str, str]]:
-    """The ``base target`` pairs of a file, one a line, in order.
-
-    The two are parted by spaces, or, so that terms may hold spaces, as in a CSV, TSV or xlsx table.
-    A ``base target`` header and lines that start with ``# `` are passed over.
-    """
-    rows = [(line, cells) for line, cells in _anchor_rows(url, storage_options) if cells]
-    if rows and [cell.casefold() for cell in rows[0][1]] == ["base", "target"]:
-        del rows[0]
-    name = urls.redact(str(url))
-    for line, cells in rows:
-        if len(cells) != 2:
-            raise InputError(
-                f"{name}, line {line}: expected a base term and a target term, found {cells[:5]}. "
-                "Part the two with a tab if a term holds a space."
-            )
-    if not rows:
-        raise InputError(f"{name} holds no anchors. Write one 'base target' pair on each line.")
-    return [(cells[0], cells[1]) for _, cells in rows]
 
 
 def write_vectors(
@@ -165,7 +139,9 @@ def _without_spaces(terms: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def _open(url: str, storage_options: Mapping[str, Any] | None) -> Iterator[tuple[Stream, Source]]:
+def open_unpacked(
+    url: str, storage_options: Mapping[str, Any] | None
+) -> Iterator[tuple[Stream, Source]]:
     name = printable(urls.redact(str(url)))
     source = Source(name, name, Request(InputSettings()))
     with open_stream(urls.absolute(url), name, storage_options) as stored:
@@ -176,29 +152,6 @@ def _open(url: str, storage_options: Mapping[str, Any] | None) -> Iterator[tuple
             return
         with only_zip_member(stream, source, allowance) as member:
             yield member, source
-
-
-def _anchor_rows(
-    url: str, storage_options: Mapping[str, Any] | None
-) -> Iterator[tuple[int, list[str]]]:
-    if format_of(urls.redact(str(url))) in ("csv", "xlsx"):
-        for line, cells in read_table(url, storage_options):
-            filled = [] if cells[0].startswith("# ") else list(filter(None, cells))
-            yield line, filled[0].split() if len(filled) == 1 else filled
-        return
-    with _open(url, storage_options) as (stream, source):
-        lines = as_utf8(stream, source).read().splitlines()
-    for line, data in enumerate(lines, 1):
-        text = _decode(data, line, source).strip()
-        if not text.startswith("# "):
-            yield line, _anchor_cells(text)
-
-
-def _anchor_cells(text: str) -> list[str]:
-    if "\t" in text:
-        return [cell.strip() for cell in text.split("\t") if cell.strip()]
-    found = re.fullmatch(r"([^\s,]+), ?([^\s,]+)", text)
-    return list(found.groups()) if found else text.split()
 
 
 def _blocks(stream: Stream, source: Source) -> tuple[int | None, Iterator[_Block]]:
@@ -308,7 +261,7 @@ def _assemble(blocks: Iterator[_Block], source: Source) -> VectorFile:
         keep = np.asarray(vectors.any(axis=1))
         finite = np.asarray(np.isfinite(vectors).all(axis=1))
         for i, (line, data) in enumerate(zip(lines, terms, strict=True)):
-            term = _decode(data, line, source)
+            term = decode_line(data, line, source)
             if not finite[i]:
                 raise source.error(line, f"{term!r} has NaN or infinity in it. Remove the row.")
             if not keep[i]:
@@ -322,7 +275,7 @@ def _assemble(blocks: Iterator[_Block], source: Source) -> VectorFile:
     return VectorFile(list(first_lines), matrix, set_aside)
 
 
-def _decode(data: bytes, line: int, source: Source) -> str:
+def decode_line(data: bytes, line: int, source: Source) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
