@@ -8,13 +8,15 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import permutations
 
+import dask
 import numpy as np
 import pandas as pd
 import psutil
+from distributed import LocalCluster
 from isal import igzip
 from scipy.stats import ortho_group
 
@@ -29,7 +31,7 @@ from benchmarks.harness import (
 )
 from benchmarks.synthetic import Language, json_lines
 from xdomain_dask.config import Settings
-from xdomain_dask.execution.cluster import Capacity
+from xdomain_dask.execution.cluster import LOCAL_CONFIG, Capacity
 from xdomain_dask.pipeline import costs
 from xdomain_dask.text.vector_files import write_vectors
 
@@ -164,12 +166,29 @@ def vectors(args):
     yield figures | questions(bridge, names["new"][999::1000], names["old"][999::1000])
 
 
-def one_worker_against_all(args, label, *flags):
+@contextmanager
+def own_cluster(workers):
+    yield "--workers", workers
+
+
+@contextmanager
+def running_cluster(workers):
+    """Started beforehand, since starting takes about as long as reading a vector file."""
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        dask.config.set(LOCAL_CONFIG),
+        LocalCluster(n_workers=workers, threads_per_worker=1, **loopback) as cluster,
+    ):
+        yield "--scheduler", cluster.scheduler_address
+
+
+def one_worker_against_all(args, label, cluster, *flags):
     """For the stages that take only seconds on the real corpora."""
     store, runs = args.work / "workers.study", {1: [], os.cpu_count(): []}
     for count in [*runs] * args.repeats:
         shutil.rmtree(store, ignore_errors=True)
-        _, progress = xdomain("build", "--store", store, "--workers", count, *flags)
+        with cluster(count) as where:
+            _, progress = xdomain("build", "--store", store, *where, *flags)
         runs[count].append(stage_seconds(progress))
     print_scaling(label, *(pd.DataFrame(each).median() for each in runs.values()))
     return []
@@ -177,12 +196,12 @@ def one_worker_against_all(args, label, *flags):
 
 def text_workers(args):
     flags = [one_huge_file(args, args.words // ARTICLE_WORDS), "--every", "1y", "--until", "terms"]
-    return one_worker_against_all(args, f"{args.words:,} words", *flags)
+    return one_worker_against_all(args, f"{args.words:,} words", own_cluster, *flags)
 
 
 def vector_workers(args):
     flags = [*vector_files(args, args.terms)[0], "--until", "hierarchy"]
-    return one_worker_against_all(args, f"{args.terms:,} vectors", *flags)
+    return one_worker_against_all(args, f"{args.terms:,} vectors", running_cluster, *flags)
 
 
 def projection(_):
