@@ -8,15 +8,13 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from itertools import permutations
 
-import dask
 import numpy as np
 import pandas as pd
 import psutil
-from distributed import LocalCluster
 from isal import igzip
 from scipy.stats import ortho_group
 
@@ -31,8 +29,9 @@ from benchmarks.harness import (
 )
 from benchmarks.synthetic import Language, json_lines
 from xdomain_dask.config import Settings
-from xdomain_dask.execution.cluster import LOCAL_CONFIG, Capacity
+from xdomain_dask.execution.cluster import Capacity, Cluster
 from xdomain_dask.pipeline import costs
+from xdomain_dask.store.objects import Objects
 from xdomain_dask.text.vector_files import write_vectors
 
 LARGE, SMALL = "1985", "2015"
@@ -166,28 +165,15 @@ def vectors(args):
     yield figures | questions(bridge, names["new"][999::1000], names["old"][999::1000])
 
 
-@contextmanager
-def own_cluster(workers):
-    yield "--workers", workers
-
-
-@contextmanager
-def running_cluster(workers):
-    """Started beforehand, since starting takes about as long as reading a vector file."""
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with (
-        dask.config.set(LOCAL_CONFIG),
-        LocalCluster(n_workers=workers, threads_per_worker=1, **loopback) as cluster,
-    ):
-        yield "--scheduler", cluster.scheduler_address
-
-
-def one_worker_against_all(args, label, cluster, *flags):
+def one_worker_against_all(args, label, *flags, prestart=False):
     """For the stages that take only seconds on the real corpora."""
     store, runs = args.work / "workers.study", {1: [], os.cpu_count(): []}
     for count in [*runs] * args.repeats:
         shutil.rmtree(store, ignore_errors=True)
-        with cluster(count) as where:
+        with Cluster(Objects.at(store), workers=count, scheduler=None, tell=print) as cluster:
+            where = ["--workers", count]
+            if prestart:  # A Cluster starts nothing until its client is asked for.
+                where = ["--scheduler", cluster.client.scheduler.address]
             _, progress = xdomain("build", "--store", store, *where, *flags)
         runs[count].append(stage_seconds(progress))
     print_scaling(label, *(pd.DataFrame(each).median() for each in runs.values()))
@@ -196,12 +182,13 @@ def one_worker_against_all(args, label, cluster, *flags):
 
 def text_workers(args):
     flags = [one_huge_file(args, args.words // ARTICLE_WORDS), "--every", "1y", "--until", "terms"]
-    return one_worker_against_all(args, f"{args.words:,} words", own_cluster, *flags)
+    return one_worker_against_all(args, f"{args.words:,} words", *flags)
 
 
 def vector_workers(args):
     flags = [*vector_files(args, args.terms)[0], "--until", "hierarchy"]
-    return one_worker_against_all(args, f"{args.terms:,} vectors", running_cluster, *flags)
+    # Starting a cluster takes about as long as reading a vector file.
+    return one_worker_against_all(args, f"{args.terms:,} vectors", *flags, prestart=True)
 
 
 def projection(_):
