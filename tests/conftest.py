@@ -10,6 +10,13 @@ import pytest
 
 import xdomain_dask as xd
 from tests.support import EARLY, LATE, QUICK, ROOT, articles, write_articles
+from xdomain_dask.store.artifact import worker_cache
+
+
+@pytest.fixture(autouse=True)
+def no_worker_cache():
+    """A task run in this process turns the cache on, which would hide later tests' requests."""
+    worker_cache.most_bytes = 0
 
 
 @pytest.fixture(scope="session")

@@ -7,16 +7,18 @@ import math
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields, replace
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Annotated, Any, Literal, get_origin, get_type_hints
 
-from xdomain_dask.errors import SettingsError
-from xdomain_dask.text.readers.settings import InputSettings
+import msgspec
+from msgspec import Meta, inspect
 
+from xdomain_dask.errors import SettingsError, quoted
+from xdomain_dask.inputs.settings import InputSettings
+from xdomain_dask.text.tokens import recorded_version
 
-def _within(default: Any, least: float, most: float = float("inf")) -> Any:
-    return field(default=default, metadata={"range": (least, most)})
+Count = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
@@ -25,51 +27,59 @@ class DomainSettings:
     every: str | None = None
     by: str | None = None
     pairs: tuple[str, ...] = ()
-    max_bridges: int = _within(100, 1)
+    max_bridges: Count = 100
+    max_domains: Count = 500
 
 
 @dataclass(frozen=True)
 class CorpusSettings:
     tokenizer: str = "standard"
     drop_reprints: bool = False
-    max_rejected_share: float = _within(0.25, 0, 1)
-    block_bytes: int = _within(64_000_000, 1)
+    max_rejected_share: Share = 0.25
+    block_bytes: Count = 64_000_000
+    tokenizer_version: Annotated[int, Meta(ge=1, le=2)] | None = None
+    drop_repeated_lines: bool = False
+    repeated_line_share: Share = 0.02
 
 
 @dataclass(frozen=True)
 class PhraseSettings:
     enabled: bool = True
-    min_count: int = _within(10, 2)
-    threshold: float = _within(0.6, -1, 1)
-    name_threshold: float = _within(0.4, -1, 1)
+    min_count: Annotated[int, Meta(ge=2)] = 10
+    threshold: Annotated[float, Meta(ge=-1, le=1)] = 0.6
+    name_threshold: Annotated[float, Meta(ge=-1, le=1)] = 0.4
 
 
 @dataclass(frozen=True)
 class TermSettings:
-    min_count: int = _within(5, 1)
-    max_terms: int = _within(300_000, 10, 2_000_000)
+    min_count: Count = 5
+    max_terms: Annotated[int, Meta(ge=10, le=2_000_000)] = 300_000
 
 
 @dataclass(frozen=True)
 class EmbeddingSettings:
-    dimensions: int = _within(100, 2)
-    window: int = _within(5, 1)
-    negative: int = _within(5, 1)
-    epochs: int | None = _within(None, 1)
-    sample: float = _within(1e-4, 0, 1)
-    learning_rate: float = _within(0.05, 1e-4, 1)
-    seed: int = _within(1, 0, 2**32 - 1)
-    threads: int | None = _within(None, 1)
+    dimensions: Annotated[int, Meta(ge=2)] = 100
+    window: Count = 5
+    negative: Count = 5
+    epochs: Count | None = None
+    sample: Share = 1e-4
+    learning_rate: Annotated[float, Meta(ge=1e-4, le=1)] = 0.05
+    seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 1
+    threads: Count | None = None
     joint: bool = False
+    parts: Annotated[int, Meta(ge=1, le=256)] | None = None
 
     def epochs_for(self, tokens: int) -> int:
-        """Unless set: 5, and up to 25 for a text so small that it needs more to settle."""
-        return self.epochs or min(max(round(10_000_000 / max(tokens, 1)), 5), 25)
+        """Unless set: 5, up to 25 for a small text, and down to 2 for a large one."""
+        millions = max(tokens, 1) / 1e6
+        small, large = min(round(10 / millions), 25), max(math.ceil(15 / millions), 2)
+        return self.epochs or max(small, min(large, 5))
 
 
 @dataclass(frozen=True)
 class ContextSettings:
-    terms_per_context: int | None = _within(None, 1)
+    terms_per_context: Count | None = None
+    full_precision: bool = False
 
     def limit_for(self, terms: int) -> int:
         return self.terms_per_context or max(3000, terms // 30)
@@ -78,33 +88,34 @@ class ContextSettings:
 @dataclass(frozen=True)
 class HierarchySettings:
     linkage: Literal["ward", "average", "single"] = "ward"
-    max_levels: int | None = _within(None, 1)
+    max_levels: Count | None = None
 
 
 @dataclass(frozen=True)
 class MappingSettings:
     prepare: bool = True
     kind: Literal["orthogonal", "ridge"] = "orthogonal"
-    gamma: float = _within(0.02, 1e-12)
-    anchor_share: float = _within(0.5, 1e-9, 1)
-    least_anchors: int = _within(1000, 0)
-    most_anchors: int = _within(20_000, 3)
-    cluster_anchors: int = _within(30, 0)
-    decay: float = _within(0.7, 1e-3, 1)
-    stored_matrices: int = _within(256, 1)
+    gamma: Annotated[float, Meta(ge=1e-12)] = 0.02
+    anchor_share: Annotated[float, Meta(ge=1e-9, le=1)] = 0.5
+    least_anchors: Annotated[int, Meta(ge=0)] = 1000
+    most_anchors: Annotated[int, Meta(ge=3)] = 20_000
+    cluster_anchors: Annotated[int, Meta(ge=0)] = 30
+    decay: Annotated[float, Meta(ge=1e-3, le=1)] = 0.7
+    stored_matrices: Count = 8
+    full_precision: bool = False
 
 
 @dataclass(frozen=True)
 class RankingSettings:
-    translated_terms: int = _within(50_000, 1)
+    translated_terms: Count = 50_000
 
 
 @dataclass(frozen=True)
 class DocumentSettings:
-    terms: int = _within(128, 1, 10_000)
-    title_weight: float = _within(10.0, 0, 1000)
+    terms: Annotated[int, Meta(ge=1, le=10_000)] = 128
+    title_weight: Annotated[float, Meta(ge=0, le=1000)] = 10.0
     label_field: str | None = None
-    shrinkage: float = _within(0.05, 0, 1)
+    shrinkage: Share = 0.05
 
 
 @dataclass(frozen=True)
@@ -123,6 +134,16 @@ class Settings:
     rankings: RankingSettings = RankingSettings()
     documents: DocumentSettings = DocumentSettings()
 
+    @classmethod
+    def stored(cls, recorded: Mapping[str, Any]) -> Settings:
+        """A study's settings. Those that this release has dropped are passed over."""
+        known = {
+            group: {name: value for name, value in recorded.get(group, {}).items() if name in names}
+            for group, names in asdict(cls()).items()
+        }
+        known["corpus"]["tokenizer_version"] = recorded_version(recorded["corpus"])
+        return cls().updated(known, "the study's settings")
+
     def updated(self, changes: Mapping[str, Any], source: str = "the settings") -> Settings:
         """A copy with ``{group: {name: value}}`` applied. Errors name ``source``.
 
@@ -131,7 +152,7 @@ class Settings:
         """
         groups = {}
         for name, values in changes.items():
-            _find_field(self, name, source, prefix="")
+            _check_name(self, name, source, prefix="")
             if not isinstance(values, Mapping):
                 raise SettingsError(f"In {source}, {name} must be a table of settings: [{name}].")
             group = getattr(self, name)
@@ -145,6 +166,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "paper": {
         "phrases": {"enabled": False},
         "embeddings": {"epochs": 5, "learning_rate": 0.025},
+        "contexts": {"full_precision": True},
         "hierarchy": {"linkage": "single"},
         "mappings": {
             "prepare": False,
@@ -154,6 +176,8 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "most_anchors": 2_000_000,
             "cluster_anchors": 0,
             "decay": math.exp(-1),
+            "stored_matrices": 256,
+            "full_precision": True,
         },
     },
     "thorough": {"embeddings": {"epochs": 25, "dimensions": 200}},
@@ -161,9 +185,11 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
 
 
 def load_settings(
-    preset: str | None, config: str | os.PathLike[str] | Mapping[str, Any] | None
+    preset: str | None,
+    config: str | os.PathLike[str] | Mapping[str, Any] | None,
+    start: Settings | None = None,
 ) -> Settings:
-    """The defaults, then the preset, then a TOML file or mapping, which may name a preset too."""
+    """``start`` or the defaults, then the preset, then a file or mapping, which may name one."""
     if config is None or isinstance(config, Mapping):
         changes, source = dict(config or {}), "config"
     else:
@@ -171,8 +197,8 @@ def load_settings(
     named = changes.pop("preset", "default")
     preset = preset or str(named)
     if preset not in PRESETS:
-        raise SettingsError(f"There is no preset {preset!r}. Choose {', '.join(PRESETS)}.")
-    return Settings().updated(PRESETS[preset]).updated(changes, source)
+        raise SettingsError(f"There is no preset {quoted(preset)}. Choose {', '.join(PRESETS)}.")
+    return (start or Settings()).updated(PRESETS[preset]).updated(changes, source)
 
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -185,42 +211,41 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
         ) from None
 
 
-def _find_field(owner: Any, name: str, source: str, prefix: str) -> Field[Any]:
-    known = {each.name: each for each in fields(owner)}
+def _check_name(owner: Any, name: str, source: str, prefix: str) -> None:
+    known = [each.name for each in fields(owner)]
     if name not in known:
-        close = difflib.get_close_matches(name, known, n=1)
+        close = difflib.get_close_matches(str(name), known, n=1)
         hint = f"Did you mean {prefix}{close[0]}?" if close else f"Choose from {', '.join(known)}."
-        raise SettingsError(f"In {source}, there is no setting {prefix}{name}. {hint}")
-    return known[name]
+        raise SettingsError(f"In {source}, there is no setting {quoted(f'{prefix}{name}')}. {hint}")
 
 
 def _checked(group: Any, group_name: str, name: str, value: Any, source: str) -> Any:
-    bounds = _find_field(group, name, source, f"{group_name}.").metadata.get("range")
-    hint = get_type_hints(type(group))[name]
+    """One value at a time, so that the message can say what that setting takes."""
+    _check_name(group, name, source, f"{group_name}.")
+    hint = get_type_hints(type(group), include_extras=True)[name]
     if get_origin(hint) is tuple and isinstance(value, str | list | tuple):
-        return (value,) if isinstance(value, str) else tuple(map(str, value))
-    if hint is float and type(value) is int:
-        value = float(value)  # So that 1 and 1.0 are the same plan.
-
-    if not _fits(value, hint):
-        wanted = _describe(hint)
-    elif bounds and value is not None and not bounds[0] <= value <= bounds[1]:
-        wanted = f"at least {bounds[0]}" + (f" and at most {bounds[1]}" * (bounds[1] < 1e18))
-    else:
-        return value
-    raise SettingsError(f"In {source}, {group_name}.{name} must be {wanted}, not {value!r}.")
+        value = [value] if isinstance(value, str) else list(map(str, value))  # A year is a number.
+    try:
+        return msgspec.convert(value, hint)
+    except msgspec.ValidationError:
+        wanted = _describe(inspect.type_info(hint), value)
+        raise SettingsError(
+            f"In {source}, {group_name}.{name} must be {wanted}, not {quoted(value)}."
+        ) from None
 
 
-def _fits(value: Any, hint: Any) -> bool:
-    if get_origin(hint) in (Union, UnionType):
-        return any(_fits(value, option) for option in get_args(hint))
-    return value in get_args(hint) if get_origin(hint) is Literal else type(value) is hint
-
-
-def _describe(hint: Any) -> str:
-    if get_origin(hint) in (Union, UnionType):
-        return " or ".join(_describe(option) for option in get_args(hint) if option is not NoneType)
-    if get_origin(hint) is Literal:
-        return " or ".join(map(repr, get_args(hint)))
-    names = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
-    return names.get(hint, "a list")
+def _describe(wanted: inspect.Type, value: Any) -> str:
+    match wanted:
+        case inspect.UnionType(types):
+            options = (each for each in types if not isinstance(each, inspect.NoneType))
+            return " or ".join(_describe(option, value) for option in options)
+        case inspect.LiteralType(values):
+            return " or ".join(map(repr, values))
+        case inspect.IntType() if type(value) is not int:
+            return "a whole number"
+        case inspect.FloatType() if type(value) not in (int, float):
+            return "a number"
+        case inspect.IntType() | inspect.FloatType():
+            bounds = {"at least": wanted.ge, "above": wanted.gt, "at most": wanted.le}
+            return " and ".join(f"{k} {bound}" for k, bound in bounds.items() if bound is not None)
+    return {inspect.BoolType: "true or false", inspect.StrType: "text"}.get(type(wanted), "a list")

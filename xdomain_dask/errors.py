@@ -1,5 +1,7 @@
 """Every error meant for users. A message names the cause, the place and the remedy."""
 
+import reprlib
+
 
 class XDomainError(Exception):
     """Base of every error meant for users."""
@@ -39,3 +41,26 @@ class ClusterError(XDomainError):
 
 class XDomainWarning(UserWarning):
     """The work went on, but the user should know something about it."""
+
+
+def quoted(value: object, longest: int = 60) -> str:
+    """A user's value as every message shows it: in quotes, on one line, and short.
+
+    >>> print(quoted("boat\\npeople"), quoted(7), quoted("ha" * 500, 8))
+    'boat people' 7 'hahahaha…' (1,000 characters)
+    """
+    if not isinstance(value, str):
+        shown = reprlib.repr(value)
+        return shown if len(shown) <= longest else shown[:longest] + "…"
+    shown = "".join(
+        " " if c.isspace() else c if c.isprintable() else repr(c)[1:-1] for c in value[:longest]
+    )
+    return f"'{shown}…' ({len(value):,} characters)" if len(value) > longest else f"'{shown}'"
+
+
+def counted(number: float, noun: str) -> str:
+    """
+    >>> print(counted(1, "use"), counted(1200, "article"))
+    1 use 1,200 articles
+    """
+    return f"{int(number):,} {noun}{'s' * (int(number) != 1)}"

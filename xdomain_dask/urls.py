@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
 from collections.abc import Mapping
@@ -17,6 +18,8 @@ EXTRAS = {
     **dict.fromkeys(("gs", "gcs"), "gcs"),
     **dict.fromkeys(("az", "abfs"), "azure"),
 }
+_BUSY = (429, 500, 502, 503, 504)
+_PAUSES = (0.2, 1, 4, 10)
 
 
 def protocol_of(url: str) -> str:
@@ -89,4 +92,26 @@ def _fsspec_options(url: str, given: Mapping[str, Any]) -> dict[str, Any]:
         options.setdefault("max_concurrency", 1)
     if EXTRAS.get(protocol) == "gcs" and options.pop("anon", False):
         options["token"] = "anon"  # gcsfs would ignore `anon`, and go looking for credentials.
+    if protocol in ("http", "https"):
+        options.setdefault("get_client", _web_client)
     return by_link | {protocol: options} if links else options
+
+
+async def _web_client(**given: Any) -> Any:
+    """aiohttp's defaults end any download after five minutes, and ignore HTTPS_PROXY."""
+    import aiohttp
+
+    timeout = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=300)
+    defaults: dict[str, Any] = {"timeout": timeout, "trust_env": True, "middlewares": (_retrying,)}
+    return aiohttp.ClientSession(**defaults | given)
+
+
+async def _retrying(request: Any, send: Any) -> Any:
+    for pause in _PAUSES:
+        response = await send(request)
+        if response.status not in _BUSY:
+            return response
+        response.release()
+        asked = response.headers.get("Retry-After", "")
+        await asyncio.sleep(min(int(asked), 60) if asked.isdecimal() else pause)
+    return await send(request)

@@ -40,7 +40,8 @@ spec:
         - name: worker
           image: *image
           # One process in each pod, since the operator finds a pod by its worker's name.
-          args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "8"]
+          # Unless told, Dask takes the pod's memory times its threads over all the node's cores.
+          args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads=8, --memory-limit=32GiB]
           envFrom:
             - secretRef: {name: xdomain-bucket}
           resources:

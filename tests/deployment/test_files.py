@@ -4,12 +4,14 @@ import copy
 import re
 import shlex
 import tomllib
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import files
 
 import jsonschema
 import pytest
 import yaml
+from dask.utils import parse_bytes
+from distributed import Scheduler, SpecCluster, Worker, worker_memory
 from distributed.cli import dask_scheduler, dask_worker
 
 from deploy import slurm
@@ -87,6 +89,21 @@ def test_pods_run_real_commands_unprivileged_and_can_find_their_scheduler(manife
     assert service["selector"]["dask.org/cluster-name"] == name
     policy = read_yaml(DEPLOY / "kubernetes/network-policy.yaml")
     assert name in policy["spec"]["podSelector"]["matchExpressions"][0]["values"]
+
+
+def test_a_pods_worker_has_the_pods_memory_on_a_node_of_64_cores(manifest, monkeypatch):
+    (container,) = cluster_of(manifest)["worker"]["spec"]["containers"]
+    pod_memory = parse_bytes(container["resources"]["limits"]["memory"] + "B")
+    on_node = partial(worker_memory.parse_memory_limit, total_cores=64)
+    monkeypatch.setattr(worker_memory, "parse_memory_limit", on_node)
+    monkeypatch.setattr("distributed.system.MEMORY_LIMIT", pod_memory)
+    flags = dask_worker.main.make_context("", container["args"][2:]).params
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options = loopback | {name: flags[name] for name in ("nthreads", "memory_limit")}
+    scheduler = {"cls": Scheduler, "options": loopback | {"dashboard": False}}
+    with SpecCluster({0: {"cls": Worker, "options": options}}, scheduler) as cluster:
+        (worker,) = cluster.scheduler.workers.values()
+        assert worker.memory_limit == pod_memory
 
 
 @pytest.fixture

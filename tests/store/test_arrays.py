@@ -12,7 +12,10 @@ from xdomain_dask.store.objects import Objects
 
 @pytest.fixture(params=[16, 100, 1 << 20])
 def stored(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(arrays, "CHUNK_BYTES", request.param)
+    monkeypatch.setattr(arrays, "SMALL_BYTES", request.param)
+    monkeypatch.setattr(arrays, "PAGE_BYTES", 16)
+    monkeypatch.setattr(arrays, "SHARD_BYTES", 5 * request.param)
+    monkeypatch.setattr(arrays, "GAP_ON_DISK", 20)
 
     def store(method, values):
         draft = Draft(Objects.at(tmp_path), "terms", {})
@@ -54,12 +57,3 @@ def test_sparse_rows_are_scipys(stored):
     expected = np.diff(chosen.indptr), chosen.indices, chosen.data
     for found, wanted in zip(ours.take([19, 0, 4, 4, 11]), expected, strict=True):
         np.testing.assert_array_equal(found, wanted)
-
-
-@pytest.mark.parametrize("threshold", [0, 10**9])
-def test_weighted_sums_equal_dense_products(stored, monkeypatch, threshold):
-    monkeypatch.setattr(arrays, "WORTH_IMPORTING_SCIPY", threshold)
-    matrix = sparse.random_array((20, 9), density=0.3, format="csr", rng=0, dtype=np.float32)
-    rows, weights = [7, 2, 19], np.array([0.5, 2, 3], np.float32)
-    summed = stored("sparse", matrix).sparse("values").weighted_sum(rows, weights, 9)
-    np.testing.assert_allclose(summed, weights @ matrix.toarray()[rows], rtol=1e-6)

@@ -15,7 +15,19 @@ from xdomain_dask.text.lexicon import build_lexicon, sum_counts
 from xdomain_dask.text.tokens import BREAK, LINE_HYPHEN, Tokenizer, word_of
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
-AWKWARD = st.text("aZ9 .,'s-\n\r\t\x1c\x85é\u0301\u00ad\u00a0\u200b’東京ßΣ&_\u2028", max_size=30)
+DEBRIS = [
+    *("<b>", "</p>", "<br/>", '<a href="x y">', "<!--", "-->", "&amp;", "&#233;", "&nbsp;", "\\n"),
+    *("http://a.b/c", "a@b.org", "x.com", "Ã©", "â€™", "\x92", "l'", "_NOUN", "a/DT ", "-\n", "ﬃ"),
+]
+AWKWARD = st.lists(
+    st.sampled_from(
+        [*"aZ9 .,'s-\n\r\t\x1c\x85é\u0301\u00ad\u00a0\u200b’東京ßΣ&_\u2028¬⸗İ\u064e", *DEBRIS]
+    ),
+    max_size=20,
+).map("".join)
+TOKENIZERS = st.builds(
+    Tokenizer.of, st.sampled_from(["standard", "standard", "whitespace"]), st.sampled_from([1, 2])
+)
 
 
 def words(text, tokenizer=None):
@@ -32,6 +44,24 @@ def words(text, tokenizer=None):
         ["new york", "new\u00a0york", "new\u2009york", "new\u200byork", "new\u3000york"],
         ["government", "govern-\nment", "govern- \r\n  ment", "govern\u00ad\nment"],
         ["οδος", "ΟΔΟΣ"],
+        ["café won't", "cafÃ© wonâ€™t", "caf&eacute; won&amp;#39;t", "caf\\u00e9 won\x92t"],
+        ["voilà привет", "voilÃ\xa0 Ð¿Ñ€Ð¸Ð²ÐµÑ‚", "voilÃ  привет"],
+        ["harbour", "har¬\nbour", "har¬ bour", "har⸗\r\nbour", "har=\nbour", "har-<br>bour"],
+        ["für das", "fu\u0364r daſ"],
+        [
+            "dam held",
+            "dam\\nheld",
+            "dam\\r\\nheld",
+            "<P CLASS=a>d<b>am</b></P>held",
+            "dam&lt;br&gt;held",
+        ],
+        ["dam held", "dam <script>if (a<b) go()</script><!-- old --><img alt='x' src=y>held"],
+        ["see", "see (https://a.org/b?c=d&e).", "see WWW.A.ORG/b", "see a.b@c.org", "see t.co/x1"],
+        ["işçiler", "İşçiler", "İŞÇİLER", "İşçiler".lower()],
+        ["الحكومة", "الحُكُومَة", "الحكـــومة"],
+        ["שלום", "שָׁלוֹם"],
+        ["tax", "tax_NOUN", "tax_NN"],
+        ["the tax rose", "the/DT tax/NN rose/VBD ./.", "the_at tax_nn1 rose_vvd ._$."],
     ],
 )
 def test_spellings_of_one_word_give_the_same_tokens(spellings):
@@ -43,6 +73,56 @@ def test_accents_and_scripts_survive(word):
     assert words(f"({word}).") == [word]
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("L'État qu’une d'aujourd'hui", "l' état qu' une d' aujourd'hui"),
+        ("dell'Italia un'altra l'U.E. quelqu'un", "dell' italia un' altra l' u.e. quelqu'un"),
+        ("O'Brien o'clock it's", "o'brien o'clock it 's"),
+        ("if a <b and c> d <Mr Hawke laughs>", "if a b and c d mr hawke laughs"),
+        ("AT&T R&D; and/or Liberal/NP NEW_YORK", "at&t r&d and or liberal np new york"),
+        ("Amazon.com grew.Then IRMÃ NÃO", "amazon.com grew then irmã não"),
+        ("Ein-\nund Ausfuhr", "ein und ausfuhr"),
+        ('צה"ל צה״ל', 'צה"ל צה"ל'),
+    ],
+)
+def test_cleaning_keeps_real_words(text, expected):
+    assert words(text) == expected.split()
+
+
+def test_version_1_cleans_nothing():
+    old = Tokenizer.recorded({"tokenizer": "standard"})
+    assert words("<b>l'État</b> har¬\nbour İş a@b.org", old) == [
+        *("b", "l'état", "b", "har", "bour", "i\u0307ş", "a", "b", "org")
+    ]
+    assert (old.identity, Tokenizer().identity) == ("standard", "standard 2")
+
+
+def test_a_capital_i_is_dotless_where_the_text_shows_it():
+    encoded, _ = encode(["KADIN kadın Irak IBM ibm İzmir SINIR sınır sinir"], Tokenizer())
+    table, _ = build_lexicon(encoded.count_forms())
+    counts = Counter(dict(zip(table["word"].to_pylist(), table["count"].to_pylist(), strict=True)))
+    assert counts == {"kadın": 2, "irak": 1, "ibm": 2, "izmir": 1, "sınır": 1, "sinir": 2}
+    assert "İzmir" in table["written"].to_pylist()
+    assert word_of("KADIN", counts.__getitem__) == "kadın"
+
+
+@seeded
+@given(AWKWARD, TOKENIZERS)
+def test_located_forms_are_the_forms_in_order(text, tokenizer):
+    located = list(tokenizer.located(text))
+    assert [form for form, _, _ in located] == tokenizer.forms(text)
+    assert all(0 <= start <= stop <= len(text) for _, start, stop in located)
+    assert all(one[1] <= other[1] for one, other in pairwise(located))
+
+
+def test_bounds_are_tight_in_the_stored_text():
+    text = "<p>(Hawke’s) caf&eacute;, “oﬃce” har-\r\n bour l'État cafÃ©. tax_NOUN</p>"
+    assert [text[start:stop] for form, start, stop in Tokenizer().located(text) if form] == [
+        *("Hawke", "’s", "caf&eacute;", "oﬃce", "har-\r\n bour", "l'", "État", "cafÃ©", "tax_NOUN")
+    ]
+
+
 def test_a_dash_at_a_lines_end_joins_nothing():
     assert words("the plan -\nwhich failed") == ["the", "plan", "which", "failed"]
     assert words("the plan - \r\nwhich failed") == ["the", "plan", "which", "failed"]
@@ -50,9 +130,8 @@ def test_a_dash_at_a_lines_end_joins_nothing():
 
 
 @seeded
-@given(st.lists(AWKWARD, min_size=1, max_size=5), st.sampled_from(["standard", "whitespace"]))
-def test_the_corpus_and_queries_are_tokenized_alike(texts, name):
-    tokenizer = Tokenizer.of(name)
+@given(st.lists(AWKWARD, min_size=1, max_size=5), TOKENIZERS)
+def test_the_corpus_and_queries_are_tokenized_alike(texts, tokenizer):
     encoded, _ = encode(texts, tokenizer)
     forms = encoded.forms.to_pylist()
     for text, start, stop in zip(texts, encoded.offsets, encoded.offsets[1:], strict=False):

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from xdomain_dask.cli import building, demo, documents, inspecting, report, terms
+from xdomain_dask.cli import building, demo, documents, explore, inspecting, report, terms, uses
 from xdomain_dask.cli.output import say
 from xdomain_dask.errors import XDomainError, XDomainWarning
 from xdomain_dask.version import __version__
@@ -49,7 +49,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"xdomain {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (demo, building, terms, documents, report, inspecting):
+    for group in (demo, building, explore, uses, terms, documents, report, inspecting):
         group.add_commands(commands)
     return parser
 

@@ -1,8 +1,9 @@
-"""``xdomain build``."""
+"""``xdomain build``, ``upgrade`` and ``prune``."""
 
 from __future__ import annotations
 
 import argparse
+import re
 from dataclasses import fields
 from typing import Any
 
@@ -13,7 +14,8 @@ from xdomain_dask.cli.options import Args, Commands
 from xdomain_dask.cli.output import records, write, write_json
 from xdomain_dask.config import PRESETS, read_config
 from xdomain_dask.errors import SettingsError
-from xdomain_dask.text.readers.settings import InputSettings
+from xdomain_dask.inputs.settings import InputSettings
+from xdomain_dask.text.domains import list_names
 
 
 def add_commands(commands: Commands) -> None:
@@ -22,11 +24,24 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help="files, folders, globs or URLs")
     parser.add_argument("--store", required=True, metavar="URL", help="where to keep the study")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_argument(
+        "--add", action="store_true", help="keep the study's articles and settings, and add these"
+    )
     _add_domains(parser.add_argument_group("domains"))
     _add_method(parser.add_argument_group("method"))
     _add_input(parser.add_argument_group("input"))
     options.add_cluster(parser)
     options.add_access(parser)
+
+    summary = "Add to a study what this release makes and it lacks, with no input and no training."
+    parser = options.add_question(commands, "upgrade", upgrade, summary)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    options.add_cluster(parser)
+
+    summary = "Free the space that a study keeps for the domains that have left it."
+    parser = options.add_question(commands, "prune", prune, summary)
+    parser.add_argument("--dry-run", action="store_true", help="only say what would be deleted")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def _add_domains(group: argparse._ArgumentGroup) -> None:
@@ -34,7 +49,7 @@ def _add_domains(group: argparse._ArgumentGroup) -> None:
     add("--period", action="append", metavar="YEARS", help="such as 1983-1991; repeat it")
     add("--every", metavar="5y", help="periods of this many years")
     add("--by", metavar="FIELD", help="a domain for each value of this field, such as country")
-    add("--pair", action="append", metavar="BASE:TARGET", help="build only these bridges")
+    add("--pair", action="append", metavar="BASE:TARGET", help="only these bridges; * is any")
     add("--vectors", action="append", metavar="NAME=FILE", help="a domain from ready vectors")
 
 
@@ -52,14 +67,20 @@ def _add_method(group: argparse._ArgumentGroup) -> None:
 
 def _add_input(group: argparse._ArgumentGroup) -> None:
     for field in fields(InputSettings):
-        is_number = str(field.type).startswith("int")
+        is_number = bool(re.match(r"(Annotated\[)?int\b", str(field.type)))
         group.add_argument(
             f"--{field.name.replace('_', '-')}",
+            action="append" if isinstance(field.default, tuple) else "store",
             type=int if is_number else str,
             metavar="N" if is_number else field.name.rpartition("_")[2].upper(),
             help=field.metadata["help"],
         )
     group.add_argument("--drop-reprints", action="store_true", help="keep one of each exact text")
+    group.add_argument(
+        "--drop-repeated-lines",
+        action="store_true",
+        help="do not train on mastheads and other lines that many articles repeat",
+    )
     group.add_argument(
         "--input-storage-option",
         action="append",
@@ -82,6 +103,7 @@ def build(args: Args) -> None:
         preset=args.preset,
         joint=args.joint,
         config=_config(args),
+        add=args.add,
         until=args.until,
         dry_run=args.dry_run,
         refresh_phrases=args.refresh_phrases,
@@ -104,6 +126,32 @@ def build(args: Args) -> None:
     result.check()
 
 
+def upgrade(args: Args) -> None:
+    study = xd.upgrade(
+        args.store,
+        tokenizer=options.tokenizer(args),
+        workers=args.workers,
+        scheduler=args.scheduler,
+        storage_options=options.storage_options(args),
+        progress=not args.quiet,
+    )
+    (write_json if args.json else _describe)(study.status())
+
+
+def prune(args: Args) -> None:
+    freed = xd.prune(
+        args.store, dry_run=args.dry_run, storage_options=options.storage_options(args)
+    )
+    if args.json:
+        write_json(freed)
+    elif freed["artifacts"]:
+        did = "Would free" if args.dry_run else "Freed"
+        whose = list_names(freed["domains"]) or "earlier builds"
+        write(f"{did} {freed['bytes'] / 1e6:,.1f} MB, kept for {whose}.")
+    else:
+        write("Nothing to free: the study keeps no domain that has left it.")
+
+
 def _describe(status: dict[str, Any]) -> None:
     write(describe(status))
 
@@ -120,7 +168,9 @@ def _config(args: Args) -> dict[str, Any]:
     given = {field.name: getattr(args, field.name) for field in fields(InputSettings)}
     flags = {
         "input": {name: value for name, value in given.items() if value is not None},
-        "corpus": {"drop_reprints": True} if args.drop_reprints else {},
+        "corpus": {
+            name: True for name in ("drop_reprints", "drop_repeated_lines") if getattr(args, name)
+        },
     }
     config = read_config(args.config) if args.config else {}
     for layer in (options.assignments(args.set, "--set"), flags):

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 from xdomain_dask.cli import options
 from xdomain_dask.cli.options import Args, Commands
-from xdomain_dask.cli.output import format_table, records, say, show, write, write_json
-from xdomain_dask.errors import DamagedStoreError, NotBuiltError
+from xdomain_dask.cli.output import cited, format_table, records, save, say, show, write, write_json
+from xdomain_dask.errors import DamagedStoreError, NotBuiltError, counted, quoted
 
 
 def add_commands(commands: Commands) -> None:
     parser = options.add_question(commands, "status", status, "Show what a study holds.")
     parser.add_argument("--rejected", action="store_true", help="list every record set aside")
-    options.add_output(parser)
+    options.add_output(
+        parser, "one JSON object, or with --rejected a list", "the records that were set aside"
+    )
 
     parser = options.add_question(commands, "verify", verify, "Check every stored object.")
-    parser.add_argument("--json", action="store_true", help="print the faults as JSON")
+    options.add_output(parser, "the faults as JSON", "the faults")
 
     parser = options.add_question(commands, "export", export, "Write a domain's vectors to a file.")
     parser.add_argument("--domain", required=True, metavar="A")
@@ -28,9 +31,12 @@ def add_commands(commands: Commands) -> None:
 
 def status(args: Args) -> None:
     study = options.open_study(args)
-    if args.rejected or args.save:
+    if args.rejected:
         show(study.rejected(), args)
-    elif args.json:
+        return
+    if args.save:
+        save(study.rejected(), args)
+    if args.json:
         write_json(study.status())
     else:
         write(describe(study.status()))
@@ -43,15 +49,17 @@ def describe(status: dict[str, Any]) -> str:
 
     state = "complete" if status["complete"] else f"not complete ({_done(status['stages'])})"
     bridges = len(status["bridges"])
-    lines = [
-        f"{status['url']}: {state}" + f", {bridges} bridge{'s' * (bridges != 1)}" * bool(bridges)
-    ]
+    lines = [f"{status['url']}: {state}" + f", {counted(bridges, 'bridge')}" * bool(bridges)]
     if rebuild := status["unfinished_rebuild"]:
         lines.append(f"A rebuild is running or has stopped ({_done(rebuild['stages'])}).")
     if status["domains"]:
-        domains = pd.DataFrame.from_dict(status["domains"], orient="index").astype("Int64")
+        domains = pd.DataFrame.from_dict(status["domains"], orient="index")
         columns = [name for name in ("articles", "tokens", "terms", "reprints") if name in domains]
-        lines += ["", format_table(domains[columns].reset_index(names="domain"))]
+        lines += ["", format_table(domains[columns].astype("Int64").reset_index(names="domain"))]
+    lines += _repeated_lines(status["domains"])
+    if retired := status["retired_domains"]:
+        lines += ["", f"Kept, though no longer in the study: {', '.join(retired)}."]
+        lines.append("`xdomain prune` frees their space.")
     if status["read"]:
         lines += [
             "",
@@ -60,9 +68,23 @@ def describe(status: dict[str, Any]) -> str:
             *(f"  {count:,} {reason}" for reason, count in status["rejected"].items()),
         ]
     if skipped := list(status["skipped_files"].items()):
-        lines.append(f"{len(skipped):,} files skipped" + ", such as" * (len(skipped) > 5))
+        lines.append(f"{counted(len(skipped), 'file')} skipped" + ", such as" * (len(skipped) > 5))
         lines += [f"  {name}: {reason}" for name, reason in skipped[:5]]
     return "\n".join(lines)
+
+
+def _repeated_lines(domains: dict[str, dict[str, Any]]) -> list[str]:
+    articles: Counter[str] = Counter()
+    for domain in domains.values():
+        articles.update(
+            {each["line"]: each["articles"] for each in domain.get("repeated_lines", [])}
+        )
+    if not articles:
+        return []
+    left_out = any("repeated_tokens" in domain for domain in domains.values())
+    fate = "left out of training" if left_out else "build --drop-repeated-lines trains without them"
+    rows = (f"  {count:,} × {quoted(line)}" for line, count in articles.most_common(5))
+    return ["", f"Lines that many articles repeat ({fate}):", *rows]
 
 
 def _done(stages: list[str]) -> str:
@@ -72,13 +94,14 @@ def _done(stages: list[str]) -> str:
 def verify(args: Args) -> None:
     study = options.open_study(args)
     faults = study.verify()
+    save(cited(faults, study, "verify"), args)
     if args.json:
         write_json(records(faults))
     elif len(faults):
         write(format_table(faults, widest=1000))
     if len(faults):
         raise DamagedStoreError(
-            f"{study.url} has {len(faults):,} damaged object{'s' * (len(faults) > 1)}, first "
+            f"{study.url} has {counted(len(faults), 'damaged object')}, first "
             f"{faults['object'][0]}. Run its build command again to repair it."
         )
     if not study.complete:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import xdomain_dask as xd
-from xdomain_dask.errors import SettingsError
+from xdomain_dask.errors import SettingsError, quoted
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -20,6 +20,7 @@ else:
 
 Args = argparse.Namespace
 METHODS = ("fused", "cluster", "global", "joint")
+QUERY_HELP = "words in a row, a start such as immigra*, or several with |; quote it"
 
 
 def add_command(
@@ -70,10 +71,35 @@ def add_count(parser: argparse.ArgumentParser, default: int) -> None:
     )
 
 
-def add_output(parser: argparse.ArgumentParser) -> None:
+def add_filters(parser: argparse.ArgumentParser, *, target: bool = False) -> None:
+    """The flags that :func:`filters` reads."""
+    add = parser.add_argument_group("filters").add_argument
+    add("--years", metavar="YEARS", help="only uses in these years, such as 1990 or 1990-1991")
+    add(
+        "--where",
+        action="append",
+        metavar="FIELD=VALUE",
+        help="only in articles with this value, in any case, with * for any text; can be repeated",
+    )
+    add("--near", metavar="QUERY", help="only uses within 15 words of this")
+    add("--match-case", action="store_true", help="only uses written as typed")
+    if target:
+        add("--target-years", metavar="YEARS", help="judge the answers by these years alone")
+        add("--target-where", action="append", metavar="FIELD=VALUE", help="or by these articles")
+        add("--exclude-self", action="store_true", help="ask what else played the query's role")
+
+
+def filters(args: Args) -> dict[str, Any]:
+    names = "years", "where", "near", "match_case", "target_years", "target_where", "exclude_self"
+    return {name: v for name in names if (v := getattr(args, name, None)) not in (None, False)}
+
+
+def add_output(
+    parser: argparse.ArgumentParser, printed: str = "a list of JSON objects", saved: str = "it"
+) -> None:
     """The flags that :func:`output.show` obeys."""
-    parser.add_argument("--json", action="store_true", help="print a list of JSON objects")
-    parser.add_argument("--save", metavar="FILE", help="also write a .csv, .tsv or .xlsx file")
+    parser.add_argument("--json", action="store_true", help=f"print {printed}")
+    parser.add_argument("--save", metavar="FILE", help=f"also write {saved} as .csv, .tsv or .xlsx")
 
 
 def add_cluster(parser: argparse.ArgumentParser) -> None:
@@ -94,6 +120,13 @@ def storage_options(args: Args) -> dict[str, Any] | None:
     return options | ({"anon": True} if args.anon else {}) or None
 
 
+def storage_options_for(url: str, args: Args) -> dict[str, Any] | None:
+    """The command's storage options, unless they are for another kind of store."""
+    from xdomain_dask.urls import protocol_of
+
+    return storage_options(args) if protocol_of(args.store) in ("file", protocol_of(url)) else None
+
+
 def tokenizer(args: Args) -> Any:
     if ":" not in (args.tokenizer or ""):
         return args.tokenizer
@@ -102,7 +135,8 @@ def tokenizer(args: Args) -> Any:
         return pkgutil.resolve_name(args.tokenizer)
     except (ImportError, AttributeError, ValueError) as error:
         raise SettingsError(
-            f"Cannot import the tokenizer {args.tokenizer}: {error}. Write it as MODULE:FUNCTION."
+            f"Cannot import the tokenizer {quoted(args.tokenizer)}: {error}. "
+            "Write it as MODULE:FUNCTION."
         ) from None
 
 

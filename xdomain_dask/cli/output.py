@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import re
 import sys
-import unicodedata
 from argparse import Namespace
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from xdomain_dask.errors import SettingsError
+import xdomain_dask as xd
+from xdomain_dask.cli.options import storage_options_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,52 +38,62 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return json.loads(table.to_json(orient="records", double_precision=8))
 
 
-def show(table: pd.DataFrame, args: Namespace) -> None:
-    """Print a result as the flags of :func:`options.add_output` ask."""
-    if args.save:
-        from xdomain_dask.study.exports import SPREADSHEETS, export_table
+def cited(table: pd.DataFrame, study: xd.Study, call: str, **arguments: Any) -> pd.DataFrame:
+    """A table that a command put together, with what was asked."""
+    from xdomain_dask.display.exports import question
 
-        if not args.save.lower().endswith(SPREADSHEETS):
-            raise SettingsError(f"--save {args.save} must end in {', '.join(SPREADSHEETS)}.")
-        export_table(args.save, table)
+    table.attrs["asked"] = question(study.url, study.fingerprint, call, **arguments)
+    return table
+
+
+def save(table: pd.DataFrame, args: Namespace) -> None:
+    if args.save:
+        xd.save(table, args.save, storage_options=storage_options_for(args.save, args))
+
+
+def show(
+    table: pd.DataFrame, args: Namespace, as_text: Callable[[pd.DataFrame], str] | None = None
+) -> None:
+    """Print a result as the flags of :func:`options.add_output` ask.
+
+    ``as_text`` lays it out for the terminal, if not as a plain table.
+    """
+    save(table, args)
     if args.json:
         write_json(records(table))
-    else:
-        write(format_table(table))
+    elif text := (as_text or format_table)(table):
+        write(text)
 
 
 def format_table(table: pd.DataFrame, *, widest: int = WIDEST_CELL) -> str:
-    """Numbers to the right and text to the left. A column with nothing in it is left out."""
+    """Numbers to the right and text to the left. A column with nothing in it is left out.
+
+    Rich's own tables take 25 times as long, which shows in a long concordance.
+    """
     columns = []
     for name, values in table.items():
+        most = 1000 if name == "note" else widest  # A note's remedy is at its end.
         cells = [
-            "" if missing else _cell(value, widest)
+            "" if missing else _cell(value, most)
             for value, missing in zip(values.tolist(), values.isna(), strict=True)
         ]
         if any(cells) or not cells:
-            cells.insert(0, str(name))
-            room = _room(cells)
-            to_right = values.dtype.kind in "iuf"
-            columns.append(
-                [" " * n + c if to_right else c + " " * n for c, n in zip(cells, room, strict=True)]
-            )
+            columns.append(aligned([str(name), *cells], to_right=values.dtype.kind in "iuf"))
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def aligned(cells: list[str], *, to_right: bool = False) -> list[str]:
+    """Padded to one width on a terminal."""
+    from rich.cells import cell_len
+
+    widths = list(map(cell_len, cells))
+    widest = max(widths, default=0)
+    pads = (" " * (widest - width) for width in widths)
+    return [pad + cell if to_right else cell + pad for cell, pad in zip(cells, pads, strict=True)]
 
 
 def _cell(value: Any, widest: int) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
-    text = " ".join(str(value).split())
+    text = " ".join((", ".join(value) if isinstance(value, list) else str(value)).split())
     return text if len(text) <= widest else text[: widest - 1] + "…"
-
-
-def _room(cells: list[str]) -> list[int]:
-    widths = [sum(map(_width, cell)) for cell in cells]
-    widest = max(widths)
-    return [widest - width for width in widths]
-
-
-def _width(character: str) -> int:
-    if unicodedata.combining(character):
-        return 0
-    return 2 if unicodedata.east_asian_width(character) in "WF" else 1

@@ -8,22 +8,31 @@ import pkgutil
 import sys
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from xdomain_dask.errors import ClusterError, SettingsError
+from xdomain_dask.execution.local import local_capacity, local_client
+from xdomain_dask.execution.watch import Watch
+from xdomain_dask.execution.workers import (
+    Capacity,
+    Limits,
+    Worker,
+    describe_workers,
+    own_limits,
+    reassign_tasks,
+)
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.urls import protocol_of, redact
 from xdomain_dask.version import __version__
 
 if TYPE_CHECKING:
-    from distributed import Client, Security
+    from distributed import Client
 
 CONNECT_SECONDS = 10
-WORKER_WAIT_SECONDS = 300
 # Looked up by a function of the standard library, which runs where the package is missing.
 VERSION = "xdomain_dask.version:__version__"
 TLS_REMEDY = "the files in " + ", ".join(
@@ -48,15 +57,6 @@ LOCAL_CONFIG = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 28,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
 }
-
-
-@dataclass(frozen=True)
-class Capacity:
-    """What a cluster offers. ``memory`` is bytes for each thread, or None if unlimited."""
-
-    threads: int
-    threads_on_one_host: int
-    memory: int | None
 
 
 class Cluster:
@@ -86,8 +86,9 @@ class Cluster:
         self._failure: BaseException | None = None
         self._lock = threading.Lock()
         self._closing = ExitStack()
-        self._last_seen_a_worker = time.monotonic()
-        self._checked_workers: set[str] = set()
+        self._watch = Watch(tell)
+        self._checking = threading.Lock()
+        self._limits: dict[str, Limits] = {}
 
     def __enter__(self) -> Cluster:
         return self
@@ -115,65 +116,35 @@ class Cluster:
                     self._tell(f"Dashboard: {self._client.dashboard_link}")
             return self._client
 
-    @property
-    def planned_threads(self) -> int:
-        """How many tasks to plan for at once, without connecting. Another's cluster may grow."""
-        return self.capacity().threads if self.is_own else sys.maxsize
-
     def capacity(self) -> Capacity:
-        if self.is_own:
-            from dask.system import CPU_COUNT
-            from distributed.system import MEMORY_LIMIT
+        return local_capacity(self._workers) if self.is_own else Capacity.of(self.workers())
 
-            workers = self._workers or CPU_COUNT
-            return Capacity(workers, workers, MEMORY_LIMIT // workers)
-        found = list(self._worker_details(self.client).values())
-        by_host: Counter[str] = Counter()
-        for worker in found:
-            by_host[worker["host"]] += worker["nthreads"]
-        limits = [w["memory_limit"] // w["nthreads"] for w in found if w["memory_limit"]]
-        return Capacity(
-            by_host.total() or 1, min(by_host.values(), default=1), min(limits, default=None)
-        )
+    def workers(self) -> list[Worker]:
+        """The workers that are there now. Raises if one of them is unfit."""
+        return self._checked_workers(self.client)
 
-    def check_alive(self) -> None:
-        """Raise if tasks can no longer run, rather than wait for them for ever."""
+    def check_alive(self) -> list[Worker]:
+        """The workers. Raises if tasks can no longer run, rather than wait for them for ever."""
         client = self.client
         if client.status != "running":
             raise ClusterError(
                 "The connection to the Dask scheduler was lost. "
                 "Run the same command again: finished parts are kept."
             )
-        if workers := self._worker_details(client):
-            self._last_seen_a_worker = time.monotonic()
-            if not self.is_own:
-                with self._lock:  # Every waiting job calls this.
-                    self._check_workers(client, workers)
-        elif time.monotonic() - self._last_seen_a_worker > WORKER_WAIT_SECONDS:
-            raise _no_workers()
+        workers = self.workers()
+        if stuck := self._watch.check(workers):
+            _on_scheduler(client, reassign_tasks, stuck)
+        return workers
 
     def _start(self) -> Client:
         import dask
-        from distributed import Client, LocalCluster
 
-        enter = self._closing.enter_context
-        enter(dask.config.set(LOCAL_CONFIG))
-        enter(_main_module_hidden())
+        # First, since it imports `distributed`, whose defaults must be there to come back to.
         capacity = self.capacity()
-        encrypt = dask.config.get("distributed.comm.require-encryption")
-        cluster = LocalCluster(
-            n_workers=capacity.threads,
-            threads_per_worker=1,
-            memory_limit=capacity.memory,
-            # memory:// lives in this process alone.
-            processes=protocol_of(self._store.url) != "memory",
-            protocol="tls://" if encrypt else "tcp://",
-            security=_temporary_keys() if encrypt else None,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            silence_logs=logging.CRITICAL,
-        )
-        return enter(Client(enter(cluster), set_as_default=False))
+        self._closing.enter_context(dask.config.set(LOCAL_CONFIG))
+        # memory:// lives in this process alone.
+        processes = protocol_of(self._store.url) != "memory"
+        return self._closing.enter_context(local_client(capacity, processes=processes))
 
     def _connect(self) -> Client:
         client = self._callers or self._closing.enter_context(_client_of(str(self._scheduler)))
@@ -183,40 +154,54 @@ class Cluster:
         except ImportError as error:
             version = error
         _check_version("The scheduler", version)
-        if not self._worker_details(client):
-            self._tell(f"Waiting up to {WORKER_WAIT_SECONDS} s for a worker to join")
-            try:
-                client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
-            except TimeoutError:
-                raise _no_workers() from None
-        self._check_workers(client, self._worker_details(client))
+        if not self._checked_workers(client):
+            self._wait_for_a_worker(client)
         return client
 
-    def _check_workers(self, client: Client, workers: Iterable[str]) -> None:
-        """Check the workers not seen before: on a batch system, most join after the start."""
-        new = [worker for worker in workers if worker not in self._checked_workers]
-        for worker, version in _ask(client, new, pkgutil.resolve_name, VERSION).items():
-            _check_version(f"The worker {worker}", version)
-        if self._witness:
-            for worker, seen in _ask(client, new, self._store.get, self._witness).items():
-                if not isinstance(seen, bytes):
-                    raise ClusterError(
-                        f"The worker {worker} cannot use the store {self._store}. "
-                        + (str(seen) if seen else "Use a bucket, or a folder that they all mount.")
-                    )
-        self._checked_workers.update(new)
-
-    @staticmethod
-    def _worker_details(client: Client) -> dict[str, Any]:
-        scheduler: Any = client.scheduler  # None once the client has closed.
+    def _wait_for_a_worker(self, client: Client) -> None:
+        # An adaptive cluster starts workers only for tasks that wait.
+        demand = client.submit(int, key=f"start-{uuid.uuid4().hex}")
         try:
-            # Unlike client.scheduler_info, this lists every worker and has a time limit.
-            return client.sync(scheduler.identity, callback_timeout=60)["workers"]
-        except (OSError, AttributeError, RuntimeError) as error:
-            raise ClusterError(
-                f"The Dask scheduler no longer answers ({error}). "
-                "Run the same command again: finished parts are kept."
-            ) from None
+            while not (workers := self._checked_workers(client)):
+                self._watch.check(workers)
+                time.sleep(0.2)
+            self._watch.check(workers)
+        finally:
+            demand.release()
+
+    def _checked_workers(self, client: Client) -> list[Worker]:
+        """Checks the workers not seen before: on a batch system, most join after the start."""
+        workers: list[Worker] = _on_scheduler(client, describe_workers)
+        if self.is_own:
+            return workers
+        with self._checking:
+            new = [worker.address for worker in workers if worker.address not in self._limits]
+            for worker, version in _ask(client, new, pkgutil.resolve_name, VERSION).items():
+                _check_version(f"The worker {worker}", version)
+            if self._witness:
+                self._check_store(_ask(client, new, self._store.get, self._witness))
+            found = _ask(client, new, own_limits)
+            self._limits |= {w: own for w, own in found.items() if isinstance(own, Limits)}
+        return [replace(w, limits=self._limits.get(w.address, w.limits)) for w in workers]
+
+    def _check_store(self, read: dict[str, Any]) -> None:
+        for worker, seen in read.items():
+            if not isinstance(seen, bytes):
+                raise ClusterError(
+                    f"The worker {worker} cannot use the store {self._store}. "
+                    + (str(seen) if seen else "Use a bucket, or a folder that they all mount.")
+                )
+
+
+def _on_scheduler(client: Client, call: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        # On the client's own loop, since the blocking call has no time limit.
+        return client.sync(client.run_on_scheduler, call, *arguments, callback_timeout=60)
+    except (OSError, AttributeError, RuntimeError) as error:
+        raise ClusterError(
+            f"The Dask scheduler no longer answers ({error}). "
+            "Run the same command again: finished parts are kept."
+        ) from None
 
 
 @contextmanager
@@ -242,23 +227,11 @@ def _client_of(address: str) -> Iterator[Client]:
     )
 
 
-def _temporary_keys() -> Security:
-    from distributed import Security
-
-    try:
-        return Security.temporary()
-    except ImportError:
-        raise ClusterError(
-            "Dask is set to require encryption, and a local cluster cannot make its keys. "
-            "Install the package cryptography, or give --scheduler."
-        ) from None
-
-
 def _ask(
-    client: Client, workers: list[str], call: Callable[[str], Any], argument: str
+    client: Client, workers: list[str], call: Callable[..., Any], *arguments: str
 ) -> dict[str, Any]:
     """Each worker's result or exception. One that has just left is not at fault."""
-    answers = client.run(call, argument, workers=workers, on_error="return") if workers else {}
+    answers = client.run(call, *arguments, workers=workers, on_error="return") if workers else {}
     return {worker: found for worker, found in answers.items() if not isinstance(found, OSError)}
 
 
@@ -273,13 +246,6 @@ def _check_version(who: str, found: str | Exception) -> None:
         )
 
 
-def _no_workers() -> ClusterError:
-    return ClusterError(
-        f"The Dask cluster has had no worker for {WORKER_WAIT_SECONDS} s. "
-        "Start some, then run the same command again."
-    )
-
-
 def _callers_client() -> Client | None:
     if "distributed" not in sys.modules:
         return None
@@ -289,15 +255,3 @@ def _callers_client() -> Client | None:
         return Client.current()
     except ValueError:
         return None
-
-
-@contextmanager
-def _main_module_hidden() -> Iterator[None]:
-    """Keep new workers from running the user's script again, so it needs no ``__main__`` guard."""
-    main = vars(sys.modules["__main__"])
-    hidden: dict[str, Any] = {name: main[name] for name in ("__file__", "__spec__") if name in main}
-    main.update(dict.fromkeys(hidden))
-    try:
-        yield
-    finally:
-        main.update(hidden)

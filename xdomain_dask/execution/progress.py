@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from xdomain_dask.errors import counted
 from xdomain_dask.execution.notebook_panel import NotebookPanel, in_notebook
 
 LOG_EVERY_SECONDS = 30
@@ -24,7 +25,7 @@ class Progress:
         self._stage = ""
         self._bar: Any = None
         self._done = self._total = 0
-        self._logged = 0.0
+        self._logged = self._moved = time.monotonic()
 
     def tell(self, message: str) -> None:
         if self._panel:
@@ -36,7 +37,7 @@ class Progress:
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         self._stage, self._done, self._total = name, 0, 0
-        started = self._logged = time.monotonic()
+        started = self._logged = self._moved = time.monotonic()
         self.update()
         try:
             yield
@@ -47,7 +48,7 @@ class Progress:
             if self._bar is not None:
                 self._bar.close()
                 self._bar = None
-        tasks = f"{self._done:,} task{'s' * (self._done != 1)}"
+        tasks = counted(self._done, "task")
         took = f"{tasks} in {time.monotonic() - started:.1f} s" if self._done else "up to date"
         self.tell(f"{name}: {took}")
 
@@ -55,6 +56,8 @@ class Progress:
         with self._lock:
             self._total += planned
             self._done += done
+            if done:
+                self._moved = time.monotonic()
             if self._panel:
                 self._panel.count(self._stage, self._done, self._total)
                 return
@@ -66,6 +69,17 @@ class Progress:
             elif time.monotonic() - self._logged > LOG_EVERY_SECONDS:
                 self._logged = time.monotonic()
                 self.tell(f"{self._stage}: {self._done:,} of {self._total:,} tasks")
+
+    def waiting(self, reason: str) -> None:
+        """Say what holds the stage up, if nothing has finished for a while."""
+        with self._lock:
+            now = time.monotonic()
+            quiet = now - self._moved
+            # Less and less often, or an epoch of an hour would fill the screen.
+            if quiet > LOG_EVERY_SECONDS and now - self._logged > max(LOG_EVERY_SECONDS, quiet / 3):
+                self._logged = now
+                count = f"{self._done:,} of {self._total:,} tasks"
+                self.tell(f"{self._stage}: {count}, waiting for {reason}")
 
 
 def _new_bar(stage: str, total: int) -> Any:

@@ -2,33 +2,23 @@
 
 from __future__ import annotations
 
-import queue
 import threading
-import time
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from xdomain_dask.errors import ClusterError, XDomainError
-from xdomain_dask.execution.cluster import Cluster
-from xdomain_dask.execution.progress import Progress
-from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.errors import XDomainError
+from xdomain_dask.execution.runner import Runner, caught
+from xdomain_dask.store.artifact import WORKER_CACHE_BYTES, Artifact, worker_cache
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.draft import Draft, Part
+from xdomain_dask.store.draft import Draft, Part, folder_for
+from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents
+from xdomain_dask.store.verify import faults_among
 
-if TYPE_CHECKING:
-    from distributed import Future
-
-T = TypeVar("T")
 R = TypeVar("R")
 
-POLL_SECONDS = 0.2
-HEALTH_CHECK_SECONDS = 5.0
-JOBS_AT_ONCE = 64
+BYTES_A_CHECK = 256 << 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,76 +32,8 @@ class Task:
     write: Callable[..., Json | None]
 
     def __call__(self, *extra: Any) -> Json | XDomainError:
-        try:
-            return self.part.finish(self.write(self.part, *extra) or {})
-        except XDomainError as error:
-            return error  # Raised in the client. Raising here would log a traceback too.
-
-
-@dataclass
-class Runner:
-    """Waits for tasks on a cluster, with progress, until it is told to stop."""
-
-    cluster: Cluster
-    progress: Progress
-    _stopped: threading.Event = field(default_factory=threading.Event, init=False)
-
-    def submit(self, name: str, calls: Sequence[Callable[[], Any]], priority: int = 0) -> list[Any]:
-        """Run ``calls`` on the cluster, where the dashboard shows them as ``name``."""
-        self._check_stopped()
-        return self.gather(
-            [
-                self.cluster.client.submit(
-                    call, key=f"{name}-{uuid.uuid4().hex}", priority=priority
-                )
-                for call in calls
-            ]
-        )
-
-    def gather(self, futures: Sequence[Future]) -> list[Any]:
-        """The futures' results, in order. The first failure cancels the rest."""
-        self.progress.update(planned=len(futures))
-        finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
-        for future in futures:
-            future.add_done_callback(finished.put)
-        results = {}
-        try:
-            for _ in futures:
-                future = self._next(finished)
-                results[future.key] = _result_of(future)
-                self.progress.update(done=1)
-        finally:
-            for future in futures:
-                future.release()
-        return [results[future.key] for future in futures]
-
-    def each(self, action: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Apply ``action`` to the items side by side, so that their tasks share the cluster."""
-        with ThreadPoolExecutor(JOBS_AT_ONCE, thread_name_prefix="job") as pool:
-            try:
-                running = [pool.submit(action, item) for item in items]
-                for future in as_completed(running):
-                    future.result()
-            except BaseException:
-                self._stopped.set()
-                pool.shutdown(cancel_futures=True)
-                raise
-        return [future.result() for future in running]
-
-    def _next(self, finished: queue.SimpleQueue[Future]) -> Future:
-        checked = time.monotonic()
-        while True:
-            self._check_stopped()
-            try:
-                return finished.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                if time.monotonic() - checked > HEALTH_CHECK_SECONDS:
-                    self.cluster.check_alive()
-                    checked = time.monotonic()
-
-    def _check_stopped(self) -> None:
-        if self._stopped.is_set():
-            raise CancelledError
+        worker_cache.most_bytes = WORKER_CACHE_BYTES
+        return caught(lambda: self.part.finish(self.write(self.part, *extra) or {}))
 
 
 class Job:
@@ -120,8 +42,8 @@ class Job:
     def __init__(self, draft: Draft, runner: Runner) -> None:
         self.draft = draft
         self.scratch: list[str] = []
+        self._asked_for = {"plan"}
         self._runner = runner
-        self._expected = False
 
     def run(
         self,
@@ -136,26 +58,15 @@ class Job:
         """
         if scratch:
             self.scratch += parts
+        self._asked_for.update(parts)
         tasks = [
-            Task(self.draft.part(name), write)
+            Task(self.draft.part(name, is_scratch=name in self.scratch), write)
             for name, write in parts.items()
             if name not in self.draft.receipts
         ]
-        if self._expected:
-            self._runner.progress.update(planned=-len(tasks))
         for receipt in self._runner.submit(self.draft.kind, tasks, priority):
             self.draft.add(receipt)
         return [self.draft.receipts[name]["info"] for name in parts]
-
-    @contextmanager
-    def expecting(self, tasks: int) -> Iterator[None]:
-        """Let the progress bar know of tasks that will be submitted one after another."""
-        self._runner.progress.update(planned=tasks)
-        self._expected = True
-        try:
-            yield
-        finally:
-            self._expected = False
 
     def one(self, name: str, write: Callable[[Part], Json | None]) -> Json:
         """:meth:`run` for a single part."""
@@ -163,8 +74,9 @@ class Job:
 
     def here(self, name: str, write: Callable[[Part], Json | None]) -> Json:
         """:meth:`one`, but in this process, for a part whose content is already here."""
+        self._asked_for.add(name)
         if name not in self.draft.receipts:
-            part = self.draft.part(name)
+            part = self.draft.part(name, is_scratch=name in self.scratch)
             self.draft.add(part.finish(write(part) or {}))
         return self.draft.receipts[name]["info"]
 
@@ -172,6 +84,11 @@ class Job:
         """Write scratch parts, and return them for later tasks to read."""
         self.run(parts, scratch=True)
         return self.draft.so_far(parts)
+
+    def finish(self, info: Json) -> Artifact:
+        """An earlier attempt may have cut the work otherwise. Its parts go with the scratch."""
+        left_over = self.draft.receipts.keys() - self._asked_for
+        return self.draft.finish(info, scratch=[*self.scratch, *left_over])
 
 
 @dataclass
@@ -181,8 +98,26 @@ class Workshop:
     contents: Contents
     runner: Runner
     earlier: Sequence[Contents] = ()
+    # The running stage's version and constants, which go into each of its plans.
+    code: Json = field(default_factory=dict)
+    # Whether the stage still gives what format 1 stored, in whose plans there was no code.
+    adopts_format_1: bool = False
+    # The artifacts' folders in the store, if they have been listed.
+    stored: set[str] | None = None
+    # An upgrade keeps the artifacts that the edition starts with, whatever its plan.
+    is_upgrade: bool = False
     # Jobs run side by side. They hold this while they keep a domain's arrays in the client.
     client_memory: threading.Lock = field(default_factory=threading.Lock)
+
+    def draft(self, kind: str, plan: Json) -> Draft:
+        """What the store holds so far of the artifact for ``plan``."""
+        stored, with_code = self.stored, {**plan, "code": self.code}
+        is_adopted = self.adopts_format_1 and stored and folder_for(kind, plan) in stored
+        plan = plan if is_adopted else with_code
+        is_new = stored is not None and folder_for(kind, plan) not in stored
+        if stored is not None:
+            stored.add(folder_for(kind, plan))
+        return Draft(self.contents.objects, kind, plan, is_new=is_new, check=self._faulty)
 
     def make(self, kind: str, name: str, plan: Json, fill: Callable[[Job], Json]) -> Artifact:
         """Add the artifact for ``plan``, calling ``fill`` unless it is already there and intact.
@@ -190,39 +125,48 @@ class Workshop:
         The plan must hold all that the result depends on: settings, and the checksums of the
         artifacts it is built from. ``fill`` returns the figures for the manifest.
         """
-        draft = Draft(self.contents.objects, kind, {"name": name, **plan})
+        if self.is_upgrade and self.contents.has(kind, name):
+            return self.contents.get(kind, name)
+        draft = self.draft(kind, {"name": name, **plan})
         artifact = draft.finished
         if artifact is None:
             draft.start()
             job = Job(draft, self.runner)
-            info = fill(job)
-            artifact = draft.finish(info, scratch=job.scratch)
+            artifact = job.finish(fill(job))
         self.contents.add(kind, name, artifact)
         return artifact
 
     def each_domain(self, action: Callable[[str], R]) -> list[R]:
-        """Apply ``action`` to the domains that some bridge uses."""
-        return self.runner.each(action, self.contents.edition.bridged_domains)
+        """Apply ``action`` to the domains that get vectors, contexts and a tree."""
+        names = self.contents.edition.prepared_domains
+        if self.is_upgrade:
+            names = [name for name in names if self.contents.has("embeddings", name)]
+        return self.runner.each(action, names)
 
     def each_bridge(self, action: Callable[[str, str], R]) -> list[R]:
         return self.runner.each(lambda pair: action(*pair), self.contents.edition.bridges)
 
+    def _faulty(self, folder: str, listed: dict[str, list[Any]]) -> list[str]:
+        """The workers read the objects, unless starting them would take longer than reading."""
+        objects = self.contents.objects
+        shares: dict[int, dict[str, list[Any]]] = {}
+        total = 0
+        for path, entry in listed.items():
+            shares.setdefault(total // BYTES_A_CHECK, {})[path] = entry
+            total += entry[0]
+        if self.runner.cluster.is_own and total < BYTES_A_CHECK:
+            return list(faults_among(objects, folder, listed))
+        checks = [_Check(objects, folder, share) for share in shares.values()]
+        found = self.runner.submit("check", checks)
+        self.runner.progress.update(planned=-len(checks), done=-len(checks))  # They make nothing.
+        return [path for faults in found for path in faults]
 
-def _result_of(future: Future) -> Any:
-    from distributed import KilledWorker
 
-    try:
-        result = future.result()
-    except (KilledWorker, MemoryError):
-        raise ClusterError(
-            f"The task {future.key} keeps killing its workers, most likely for lack of memory. "
-            "Give each worker more (locally, use fewer --workers) and run the same command again."
-        ) from None
-    except CancelledError:
-        raise ClusterError(
-            f"The task {future.key} was cancelled, or the scheduler was lost. "
-            "Run the same command again: finished parts are kept."
-        ) from None
-    if isinstance(result, XDomainError):
-        raise result
-    return result
+@dataclass(frozen=True, repr=False)
+class _Check:
+    objects: Objects
+    folder: str
+    listed: dict[str, list[Any]]
+
+    def __call__(self) -> dict[str, str] | XDomainError:
+        return caught(faults_among, self.objects, self.folder, self.listed)

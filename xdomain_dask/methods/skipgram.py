@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 # gensim ignores whatever follows the 10,000th token of a sentence. Short ones also mix better.
 PASSAGE_TOKENS = 300
 FINAL_RATE = 1e-4
+_NOISE_EXPONENT = 0.75
 
 
 @dataclass(frozen=True)
@@ -71,38 +72,84 @@ def train_epoch(
     -------
     The new state, and the number of tokens read, before subsampling.
     """
+    weights = weights or _initial_weights(len(counts), dimensions, seed)
+    chances = keep_chances(counts, sample)
+    read = _train(
+        passages,
+        weights,
+        chances=chances,
+        noise=counts**_NOISE_EXPONENT,
+        expected=tokens * np.average(chances, weights=counts),
+        rates=_rates(learning_rate, epoch / epochs, (epoch + 1) / epochs),
+        window=window,
+        negative=negative,
+        seed=[seed, epoch],
+        threads=threads,
+    )
+    return weights, read
+
+
+def _initial_weights(terms: int, dimensions: int, seed: int) -> Weights:
+    """As gensim starts: small random inputs, and outputs of zero."""
+    vectors = np.random.default_rng(seed).random((terms, dimensions), np.float32)
+    return Weights((2 * vectors - 1) / np.float32(dimensions), np.zeros_like(vectors))
+
+
+def _rates(learning_rate: float, start: float, stop: float) -> tuple[float, float]:
+    """The learning rates when these shares of the whole training are done."""
+    first, last = np.interp([start, stop], [0, 1], [learning_rate, FINAL_RATE])
+    return first, last
+
+
+def _train(
+    passages: Iterable[NDArray[np.int32]],
+    weights: Weights,
+    *,
+    chances: NDArray[np.float64],
+    noise: NDArray[np.float64],
+    expected: float,
+    rates: tuple[float, float],
+    window: int,
+    negative: int,
+    seed: list[int],
+    threads: int,
+) -> int:
+    """Update ``weights`` in place, and return the number of tokens read.
+
+    Each term is kept with its ``chances``, which leaves about ``expected`` tokens, and is drawn
+    as a negative in proportion to its ``noise``.
+    """
     from gensim.models import Word2Vec
 
+    terms, dimensions = weights.vectors.shape
     model = Word2Vec(
         vector_size=dimensions,
         sg=1,
         window=window,
         negative=negative,
         sample=0,  # Done here, which halves what gensim looks up while it holds the GIL.
-        min_count=0,
-        sorted_vocab=0,
         workers=threads,
-        seed=seed,
-        alpha=learning_rate,
+        alpha=rates[0],
     )
-    names = np.array([str(term) for term in range(len(counts))], object)
-    model.build_vocab_from_freq(dict(zip(names.tolist(), counts.tolist(), strict=True)))
-    if weights is not None:
-        model.wv.vectors, model.syn1neg = weights.vectors, weights.outputs
-    model.random = np.random.RandomState([seed, epoch])
+    # All that training reads of a vocabulary. build_vocab takes seconds to make it, term by term.
+    model.wv.key_to_index = {term: term for term in range(terms)}
+    model.cum_table = np.round(np.cumsum(noise) / noise.sum() * (2**31 - 1)).astype(np.uint32)
+    model.wv.vectors, model.syn1neg = weights.vectors, weights.outputs
+    model.random = np.random.RandomState(seed)
 
-    chances = keep_chances(counts, sample)
-    sentences = _Sentences(passages, names, chances, np.random.default_rng([seed, epoch, 1]))
-    expected = math.ceil(tokens * np.average(chances, weights=counts))
-    first, last = np.interp([epoch, epoch + 1], [0, epochs], [learning_rate, FINAL_RATE])
+    sentences = _Sentences(passages, chances, np.random.default_rng([*seed, 1]))
     _, seen = model.train(
-        sentences, total_words=expected, epochs=1, start_alpha=first, end_alpha=last
+        sentences,
+        total_words=max(math.ceil(expected), 1),
+        epochs=1,
+        start_alpha=rates[0],
+        end_alpha=rates[1],
     )
     if sentences.error:
         raise sentences.error
     if seen != sentences.given:
         raise RuntimeError(f"gensim saw {seen:,} of the {sentences.given:,} tokens it was given")
-    return Weights(model.wv.vectors, model.syn1neg), sentences.read
+    return sentences.read
 
 
 @dataclass
@@ -110,19 +157,18 @@ class _Sentences:
     """Feeds gensim, and holds back any exception, which would hang its threads."""
 
     passages: Iterable[NDArray[np.int32]]
-    names: NDArray[np.object_]
     chances: NDArray[np.float64]
     rng: np.random.Generator
     read: int = 0
     given: int = 0
     error: Exception | None = None
 
-    def __iter__(self) -> Iterator[list[str]]:
+    def __iter__(self) -> Iterator[list[int]]:
         try:
             for passage in self.passages:
                 kept = passage[self.rng.random(len(passage)) < self.chances[passage]]
                 self.read += len(passage)
                 self.given += len(kept)
-                yield self.names[kept].tolist()
+                yield kept.tolist()
         except Exception as error:
             self.error = error

@@ -21,6 +21,8 @@ _TEMPERATURE = 0.08
 _RIVALRY = 0.5  # How much a candidate loses for being some term's strong counterpart.
 _ABSTENTION = np.exp(-2)
 _LEAST_WEIGHT = 0.02
+_UNSETTLED = 0.5  # A spelling whose role changed by more may have passed it on.
+_WARY_ABSTENTION = 0.4  # Estimated rivals are weaker than the true ones, so they let more through.
 
 
 def translation_table(
@@ -70,15 +72,75 @@ def translation_table(
     displaced[:ranked] = ~is_own.any(axis=1) & (scores[:, 0] >= rivals[:, 0])
     departed, arrived = _turnover(same, displaced, base_counts, target_counts)
 
-    shares = _softmax(scores - _RIVALRY * rivals, np.where(is_own, 1, arrived[candidates] ** 2))
-    shares *= ~is_own * (departed[:ranked] * np.minimum(confidence / _SURE, 1))[:, None]
-    rows, places = np.nonzero(shares >= _LEAST_WEIGHT)
+    terms = np.arange(ranked)
+    return _table(
+        terms, candidates, scores - _RIVALRY * rivals, confidence, same, departed[terms], arrived
+    )
+
+
+class _Roles:
+    """:func:`translation_table` for a few terms at a time, with no need to rank all the others.
+
+    Parameters
+    ----------
+    change : (base terms,)
+        How far the role of each one's spelling changed, from about 0 to 1.
+    claims : (target terms,)
+        An estimate of the best score that any base term gives each.
+    """
+
+    def __init__(
+        self,
+        same: NDArray[np.integer],
+        change: NDArray[np.floating],
+        claims: NDArray[np.floating],
+        base_counts: NDArray[np.integer],
+        target_counts: NDArray[np.integer],
+    ) -> None:
+        self._same, self._claims = same, claims
+        counts = base_counts, target_counts
+        self._departed, _ = _turnover(same, np.zeros(len(same), bool), *counts)
+        self._at_most_departed, self._arrived = _turnover(same, change > _UNSETTLED, *counts)
+        self.in_doubt = self._at_most_departed > 0
+
+    def table(
+        self,
+        terms: NDArray[np.integer],
+        candidates: NDArray[np.integer],
+        scores: NDArray[np.floating],
+        confidence: NDArray[np.floating],
+    ) -> csr_array:
+        """The table in which only ``terms`` do more than keep their spelling."""
+        rivals = np.maximum(self._claims[candidates], scores, dtype=np.float64)
+        has_own = (candidates == self._same[terms, None]).any(axis=1)
+        displaced = ~has_own & (scores[:, 0] >= rivals[:, 0])
+        departed = np.where(displaced, self._at_most_departed[terms], self._departed[terms])
+        merits = scores - _RIVALRY * rivals
+        given = confidence, self._same, departed, self._arrived
+        return _table(terms, candidates, merits, *given, _WARY_ABSTENTION)
+
+
+def _table(
+    terms: NDArray[np.integer],
+    candidates: NDArray[np.integer],
+    merits: NDArray[np.floating],
+    confidence: NDArray[np.floating],
+    same: NDArray[np.integer],
+    departed: NDArray[np.floating],
+    arrived: NDArray[np.floating],
+    abstention: float = _ABSTENTION,
+) -> csr_array:
+    is_own = candidates == same[terms, None]
+    shares = _softmax(merits, np.where(is_own, 1, arrived[candidates] ** 2), abstention)
+    shares *= ~is_own * (departed * np.minimum(confidence / _SURE, 1))[:, None]
+    chosen = shares >= _LEAST_WEIGHT
+    rows = terms[np.nonzero(chosen)[0]]
 
     shared = np.flatnonzero(same >= 0)
-    given_away = np.bincount(rows, shares[rows, places], minlength=len(same))
-    weights = np.r_[np.maximum(1 - given_away[shared], _LEAST_KEPT), shares[rows, places]]
-    pairs = np.array([np.r_[shared, rows], np.r_[same[shared], candidates[rows, places]]], np.int32)
-    return csr_array((weights.astype(np.float32), pairs), shape=(len(same), len(target_counts)))
+    given_away = np.bincount(rows, shares[chosen], minlength=len(same))
+    weights = np.r_[np.maximum(1 - given_away[shared], _LEAST_KEPT), shares[chosen]]
+    pairs = np.array([np.r_[shared, rows], np.r_[same[shared], candidates[chosen]]], np.int32)
+    return csr_array((weights.astype(np.float32), pairs), shape=(len(same), len(arrived)))
 
 
 def _turnover(
@@ -102,7 +164,7 @@ def _turnover(
     return departed, arrived
 
 
-def _softmax(scores: NDArray[Any], priors: NDArray[Any]) -> NDArray[Any]:
+def _softmax(scores: NDArray[Any], priors: NDArray[Any], abstention: float) -> NDArray[Any]:
     """Rows sum to less than 1, and to almost nothing if their best entries have no prior."""
     odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / _TEMPERATURE) * priors
-    return odds / (odds.sum(axis=1, keepdims=True) + _ABSTENTION)
+    return odds / (odds.sum(axis=1, keepdims=True) + abstention)

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from xdomain_dask.config import load_settings
+from xdomain_dask.config import Settings, load_settings
 from xdomain_dask.errors import SettingsError
 from xdomain_dask.execution.cluster import Cluster
 from xdomain_dask.execution.progress import Progress
+from xdomain_dask.inputs import find_files
+from xdomain_dask.inputs.settings import conditions
+from xdomain_dask.pipeline.adding import check_addition, study_to_add_to
 from xdomain_dask.pipeline.planning import sampled_plan
-from xdomain_dask.pipeline.request import Request
+from xdomain_dask.pipeline.request import Request, tokenizer_for
 from xdomain_dask.pipeline.run import run_build
+from xdomain_dask.stages.corpus.adding import AlreadyRead
 from xdomain_dask.stages.corpus.sources import open_source
+from xdomain_dask.stages.stage import Given
 from xdomain_dask.store.lease import LEASE
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import root_to_build_on
 from xdomain_dask.study.study import Study
-from xdomain_dask.text.readers import find_files
-from xdomain_dask.text.tokens import Split, Tokenizer
+from xdomain_dask.text.tokens import VERSION, Split, Tokenizer, recorded_version
 from xdomain_dask.urls import protocol_of
 
 Path = str | os.PathLike[str]
@@ -35,12 +40,14 @@ def build(
     pairs: Sequence[str | tuple[str, str]] | None = None,
     text_field: str | None = None,
     date_field: str | None = None,
+    where: Mapping[str, Any] | Sequence[str] | None = None,
     tokenizer: str | Split | None = None,
     vectors: Mapping[str, Path] | None = None,
     anchors: Path | Sequence[tuple[str, str]] | None = None,
     preset: str | None = None,
     joint: bool | None = None,
     config: Path | Mapping[str, Any] | None = None,
+    add: bool = False,
     until: str | None = None,
     dry_run: bool = False,
     refresh_phrases: bool = False,
@@ -64,9 +71,12 @@ def build(
         How articles fall into domains: periods such as ``"1983-1991"``, steps such as ``"5y"``,
         and a field such as ``"country"``. They can be combined.
     pairs
-        The bridges to make, each ``"BASE:TARGET"`` or a tuple. By default, every ordered pair.
+        The bridges to make, each ``"BASE:TARGET"`` or a tuple. ``*`` is every domain. By
+        default every ordered pair or, past ``domains.max_bridges``, those of neighbours.
     text_field, date_field
         Where a record has its text and date, if not under a usual name.
+    where
+        Keep only the records with these values, as in ``{"speaker": "Hawke*"}``.
     tokenizer
         ``"standard"``, ``"whitespace"``, ``"japanese"``, or a function from a text to its tokens.
     vectors
@@ -80,6 +90,9 @@ def build(
     config
         A TOML file, or a mapping such as ``{"embeddings": {"epochs": 20}}``. It overrides the
         preset, and the other arguments override it.
+    add
+        Keep the study's articles and settings, and add the input that it has not read. Only the
+        domains that grow are trained again.
     until
         Stop after this stage. ``"corpus"`` stops after tokenizing.
     dry_run
@@ -109,51 +122,68 @@ def build(
             "by": by,
             "pairs": pairs and [p if isinstance(p, str) else ":".join(map(str, p)) for p in pairs],
         },
-        "input": {"text_field": text_field, "date_field": date_field},
+        "input": {
+            "text_field": text_field,
+            "date_field": date_field,
+            "where": conditions(where) or None,
+        },
         "corpus": {"tokenizer": chosen and chosen.name},
         "embeddings": {"joint": joint},
     }
-    given = {g: {k: v for k, v in group.items() if v is not None} for g, group in arguments.items()}
-    settings = load_settings(preset, config).updated(given, "the arguments")
-
+    passed = {
+        g: {k: v for k, v in group.items() if v is not None} for g, group in arguments.items()
+    }
     objects = Objects.at(store, storage_options)
+    root = root_to_build_on(objects)
+    added_to = study_to_add_to(objects, root) if add else None
+    own = Settings.stored(added_to.edition.settings) if added_to else Settings()
+    settings = load_settings(preset, config, own).updated(passed, "the arguments")
+    if settings.corpus.tokenizer_version is None:
+        # A study keeps its tokenizer, since another would retrain all of it.
+        edition = root.finished or root.building
+        version = recorded_version(edition.settings["corpus"]) if edition else VERSION
+        settings = settings.updated({"corpus": {"tokenizer_version": version}})
+
     files = {name: os.fspath(file) for name, file in (vectors or {}).items()}
     if input_storage_options is None and _shares_protocol(objects, [*files.values()] or inputs):
         input_storage_options = storage_options
-    request = Request(
-        store=objects,
+    if (inputs is None) == (not files):
+        raise SettingsError(
+            "Give either the articles to read or --vectors NAME=FILE, and not both."
+        )
+    given = Given(
         settings=settings,
-        tokenizer=chosen or Tokenizer.of(settings.corpus.tokenizer),
-        inputs=inputs,
+        tokenizer=tokenizer_for(settings, tokenizer),
         vectors=files,
         anchors=anchors,
         input_options=input_storage_options,
-        until=until,
         refresh_phrases=refresh_phrases,
     )
+    if added_to:
+        check_addition(added_to, own, given)
+    request = Request(objects, given, until)
     shown = Progress(show=progress)
     witness = None if dry_run else LEASE
     cluster = Cluster(
         objects, workers=workers, scheduler=scheduler, tell=shown.tell, witness=witness
     )
 
-    root_to_build_on(objects)
-    source = None
     if files:
         find_files([*files.values()], input_storage_options)
     else:
         source = open_source(
             inputs,
             settings,
-            request.partition,
+            given.partition,
             storage_options=input_storage_options,
             store=objects.url,
-            threads=cluster.planned_threads,
+            already=AlreadyRead.by(added_to) if added_to else None,
         )
+        request = replace(request, given=replace(given, source=source))
     if dry_run:
         with cluster:
-            return sampled_plan(request, source, cluster.capacity())
-    run_build(request, source, cluster, shown)
+            return sampled_plan(request, cluster.capacity())
+    run_build(request, cluster, shown, added_to.edition if added_to else None)
     return Study(objects, tokenizer)
 
 

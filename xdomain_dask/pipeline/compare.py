@@ -7,24 +7,26 @@ import os
 import warnings
 from collections.abc import Mapping
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xdomain_dask.errors import SettingsError, XDomainWarning
+from xdomain_dask.checks import check_count
+from xdomain_dask.errors import SettingsError, XDomainWarning, quoted
 from xdomain_dask.execution.cluster import Cluster
 from xdomain_dask.execution.progress import Progress
-from xdomain_dask.execution.workshop import Runner
+from xdomain_dask.execution.runner import Runner
+from xdomain_dask.scoring.matcher import check_metric_weight
 from xdomain_dask.stages import similarities
 from xdomain_dask.stages.similarities import Comparison
 from xdomain_dask.store.checksums import checksum, to_json
+from xdomain_dask.store.kinds.documents import metric_name
 from xdomain_dask.store.lease import LEASE, Lease
 from xdomain_dask.store.matches import Matches
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.store.root import ROOT
-from xdomain_dask.study.bridge import Bridge, check_count
-from xdomain_dask.study.matcher import check_metric_weight
+from xdomain_dask.store.root import ROOT, bridge_name
+from xdomain_dask.study.bridge import Bridge
+from xdomain_dask.study.provenance import fingerprint
 from xdomain_dask.urls import protocol_of
 
 if TYPE_CHECKING:
@@ -71,7 +73,8 @@ def compare(
     -------
     dict
         ``out``, the numbers of base ``articles`` and of ``matches``, and the ids of the
-        ``unmatched`` articles, which share no term with any target article.
+        ``unmatched`` articles, which share no term with any target article. To cite it: the
+        ``study``, its ``fingerprint``, the ``format`` and the arguments that were used.
     """
     check_count(k)
     comparison = _comparison(bridge, metric_weight)
@@ -97,6 +100,13 @@ def compare(
         "articles": matches.plan["articles"],
         "matches": sum(receipt["matches"] for receipt in receipts),
         "unmatched": unmatched,
+        "format": "zarr" if matches.is_zarr else "parquet",
+        **{
+            name: matches.plan[name]
+            for name in ("base", "target", "k", "metric_weight", "block_size")
+        },
+        "study": str(study),
+        "fingerprint": fingerprint(comparison.contents),
     }
 
 
@@ -107,19 +117,27 @@ def score_matrix(bridge: Bridge, *, metric_weight: float = 0.0, block_size: int 
     and its chunks are squares of ``block_size``.
     """
     import dask.array as da
+    from dask import delayed
 
-    _check_block_size(block_size)
+    check_count(block_size, "block_size")
     comparison = _comparison(bridge, metric_weight)
     sizes = len(bridge.source.catalog), len(bridge.destination.catalog)
     rows, columns = (da.arange(size, chunks=block_size) for size in sizes)
     token = checksum(to_json(_plan(comparison, 1, block_size)))
+    rank = delayed(partial(similarities.rank_share, comparison), name="rank")
+    ranked = [rank(share, dask_key_name=f"rank-{token}-{share}") for share in comparison.shares]
+    join = delayed(partial(similarities.join_shares, comparison), name="translation")
+    whole = join(ranked, dask_key_name=f"translation-{token}")
     score, meta = partial(similarities.score_block, comparison), np.empty((0, 0), np.float32)
-    return da.blockwise(score, "ij", rows, "i", columns, "j", meta=meta, name=f"scores-{token}")
+    given = whole, None, rows, "i", columns, "j"
+    return da.blockwise(score, "ij", *given, meta=meta, name=f"scores-{token}")
 
 
 def _comparison(bridge: Bridge, metric_weight: float) -> Comparison:
     if not isinstance(bridge, Bridge):
-        raise SettingsError(f"Give a bridge, from study.bridge(base, target), not {bridge!r}.")
+        raise SettingsError(
+            f"Give a bridge, from study.bridge(base, target), not {quoted(bridge)}."
+        )
     check_metric_weight(metric_weight)
     return Comparison(bridge.source.contents, bridge.base, bridge.target, float(metric_weight))
 
@@ -142,12 +160,15 @@ def _plan(comparison: Comparison, k: int, block_size: int | None) -> dict[str, A
         # Not from the number of workers, or a run on another cluster could not resume this one.
         wanted = int(np.clip(math.ceil(articles / FEWEST_BLOCKS), *BLOCK_SIZES))
         block_size = max(min(wanted, MOST_MATCHES_A_BLOCK // k), 1)
-    _check_block_size(block_size)
-    parts = matcher.translation, matcher.metric, matcher.base.catalog, matcher.target.catalog
+    check_count(block_size, "block_size")
     return {
         "base": comparison.base,
         "target": comparison.target,
-        "built_on": [part.artifact.checksum for part in parts],
+        "built_on": _sources(comparison),
+        "settings": {
+            group: comparison.contents.edition.settings[group] for group in ("mappings", "rankings")
+        },
+        "code": similarities.code(),
         "metric_weight": comparison.metric_weight,
         "k": k,
         "articles": articles,
@@ -155,6 +176,9 @@ def _plan(comparison: Comparison, k: int, block_size: int | None) -> dict[str, A
     }
 
 
-def _check_block_size(size: object) -> None:
-    if not isinstance(size, Integral) or int(size) < 1:
-        raise SettingsError(f"The block size must be 1 or more, not {size!r}.")
+def _sources(comparison: Comparison) -> list[str]:
+    """The checksums of all that is stored for the two domains, and for either bridge."""
+    pair = comparison.base, comparison.target
+    names = {*pair, bridge_name(*pair), bridge_name(*pair[::-1]), metric_name(pair[1])}
+    held = comparison.contents.edition.artifacts.values()
+    return sorted(each[name][1] for each in held for name in names & each.keys())

@@ -12,14 +12,15 @@ import pandas as pd
 
 from xdomain_dask.errors import ClusterError
 from xdomain_dask.execution.cluster import Capacity
-from xdomain_dask.pipeline import costs
-from xdomain_dask.pipeline.bridges import choose_bridges
-from xdomain_dask.pipeline.costs import BYTES_A_TOKEN, Size
+from xdomain_dask.inputs import find_files
+from xdomain_dask.inputs.vector_files import estimate_shape
 from xdomain_dask.pipeline.request import Request
-from xdomain_dask.stages.corpus.sources import Piece, Source
+from xdomain_dask.pipeline.stages import STAGES
+from xdomain_dask.stages import costs
+from xdomain_dask.stages.corpus.shards import check_domains
+from xdomain_dask.stages.corpus.sources import Piece
+from xdomain_dask.stages.costs import BYTES_A_TOKEN, Size, Workload
 from xdomain_dask.store.root import Edition
-from xdomain_dask.text.readers import find_files
-from xdomain_dask.text.vector_files import estimate_shape
 
 SAMPLED_PIECES = 12
 
@@ -48,7 +49,8 @@ class Plan:
         """Raise if a stage cannot fit its workers."""
         stage, needed = self.stages.sort_values("memory_bytes").iloc[-1][["stage", "memory_bytes"]]
         if self.memory is not None and needed > self.memory:
-            lower = f"; or lower {costs.REMEDIES[stage]}" if stage in costs.REMEDIES else ""
+            to_lower = next(each.to_lower for each in STAGES if each.name == stage)
+            lower = f"; or lower {to_lower}" if to_lower else ""
             raise ClusterError(
                 f"The {stage} stage needs about {in_bytes(needed)} for a task, and each worker "
                 f"thread has {in_bytes(self.memory)}. Use fewer --workers, or give the workers "
@@ -73,37 +75,40 @@ class Plan:
         )
 
 
-def sampled_plan(request: Request, source: Source | None, capacity: Capacity) -> Plan:
+def sampled_plan(request: Request, capacity: Capacity) -> Plan:
     """A plan that reads some of the input, to learn the domains and their sizes."""
-    if source is None:
+    if (source := request.given.source) is None:
         sizes = _vector_sizes(request)
     else:
-        tokens = _sample_tokens(request, source.pieces)
-        sizes = {name: Size.of_text(tokens[name], request.settings) for name in sorted(tokens)}
-    bridges = (
-        [] if request.until == "corpus" else choose_bridges([*sizes], request.settings.domains)
-    )
+        tokens = _sample_tokens(request, source.pieces) if source.pieces else {}
+        for name, size in source.already.domains.items():
+            tokens[name] = tokens.get(name, 0) + size["tokens"]
+        check_domains(tokens, request.given.settings.domains.max_domains)
+        sizes = {
+            name: Size.of_text(tokens[name], request.given.settings) for name in sorted(tokens)
+        }
+    bridges = request.bridges_among([*sizes])
     return _plan(request, sizes, bridges, capacity, len(source.pieces) if source else 0)
 
 
-def quick_plan(request: Request, source: Source | None, capacity: Capacity) -> Plan:
+def quick_plan(request: Request, capacity: Capacity) -> Plan:
     """A plan from the files' sizes alone. It guesses low, so that it refuses only the hopeless."""
-    if source is None:
+    if (source := request.given.source) is None:
         sizes = _vector_sizes(request)
     else:
-        partition = request.partition
+        partition = request.given.partition
         domains = 100 if partition.step or partition.by else 4 * len(partition.periods)
         tokens = sum(piece.size for piece in source.pieces) / BYTES_A_TOKEN / domains
-        sizes = dict.fromkeys("ab", Size.of_text(tokens, request.settings))
+        sizes = dict.fromkeys("ab", Size.of_text(tokens, request.given.settings))
     return _plan(request, sizes, list(permutations(sizes, 2)), capacity)
 
 
 def measured_plan(request: Request, edition: Edition, capacity: Capacity) -> Plan:
     """A plan for the stages still to come, once the vocabularies are known."""
-    dimensions = request.settings.embeddings.dimensions
+    dimensions = request.given.settings.embeddings.dimensions
     sizes = {
         name: Size(edition.domains[name]["tokens"], edition.domains[name]["terms"], dimensions)
-        for name in edition.bridged_domains
+        for name in edition.prepared_domains
     }
     return _plan(request, sizes, edition.bridges, capacity, done=edition.stages)
 
@@ -126,7 +131,8 @@ def _plan(
     pieces: int = 0,
     done: Sequence[str] = (),
 ) -> Plan:
-    by_stage = costs.stage_costs(sizes, bridges, request.settings, pieces)
+    work = Workload(sizes, bridges, request.given.settings, pieces)
+    by_stage = {stage.name: stage.cost(work) for stage in request.stages}
     stages = [
         {
             "stage": stage,
@@ -135,7 +141,7 @@ def _plan(
             "stored_bytes": round(sum(cost.stored for cost in by_stage[stage])),
             "seconds": round(costs.elapsed_seconds(by_stage[stage], capacity), 1),
         }
-        for stage in request.stages
+        for stage in by_stage
         if stage not in done
     ]
     domains = [{"domain": name, "tokens": s.tokens, "terms": s.terms} for name, s in sizes.items()]
@@ -143,15 +149,17 @@ def _plan(
 
 
 def _vector_sizes(request: Request) -> dict[str, Size]:
-    options = request.input_options
-    files = {name: find_files([url], options).files[0] for name, url in request.vectors.items()}
+    options = request.given.input_options
+    files = {
+        name: find_files([url], options).files[0] for name, url in request.given.vectors.items()
+    }
     return {name: Size(0, *estimate_shape(file, options)) for name, file in files.items()}
 
 
 def _sample_tokens(request: Request, pieces: Sequence[Piece]) -> dict[str, float]:
     """Each domain's tokens, from whole pieces spread evenly over the input."""
     chosen = np.unique(np.linspace(0, len(pieces) - 1, SAMPLED_PIECES).round().astype(int))
-    partition = request.partition
+    partition = request.given.partition
     characters: Counter[str] = Counter()
     tokenized = tokens = 1
     for piece in (pieces[i] for i in chosen):
@@ -162,7 +170,7 @@ def _sample_tokens(request: Request, pieces: Sequence[Piece]) -> dict[str, float
                     characters[domain.name] += len(article.text)
             for text in (article.text[:2000] for article in batch.articles[:20]):
                 tokenized += len(text)
-                tokens += sum(map(bool, request.tokenizer.forms(text)))
+                tokens += sum(map(bool, request.given.tokenizer.forms(text)))
     weights = np.array([piece.size or 1 for piece in pieces])
     scale = tokens / tokenized * weights.sum() / weights[chosen].sum()
     found = {name: count * scale for name, count in characters.items()}

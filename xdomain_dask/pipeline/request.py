@@ -2,71 +2,60 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from xdomain_dask.config import Settings
 from xdomain_dask.errors import SettingsError
+from xdomain_dask.pipeline.bridges import choose_bridges
+from xdomain_dask.pipeline.stages import stages_for, up_to
+from xdomain_dask.stages.stage import Given, Stage
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.text.domains import Partition
-from xdomain_dask.text.tokens import Tokenizer
-
-STAGES = (
-    "corpus",
-    "words",
-    "phrases",
-    "terms",
-    "embeddings",
-    "contexts",
-    "hierarchy",
-    "mappings",
-    "rankings",
-    "index",
-    "documents",
-)
-STAGES_FOR_VECTORS = ("embeddings", "hierarchy", "mappings", "rankings")
+from xdomain_dask.text.tokens import Split, Tokenizer
 
 
 @dataclass(frozen=True, repr=False)
 class Request:
     store: Objects
-    settings: Settings
-    tokenizer: Tokenizer
-    inputs: Any
-    vectors: Mapping[str, str]
-    anchors: str | os.PathLike[str] | Sequence[tuple[str, str]] | None
-    input_options: Mapping[str, Any] | None
-    until: str | None
-    refresh_phrases: bool
+    given: Given
+    until: str | None = None
 
     def __post_init__(self) -> None:
-        if (self.inputs is None) == (not self.vectors):
-            raise SettingsError(
-                "Give either the articles to read or --vectors NAME=FILE, and not both."
-            )
-        domains = self.settings.domains
-        if self.vectors and (domains.periods or domains.every or domains.by):
+        vectors, settings = self.given.vectors, self.given.settings
+        domains = settings.domains
+        if vectors and (domains.periods or domains.every or domains.by):
             raise SettingsError("Each --vectors file is a domain: drop --period, --every and --by.")
-        if self.vectors and self.settings.embeddings.joint:
+        if vectors and settings.embeddings.joint:
             raise SettingsError("--joint trains on articles, which --vectors files do not have.")
-        if self.until not in (None, *self.all_stages):
-            raise SettingsError(
-                f"There is no stage {self.until!r}. Choose from {', '.join(self.all_stages)}."
-            )
+        up_to(self.all_stages, self.until)
 
     @property
-    def partition(self) -> Partition:
-        domains = self.settings.domains
-        return Partition.parse(domains.periods, domains.every, domains.by)
+    def all_stages(self) -> list[Stage]:
+        return stages_for(ready_vectors=bool(self.given.vectors))
 
     @property
-    def all_stages(self) -> tuple[str, ...]:
-        return STAGES_FOR_VECTORS if self.vectors else STAGES
-
-    @property
-    def stages(self) -> tuple[str, ...]:
+    def stages(self) -> list[Stage]:
         """Those that this build runs."""
-        stages = self.all_stages
-        return stages[: stages.index(self.until) + 1] if self.until else stages
+        return up_to(self.all_stages, self.until)
+
+    @property
+    def makes_bridges(self) -> bool:
+        """A build that stops before the vectors does not, and may have a single domain."""
+        return any("embeddings" in stage.makes for stage in self.stages)
+
+    def bridges_among(
+        self, domains: Sequence[str], tell: Callable[[str], None] = lambda _: None
+    ) -> list[list[str]]:
+        if not self.makes_bridges:
+            return []
+        return choose_bridges(domains, self.given.settings.domains, tell)
+
+
+def tokenizer_for(settings: Settings, passed: str | Split | None) -> Tokenizer:
+    name = settings.corpus.tokenizer
+    if passed is None and ":" in name:
+        raise SettingsError(
+            f"This study is built with your own tokenizer, {name}. Pass it: tokenizer=..., or "
+            "--tokenizer MODULE:FUNCTION."
+        )
+    return Tokenizer.of(passed or name, settings.corpus.tokenizer_version)

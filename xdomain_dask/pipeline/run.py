@@ -2,135 +2,135 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
+import warnings
 from contextlib import suppress
-from dataclasses import asdict, replace
-from functools import cached_property
+from dataclasses import asdict
 
-from xdomain_dask.errors import StoreError
+from xdomain_dask.errors import StoreError, XDomainWarning
 from xdomain_dask.execution.cluster import Cluster
 from xdomain_dask.execution.progress import Progress
-from xdomain_dask.execution.workshop import Runner, Workshop
-from xdomain_dask.pipeline.bridges import assign_anchors, choose_bridges
+from xdomain_dask.execution.runner import Runner
+from xdomain_dask.execution.workshop import Workshop
 from xdomain_dask.pipeline.planning import measured_plan, quick_plan
 from xdomain_dask.pipeline.request import Request
-from xdomain_dask.stages import (
-    contexts,
-    corpus,
-    documents,
-    embeddings,
-    hierarchy,
-    index,
-    mappings,
-    phrases,
-    rankings,
-    terms,
-    vectors,
-    words,
-)
-from xdomain_dask.stages.corpus.sources import Source
+from xdomain_dask.pipeline.stages import KINDS
+from xdomain_dask.stages.stage import Given
 from xdomain_dask.store.lease import Lease
 from xdomain_dask.store.root import (
+    FEWEST_TERMS,
     Contents,
     Edition,
     Root,
-    delete_unused,
     root_to_build_on,
+    stored_folders,
+    unused_among,
     write_root,
 )
-from xdomain_dask.text.anchor_files import read_anchor_pairs
+from xdomain_dask.text.domains import list_names
 from xdomain_dask.version import __version__
 
 
 def run_build(
-    request: Request, source: Source | None, cluster: Cluster, progress: Progress
+    request: Request, cluster: Cluster, progress: Progress, added_to: Edition | None = None
 ) -> None:
-    store = request.store
+    store, given = request.store, request.given
     with Lease(store, progress.tell) as lease, cluster:
         before = root_to_build_on(store)
+        if added_to and added_to not in before.editions:
+            raise StoreError(f"Another build has just changed {store}. Run this again.")
         if not before.editions:
-            quick_plan(request, source, cluster.capacity()).check()
-        edition = Edition(__version__, asdict(request.settings))
-        earlier = [Contents(store, old) for old in before.editions]
-        shop = Workshop(Contents(store, edition), Runner(cluster, progress), earlier)
-        steps = _Steps(request, source, shop).by_stage()
+            quick_plan(request, cluster.capacity()).check()
+        edition = Edition(__version__, asdict(given.settings))
+        if added_to:  # How to read the new files holds for them alone.
+            edition.settings["input"] = added_to.settings["input"]
+        earlier = [Contents(store, old) for old in (*before.editions, *before.retired)]
+        stored = stored_folders(store, KINDS)
+        shop = Workshop(Contents(store, edition), Runner(cluster, progress), earlier, stored=stored)
+        if given.vectors:
+            edition.bridges = request.bridges_among([*given.vectors])
 
-        def record(root: Root) -> None:
+        def record(finished: Edition | None, building: Edition | None) -> Root:
+            retired = [old for old in before.left_behind_by(edition) if old is not finished]
+            if finished is not edition:  # It may yet fail, so it displaces nothing.
+                retired += [old for old in before.retired if old not in retired]
             lease.check()
-            write_root(store, root)
+            write_root(store, root := Root(finished, building, retired))
+            return root
 
         # A failure leaves the finished edition answering, and shows `status` how far this one got.
-        unfinished = Root(before.finished, edition)
-        record(replace(before, building=before.building or edition))
+        if not before.building:
+            record(before.finished, edition)
         try:
             for stage in request.stages:
-                with progress.stage(stage):
-                    steps[stage]()
-                edition.stages.append(stage)
-                record(unfinished)
+                with progress.stage(stage.name):
+                    _look_ahead(request, shop)
+                    stage.run_in(shop, given)
+                edition.stages.append(stage.name)
+                if before.finished and stage is request.stages[0]:
+                    _name_what_leaves(before.finished, edition)
+                record(before.finished, edition)
         except BaseException:
             with suppress(StoreError):
-                record(unfinished)
+                record(before.finished, edition)
             raise
         if request.stages == request.all_stages:
-            record(Root(finished=edition))
-            delete_unused(store, edition)
+            root = record(edition, None)
+            store.each(store.delete, unused_among(stored, [edition, *root.retired]))
         elif before.finished and before.finished.includes(edition):
-            record(Root(finished=before.finished))
+            record(before.finished, None)
 
 
-class _Steps:
-    def __init__(self, request: Request, source: Source | None, shop: Workshop) -> None:
-        self._request, self._source, self._shop = request, source, shop
-        self._settings = request.settings
-        self._edition = shop.contents.edition
+def _name_what_leaves(finished: Edition, edition: Edition) -> None:
+    if leaving := [name for name in finished.domains if name not in edition.domains]:
+        warnings.warn(
+            f"This build leaves out {list_names(leaving)}, which the study has. Their artifacts "
+            "are kept, so building them again trains nothing, and `xdomain prune` frees the "
+            "space. To keep a study's articles and add others, use --add.",
+            XDomainWarning,
+            stacklevel=2,
+        )
+    shrinking = [
+        f"{name} from {then['articles']:,} to {now['articles']:,}"
+        for name, now in edition.domains.items()
+        if (then := finished.domains.get(name)) and now["articles"] < then["articles"]
+    ]
+    if shrinking:
+        warnings.warn(
+            f"This build has fewer articles than the study: {list_names(shrinking, 4)}. It "
+            "replaces those domains when it finishes. To keep the study's articles and add "
+            "others, stop it and use --add.",
+            XDomainWarning,
+            stacklevel=2,
+        )
 
-    def by_stage(self) -> dict[str, Callable[[], None]]:
-        shop, settings = self._shop, self._settings
-        return {
-            "corpus": self._corpus,
-            "words": self._words,
-            "phrases": lambda: phrases.run(
-                shop, settings.phrases, refresh=self._request.refresh_phrases
-            ),
-            "terms": lambda: terms.run(shop, settings.terms),
-            "embeddings": self._import_vectors if self._request.vectors else self._train,
-            "contexts": lambda: contexts.run(shop, settings.contexts),
-            "hierarchy": lambda: hierarchy.run(
-                shop, settings.hierarchy, prepared=settings.mappings.prepare
-            ),
-            "mappings": lambda: mappings.run(shop, settings.mappings, self._anchors),
-            "rankings": lambda: rankings.run(shop, settings.rankings),
-            "index": lambda: index.run(shop),
-            "documents": lambda: documents.run(shop, settings.documents, self._request.tokenizer),
-        }
 
-    @cached_property
-    def _anchors(self) -> mappings.GivenAnchors:
-        given = self._request.anchors
-        if given is None:
-            return {}
-        if isinstance(given, str | os.PathLike):
-            given = read_anchor_pairs(os.fspath(given), self._request.input_options)
-        return assign_anchors([(base, target) for base, target in given], self._edition.bridges)
+def _look_ahead(request: Request, shop: Workshop) -> None:
+    """Refuse what cannot work as soon as the stages so far show it."""
+    edition, given = shop.contents.edition, request.given
+    tell = shop.runner.progress.tell
+    if edition.domains and not edition.bridges:
+        edition.bridges = request.bridges_among([*edition.domains])
+    if any("terms" in s.makes and [s.name] == edition.stages[-1:] for s in request.stages):
+        if not request.makes_bridges:
+            return
+        edition.bridges = request.bridges_among(_large_enough(edition, given), tell)
+        for later in request.all_stages:
+            if later.check:
+                later.check(shop, given)
+        if not given.vectors:
+            measured_plan(request, edition, shop.runner.cluster.capacity()).check()
 
-    def _corpus(self) -> None:
-        assert self._source is not None
-        request = self._request
-        corpus.run(self._shop, self._source, self._settings, request.partition, request.tokenizer)
 
-    def _words(self) -> None:
-        self._edition.bridges = choose_bridges([*self._edition.domains], self._settings.domains)
-        words.run(self._shop)
-
-    def _train(self) -> None:
-        mappings.check_anchors(self._shop, self._settings.mappings, self._anchors)
-        measured_plan(self._request, self._edition, self._shop.runner.cluster.capacity()).check()
-        embeddings.run(self._shop, self._settings.embeddings)
-
-    def _import_vectors(self) -> None:
-        request = self._request
-        self._edition.bridges = choose_bridges([*request.vectors], self._settings.domains)
-        vectors.run(self._shop, request.vectors, request.input_options)
-        mappings.check_anchors(self._shop, self._settings.mappings, self._anchors)
+def _large_enough(edition: Edition, given: Given) -> list[str]:
+    """The domains to bridge. One stray article must not stop a study of fifty years."""
+    small = [name for name, size in edition.domains.items() if size["terms"] < FEWEST_TERMS]
+    if given.settings.domains.pairs or len(edition.domains) - len(small) < 2:
+        return [*edition.domains]
+    if small:
+        warnings.warn(
+            f"Too little text to train on, with under {FEWEST_TERMS} terms: {list_names(small)}. "
+            "Their articles can be searched, but they get no vectors. Wider domains would.",
+            XDomainWarning,
+            stacklevel=2,
+        )
+    return [name for name in edition.domains if name not in small]

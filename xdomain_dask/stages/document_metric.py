@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from xdomain_dask.config import DocumentSettings
-from xdomain_dask.errors import SettingsError
+from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.execution.workshop import Job, Workshop
 from xdomain_dask.methods import documents
 from xdomain_dask.methods.metric import Scatter, learn_metric, merge, scatter
+from xdomain_dask.scoring.domain import Domain
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.documents import ArticleMetric, ArticleVectors, metric_name
 from xdomain_dask.store.draft import Part
+from xdomain_dask.store.kinds.documents import ArticleMetric, ArticleVectors, metric_name
+from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.root import Contents
-from xdomain_dask.store.text import TermText
-from xdomain_dask.study.domain import Domain
 
 PASSAGE_WORDS = 100
 SAMPLED_BLOCKS = 3  # Some 15,000 passages: plenty for a few hundred dimensions.
@@ -43,7 +43,9 @@ def make(shop: Workshop, name: str, settings: DocumentSettings) -> None:
         figures = job.one("metric", partial(_write_metric, contents, name, settings))
         bounds = contents.get("documents", name).info["bounds"]
         write = partial(_write_places, contents, name, job.draft.so_far(["metric"]))
-        job.run({f"segment-{n}": partial(write, *span) for n, span in enumerate(pairwise(bounds))})
+        job.run(
+            {f"segment-{n}": partial(write, n, *span) for n, span in enumerate(pairwise(bounds))}
+        )
         return {**figures, "bounds": bounds}
 
     shop.make("documents", metric_name(name), plan, fill)
@@ -54,10 +56,11 @@ def _write_metric(contents: Contents, name: str, settings: DocumentSettings, par
     vectors, field = ArticleVectors(domain.artifact("documents")), settings.label_field
     parts = _by_label(domain, vectors, field) if field else _by_article(domain, vectors, settings)
     summary = reduce(lambda first, second: merge([first, second]), parts)
-    part.array("components", learn_metric(summary, shrinkage=settings.shrinkage))
+    components = learn_metric(summary, shrinkage=settings.shrinkage)
     # Whole articles, since their mean is not that of passages.
     sample = np.unique(np.linspace(0, len(vectors) - 1, 2000).astype(int))
-    part.array("centre", documents.mean_vectors(vectors.take(sample), domain.space).mean(axis=0))
+    centre = documents.mean_vectors(vectors.take(sample), domain.space).mean(axis=0)
+    ArticleMetric.write_space(part, centre, components)
     return {"clusters": len(summary.sizes), "members": int(summary.sizes.sum())}
 
 
@@ -80,7 +83,7 @@ def _labels(domain: Domain, field: str) -> NDArray[np.int64]:
         labels.append(-1 if value is None else numbers.setdefault(json.dumps(value), len(numbers)))
     if len(labels) - labels.count(-1) <= len(numbers):
         raise SettingsError(
-            f"No two articles of {domain.name} share a value of {field!r}, so it cannot be "
+            f"No two articles of {domain.name} share a value of {quoted(field)}, so it cannot be "
             f"documents.label_field. Their fields are: {', '.join(sorted(names)) or 'none'}. "
             "Choose another, or none; the finished stages are kept."
         )
@@ -119,9 +122,9 @@ def _by_article(
 
 
 def _write_places(
-    contents: Contents, name: str, metric: Artifact, start: int, stop: int, part: Part
+    contents: Contents, name: str, metric: Artifact, number: int, start: int, stop: int, part: Part
 ) -> None:
     domain = Domain(contents, name, None)
     articles = ArticleVectors(domain.artifact("documents")).read(start, stop)
     placed = ArticleMetric(metric).space.place(documents.mean_vectors(articles, domain.space))
-    part.array(part.name, documents.rounded(placed, documents.ARTICLE_STEP))
+    ArticleMetric.write_segment(part, number, documents.rounded(placed, documents.ARTICLE_STEP))

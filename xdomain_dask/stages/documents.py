@@ -1,4 +1,4 @@
-"""The documents stage: each domain's article vectors and metric, and each bridge's translation."""
+"""The documents stage: each domain's article vectors and metric, and each bridge's hubs."""
 
 from __future__ import annotations
 
@@ -9,28 +9,30 @@ import numpy as np
 from xdomain_dask.config import DocumentSettings
 from xdomain_dask.execution.workshop import Job, Workshop
 from xdomain_dask.methods import documents
-from xdomain_dask.methods.translation import translation_table
+from xdomain_dask.scoring.domain import Domain
+from xdomain_dask.scoring.hubs import TRANSLATED_IN_SAMPLE, Hubs
+from xdomain_dask.scoring.ranker import Ranker
+from xdomain_dask.scoring.term_counts import count_terms
 from xdomain_dask.stages import document_metric
+from xdomain_dask.stages.costs import Cost, Workload, text_pass
+from xdomain_dask.stages.stage import Given, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json, checksum, to_json
-from xdomain_dask.store.documents import ArticleVectors
 from xdomain_dask.store.draft import Part
+from xdomain_dask.store.kinds.documents import ArticleVectors, Translation
 from xdomain_dask.store.root import Contents, bridge_name
-from xdomain_dask.study.domain import Domain
-from xdomain_dask.study.ranker import Ranker
-from xdomain_dask.study.term_counts import count_terms
 from xdomain_dask.text.tokens import Tokenizer
 
-HUB_SAMPLE = 1000
 
+def run(shop: Workshop, given: Given) -> None:
+    settings, tokenizer = given.settings.documents, given.tokenizer
 
-def run(shop: Workshop, settings: DocumentSettings, tokenizer: Tokenizer) -> None:
     def make(domain: str) -> None:
         _make_vectors(shop, domain, settings, tokenizer)
         document_metric.make(shop, domain, settings)
 
     shop.each_domain(make)
-    shop.each_bridge(partial(_make_translation, shop))
+    shop.each_bridge(partial(_make_discounts, shop))
 
 
 def _make_vectors(
@@ -62,7 +64,7 @@ def _make_vectors(
 
 
 def _titles(domain: Domain, start: int = 0, stop: int | None = None) -> list[str | None]:
-    return domain.catalog.artifact.table("headings", ["title"])[0][start:stop].to_pylist()
+    return domain.catalog.column("title")[start:stop].to_pylist()
 
 
 def _write_titles(
@@ -84,7 +86,7 @@ def _write_weights(
     # A word can be rare in the bodies and yet head every other article, as "untitled" does.
     spread = np.maximum(domain.index.articles_with_term, in_titles)
     weights = documents.term_weights(domain.vocabulary.counts, spread, domain.index.bounds[-1])
-    part.array("weights", weights)
+    ArticleVectors.write_weights(part, weights)
 
 
 def _write_segment(
@@ -95,50 +97,60 @@ def _write_segment(
     number: int,
     part: Part,
 ) -> None:
-    weights = earlier.array("weights").read()
+    weights = ArticleVectors(earlier).weights
     bodies = Domain(contents, name, None).index.segment(number).T.tocsr().astype(np.float32)
     titles = earlier.sparse(f"titles-{number}").read(len(weights))
     counts = documents.with_titles(bodies, titles, most=settings.title_weight)
     vectors = documents.article_vectors(counts, weights, terms=settings.terms)
-    part.sparse(f"{part.name}/by_article", vectors)
-    part.sparse(f"{part.name}/by_term", vectors.T.tocsr())
+    ArticleVectors.write_segment(part, number, vectors)
 
 
-def _make_translation(shop: Workshop, base: str, target: str) -> None:
+def _make_discounts(shop: Workshop, base: str, target: str) -> None:
     contents, name = shop.contents, bridge_name(base, target)
     ours, theirs = (contents.get("documents", domain) for domain in (base, target))
     plan = {"built_on": [a.checksum for a in (ours, theirs, contents.get("rankings", name))]}
 
     def fill(job: Job) -> Json:
-        job.one("table", partial(_write_table, contents, base, target))
-        write = partial(_write_discounts, theirs, job.draft.so_far(["table"]))
+        job.one("sample", partial(_write_sample, contents, base, target))
+        write = partial(_write_discounts, theirs, job.draft.so_far(["sample"]))
         segments = len(theirs.info["bounds"]) - 1
         job.run({f"discounts-{n}": partial(write, n) for n in range(segments)})
-        return {"segments": segments, "target_terms": theirs.info["terms"]}
+        return {"segments": segments}
 
     shop.make("documents", name, plan, fill)
 
 
-def _write_table(contents: Contents, base_name: str, target_name: str, part: Part) -> None:
-    base, target = Domain(contents, base_name, None), Domain(contents, target_name, None)
-    ranker = Ranker(base, target)
-    table = translation_table(
-        ranker.table.ids.read(),
-        ranker.table.scores.read(),
-        ranker.table.confidence.read()[:, 0],
-        ranker.same_in_target,
-        base_counts=base.vocabulary.counts,
-        target_counts=target.vocabulary.counts,
-    )
-    vectors = ArticleVectors(base.artifact("documents"))
-    chosen = np.unique(np.linspace(0, len(vectors) - 1, HUB_SAMPLE).astype(int))
-    sample = documents.translated(vectors.take(chosen), table)
-    part.sparse("table", table)
-    part.sparse("sample", documents.rounded(sample, documents.QUERY_STEP))
+def _write_sample(contents: Contents, base: str, target: str, part: Part) -> None:
+    ranker = Ranker.between(contents, base, target)
+    Translation.write_sample(part, Hubs(ranker).sample)
 
 
 def _write_discounts(targets: Artifact, earlier: Artifact, number: int, part: Part) -> None:
     vectors = ArticleVectors(targets)
     articles = vectors.read(*vectors.bounds[number : number + 2])
-    sample = earlier.sparse("sample").read(articles.shape[1])
-    part.array(part.name, documents.hub_discounts(articles, sample))
+    sample = Translation(earlier).read_sample(articles.shape[1])
+    Translation.write_discounts(part, number, documents.hub_discounts(articles, sample))
+
+
+def _cost(work: Workload) -> list[Cost]:
+    own = [text_pass(s, s.spans(2) + 1, memory=24, stored=0.8, ns=450) for s in work.domains]
+    return own + [
+        Cost(
+            tasks=1 + target.spans(2),
+            memory=2 * target.vector_bytes + 12 * target.context_entries,
+            stored=500_000,
+            seconds=min(base.terms, TRANSLATED_IN_SAMPLE) * target.terms * 7e-8,
+        )
+        for base, target in work.pairs
+    ]
+
+
+STAGE = Stage(
+    name="documents",
+    makes=("documents",),
+    needs=("catalog", "index", "embeddings", "rankings"),
+    settings=("documents",),
+    version=1,
+    cost=_cost,
+    run=run,
+)

@@ -1,142 +1,172 @@
-"""The embeddings stage: skip-gram for each domain, as one task and one checkpoint an epoch."""
+"""The embeddings stage: skip-gram for each domain, in one part or several, saved every epoch."""
 
 from __future__ import annotations
 
-import math
 import uuid
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from functools import partial
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from xdomain_dask.config import EmbeddingSettings
-from xdomain_dask.execution.workshop import Job, Workshop
-from xdomain_dask.methods.skipgram import Weights, shuffled_passages, train_epoch
+from xdomain_dask.execution.crews import Crew, Crews, Demand
+from xdomain_dask.execution.runner import Runner
+from xdomain_dask.execution.workshop import Job, Task, Workshop
+from xdomain_dask.methods.skipgram import Weights, train_epoch
+from xdomain_dask.stages.costs import Cost, Size, Workload
+from xdomain_dask.stages.stage import Given, Stage
+from xdomain_dask.stages.training.cost import training_cost
+from xdomain_dask.stages.training.rounds import Range, SharedEpoch, joined, most_parts
+from xdomain_dask.stages.training.text import SpaceText
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.checksums import Json, unseal
+from xdomain_dask.store.draft import PLAN, Part
+from xdomain_dask.store.kinds.embeddings import write_vectors
+from xdomain_dask.store.kinds.joint import write_side
+from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.root import joint_name
-from xdomain_dask.store.text import TermText
-from xdomain_dask.text.encoding import offsets_of
 
-BLOCKS_SHUFFLED_TOGETHER = 32
-# In the other occurrences the phrase's words are trained, so "bob hawke" costs "hawke" little.
-PHRASE_SHARE = 0.5
-# gensim's one feeding thread cannot keep more busy.
-MOST_THREADS = 12
+Space = tuple[str, str]
 
 
-def run(shop: Workshop, settings: EmbeddingSettings) -> None:
+def run(shop: Workshop, given: Given) -> None:
+    settings = given.settings.embeddings
     edition = shop.contents.edition
-    spaces = {("embeddings", name): [name] for name in edition.bridged_domains}
+    domains = {("embeddings", name): [name] for name in edition.prepared_domains}
     if settings.joint:
-        spaces |= {("joint", joint_name(*pair)): sorted(pair) for pair in edition.bridges}
-    shared = {k: v for k, v in asdict(settings).items() if k not in ("threads", "joint")}
-    cores = _Cores(shop, settings.threads)
+        domains |= {("joint", joint_name(*pair)): sorted(pair) for pair in edition.bridges}
+    texts = {
+        space: SpaceText(tuple(TermText.of(shop.contents, name) for name in names))
+        for space, names in domains.items()
+    }
+    tokens = {
+        space: sum(edition.domains[name]["tokens"] for name in names)
+        for space, names in domains.items()
+    }
+    crews = Crews(shop.runner.cluster, {s: n * settings.epochs_for(n) for s, n in tokens.items()})
+    recipe = {k: v for k, v in asdict(settings).items() if k not in ("threads", "joint", "parts")}
 
-    def make(space: tuple[str, str]) -> None:
-        texts = [TermText.of(shop.contents, name) for name in spaces[space]]
-        recipe = {**shared, "epochs": settings.epochs_for(sum(t.words.tokens for t in texts))}
-        plan = {"terms": [text.terms.checksum for text in texts], "settings": recipe}
-        shop.make(*space, plan, partial(_fill, texts, recipe, cores))
+    def make(space: Space) -> None:
+        with crews.entered(space):
+            text = texts[space]
+            # Parts that were not asked for follow from the cluster, which is no reason to retrain.
+            plan: Json = {"parts": settings.parts} if settings.parts else {}
+            plan["terms"] = [own.terms.checksum for own in text.texts]
+            epochs = (
+                settings.epochs
+                or _earlier_default_epochs(shop, space, plan, recipe)
+                or settings.epochs_for(text.tokens)
+            )
+            plan["settings"] = recipe | {"epochs": epochs}
+            worth = partial(most_parts, text.tokens, epochs)
+            hire = partial(crews.hire, space, Demand(worth, settings.parts, settings.threads))
+            shop.make(*space, plan, _Training(text, plan["settings"], shop.runner, hire).fill)
 
-    shop.runner.each(make, spaces)
-
-
-class _Cores:
-    """Shares the cluster's cores among the trainings by the work each has left.
-
-    Dask cannot see gensim's threads. Without this, one large domain would finish on one core.
-    """
-
-    def __init__(self, shop: Workshop, fixed: int | None) -> None:
-        self._cluster, self._fixed = shop.runner.cluster, fixed
-        self.tokens_left: dict[str, int] = {}
-
-    def threads_for(self, training: str) -> int:
-        if self._fixed:
-            return self._fixed
-        self._cluster.client  # noqa: B018  While it starts, the other trainings enter their work.
-        capacity = self._cluster.capacity()
-        share = self.tokens_left[training] / sum(list(self.tokens_left.values()))
-        wanted = math.ceil(capacity.threads * share - 0.05)
-        return max(1, min(wanted, capacity.threads_on_one_host, MOST_THREADS))
+    shop.runner.each(make, texts)
 
 
-def _fill(texts: list[TermText], recipe: Json, cores: _Cores, job: Job) -> Json:
-    draft, tokens = job.draft, sum(text.words.tokens for text in texts)
-    epochs = recipe["epochs"]
-    names = [f"epoch-{epoch}" for epoch in range(epochs)]
-    done = max((epoch + 1 for epoch in range(epochs) if names[epoch] in draft.receipts), default=0)
-    job.scratch += names
-    with job.expecting(epochs - done):
+def _earlier_default_epochs(shop: Workshop, space: Space, plan: Json, recipe: Json) -> int | None:
+    """The default when this very space was trained, so that a new default retrains nothing."""
+    for earlier in shop.earlier:
+        if earlier.has(*space) and not earlier.edition.settings["embeddings"]["epochs"]:
+            stored = unseal(earlier.objects.get(f"{earlier.get(*space).folder}/{PLAN}")) or {}
+            same_input = all(stored.get(key) == plan.get(key) for key in ("terms", "parts"))
+            if same_input and stored["settings"] | {"epochs": None} == recipe:
+                return int(stored["settings"]["epochs"])
+    return None
+
+
+@dataclass(frozen=True)
+class _Training:
+    """A checkpoint holds the weights alone, so each epoch can have another crew."""
+
+    text: SpaceText
+    recipe: Json
+    runner: Runner
+    hire: Callable[[float], Crew]
+
+    def fill(self, job: Job) -> Json:
+        draft, epochs = job.draft, self.recipe["epochs"]
+        names = [f"epoch-{epoch}" for epoch in range(epochs)]
+        done = max((n + 1 for n in range(epochs) if names[n] in draft.receipts), default=0)
+        job.scratch += names
+        self.runner.progress.update(planned=epochs - done)
         for epoch in range(done, epochs):
-            left = cores.tokens_left[draft.folder] = tokens * (epochs - epoch)
             before = draft.so_far([names[epoch - 1]]) if epoch else None
-            train = partial(_train, texts, recipe, epoch, before, cores.threads_for(draft.folder))
-            job.run({names[epoch]: train}, priority=left)
+            draft.add(self._epoch(epoch, before, draft.part(names[epoch], is_scratch=True)))
+            self.runner.progress.update(done=1)
             if epoch:
                 draft.discard(names[epoch - 1])
-    cores.tokens_left.pop(draft.folder, None)
-    return job.one("vectors", partial(_write_vectors, texts, draft.so_far(names[-1:])))
+        return job.one("vectors", partial(_write_vectors, self.text, draft.so_far(names[-1:])))
+
+    def _epoch(self, epoch: int, before: Artifact | None, part: Part) -> Json:
+        """Train one epoch, and return its checkpoint's receipt."""
+        left = self.text.tokens * (self.recipe["epochs"] - epoch)
+        crew = self.hire(left)
+
+        def submit(name: str, seat: int, call: Callable[..., Any], *arguments: Any) -> Any:
+            return self.runner.start(
+                name, call, *arguments, priority=left, workers=crew.seats[seat]
+            )
+
+        if crew.parts == 1:
+            write = partial(_train_alone, self.text, self.recipe, epoch, crew.threads, before)
+            saved = submit("embeddings-train", 0, Task(part, write))
+        else:
+            shared = SharedEpoch(self.text, self.recipe, epoch, crew.parts, crew.threads)
+            ranges, read = self._run_rounds(shared, submit, before)
+            write = partial(_save_ranges, before, read, crew.parts)
+            saved = submit("embeddings-save", 0, Task(part, write), *ranges)
+        return self.runner.gather([saved], counted=False)[0]
+
+    def _run_rounds(
+        self, shared: SharedEpoch, submit: Callable[..., Any], before: Artifact | None
+    ) -> tuple[list[Any], int]:
+        """The futures of the last ranges, and the tokens read. Only such counts come back here."""
+        runner, read = self.runner, 0
+        running: list[Any] = []
+        runner.progress.update(planned=shared.count_steps())
+        # A round is submitted while the one before runs, so that no worker waits for the client.
+        for ranges, counts in shared.rounds(submit, partial(_load, before) if before else None):  # noqa: B007
+            read += sum(runner.gather(running, counted=False))
+            runner.progress.update(done=bool(running))
+            running = counts
+        read += sum(runner.gather(running, counted=False))
+        runner.progress.update(done=1)
+        return ranges, read
 
 
-def _joined_vocabulary(
-    texts: Sequence[TermText],
-) -> tuple[NDArray[np.int64], list[NDArray[np.int32]]]:
-    """The counts of one space's terms, and where each text's terms stand among them."""
-    if len(texts) == 1:
-        counts = texts[0].vocabulary.counts
-        return counts, [np.arange(len(counts), dtype=np.int32)]
-    _, ids = np.unique(np.concatenate([t.vocabulary.terms for t in texts]), return_inverse=True)
-    counts = np.bincount(ids, np.concatenate([text.vocabulary.counts for text in texts]))
-    splits = np.cumsum([len(text.vocabulary) for text in texts])[:-1]
-    return counts.astype(np.int64), np.split(ids.astype(np.int32), splits)
-
-
-def _passages(
-    texts: Sequence[TermText], ids: Sequence[NDArray[np.int32]], rng: np.random.Generator
-) -> Iterator[NDArray[np.int32]]:
-    blocks = [(which, number) for which, text in enumerate(texts) for number in range(len(text))]
-    shuffled = rng.permutation(blocks)
-    for group in np.array_split(shuffled, math.ceil(len(blocks) / BLOCKS_SHUFFLED_TOGETHER)):
-        terms, lengths = [], []
-        for which, number in group.tolist():
-            block = texts[which].block(number)
-            merged, offsets = block.merged(rng.random(len(block.phrases)) < PHRASE_SHARE)
-            terms.append(ids[which][merged])
-            lengths.append(np.diff(offsets))
-        yield from shuffled_passages(
-            np.concatenate(terms), offsets_of(np.concatenate(lengths)), rng
-        )
-
-
-def _train(
-    texts: list[TermText],
-    recipe: Json,
-    epoch: int,
-    before: Artifact | None,
-    threads: int,
-    part: Part,
+def _train_alone(
+    text: SpaceText, recipe: Json, epoch: int, threads: int, before: Artifact | None, part: Part
 ) -> Json:
-    counts, ids = _joined_vocabulary(texts)
-    trained = _checkpoint_info(before)["tokens_trained"] if before else []
-    weights, seen = train_epoch(
-        _passages(texts, ids, np.random.default_rng([recipe["seed"], epoch])),
-        counts,
+    weights, read = train_epoch(
+        text.passages([recipe["seed"], epoch]),
+        text.counts,
         _load(before) if before else None,
-        tokens=trained[-1] if trained else sum(text.words.tokens for text in texts),
+        tokens=_checkpoint_info(before)["tokens_trained"][-1] if before else text.tokens,
         epoch=epoch,
         threads=threads,
         **recipe,
     )
+    return _save(weights, before, read, 1, part)
+
+
+def _save_ranges(
+    before: Artifact | None, read: int, parts: int, part: Part, *ranges: Range
+) -> Json:
+    return _save(joined(*ranges), before, read, parts, part)
+
+
+def _save(weights: Weights, before: Artifact | None, read: int, parts: int, part: Part) -> Json:
     # Threads make two attempts differ, so each writes to a path of its own.
     attempt = f"{part.name}-{uuid.uuid4().hex[:8]}"
     part.array(f"{attempt}/vectors", weights.vectors)
     part.array(f"{attempt}/outputs", weights.outputs)
-    return {"attempt": attempt, "tokens_trained": [*trained, seen]}
+    earlier = _checkpoint_info(before) if before else {}
+    return {
+        "attempt": attempt,
+        "tokens_trained": [*earlier.get("tokens_trained", []), read],
+        "parts": [*earlier.get("parts", []), parts],
+    }
 
 
 def _checkpoint_info(checkpoint: Artifact) -> Json:
@@ -149,12 +179,34 @@ def _load(checkpoint: Artifact) -> Weights:
     return Weights(*(checkpoint.array(f"{attempt}/{n}").read() for n in ("vectors", "outputs")))
 
 
-def _write_vectors(texts: list[TermText], checkpoint: Artifact, part: Part) -> Json:
-    vectors = _load(checkpoint).vectors
-    if len(texts) == 1:
-        part.array("vectors", vectors)
+def _write_vectors(text: SpaceText, checkpoint: Artifact, part: Part) -> Json:
+    info = _checkpoint_info(checkpoint)
+    vectors = checkpoint.array(f"{info['attempt']}/vectors").read()
+    if len(text.texts) == 1:
+        write_vectors(part, vectors)
     else:
-        for side, ids in enumerate(_joined_vocabulary(texts)[1]):
-            part.array(f"vectors-{side}", vectors[ids])
-    trained = _checkpoint_info(checkpoint)["tokens_trained"]
-    return {"terms": len(vectors), "dimensions": vectors.shape[1], "tokens_trained": trained}
+        for side, ids in enumerate(text.vocabulary[1]):
+            write_side(part, side, vectors[ids])
+    history = {key: info[key] for key in ("tokens_trained", "parts")}
+    return {"terms": len(vectors), "dimensions": vectors.shape[1], **history}
+
+
+def _cost(work: Workload) -> list[Cost]:
+    trained = work.domains
+    if work.settings.embeddings.joint:
+        pairs = ([work.sizes[name] for name in pair] for pair in {*map(frozenset, work.bridges)})
+        trained += (Size.of_text(a.tokens + b.tokens, work.settings) for a, b in pairs)
+    return [training_cost(size, work.settings.embeddings) for size in trained]
+
+
+STAGE = Stage(
+    name="embeddings",
+    makes=("embeddings", "joint"),
+    needs=("words", "terms"),
+    settings=("embeddings",),
+    version=1,
+    tuning=("LEAST_TOKENS_A_THREAD", "MOST_PARTS", "RANGE_BYTES"),
+    cost=_cost,
+    run=run,
+    to_lower="terms.max_terms or embeddings.dimensions",
+)

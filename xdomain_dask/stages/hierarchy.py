@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from xdomain_dask.config import HierarchySettings
 from xdomain_dask.execution.workshop import Job, Workshop
 from xdomain_dask.methods.linkage import Round, build_tree, search_part
-from xdomain_dask.methods.tree import Tree
+from xdomain_dask.stages.costs import FLOPS_A_SECOND, Cost, Size, Workload
+from xdomain_dask.stages.stage import Given, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json, checksum
 from xdomain_dask.store.draft import Part
-from xdomain_dask.store.spaces import read_space
+from xdomain_dask.store.kinds.embeddings import read_space
+from xdomain_dask.store.kinds.hierarchy import write_tree
 
 # A second or two of products. Less is not worth the round trips of sharing it out.
 TASK_FLOPS = 1e11
@@ -25,13 +27,15 @@ LONG_TASK_FLOPS = 2e12
 ROUND_ARRAYS = ("labels", "items")
 
 
-def run(shop: Workshop, settings: HierarchySettings, *, prepared: bool) -> None:
+def run(shop: Workshop, given: Given) -> None:
+    settings, prepared = given.settings.hierarchy, given.settings.mappings.prepare
+
     def make(domain: str) -> None:
         embeddings = shop.contents.get("embeddings", domain)
         plan = {"vectors": embeddings.checksum, "prepared": prepared, "settings": asdict(settings)}
         shop.make("hierarchy", domain, plan, partial(_fill, shop, embeddings, prepared, settings))
 
-    shop.runner.each(make, {base for base, _ in shop.contents.edition.bridges})
+    shop.each_domain(make)
 
 
 def _fill(
@@ -45,20 +49,14 @@ def _fill(
         search = partial(_search_on_cluster, job, embeddings, prepared, threads)
         vectors = read_space(embeddings, prepared=prepared)
         tree = build_tree(vectors, settings.linkage, search=search, max_levels=settings.max_levels)
-    return job.here("tree", partial(_write_tree, tree))
+    return job.here("tree", partial(write_tree, tree=tree))
 
 
 def _whole_tree(
     embeddings: Artifact, prepared: bool, settings: HierarchySettings, part: Part
 ) -> Json:
     vectors = read_space(embeddings, prepared=prepared)
-    return _write_tree(build_tree(vectors, settings.linkage, max_levels=settings.max_levels), part)
-
-
-def _write_tree(tree: Tree, part: Part) -> Json:
-    for name, values in tree.to_arrays().items():
-        part.array(name, values)
-    return {"terms": tree.n_leaves, "mean_depth": float(tree.depth[: tree.n_leaves].mean())}
+    return write_tree(part, build_tree(vectors, settings.linkage, max_levels=settings.max_levels))
 
 
 def _search_on_cluster(
@@ -103,3 +101,30 @@ def _search(
 
 def _read_found(found: Artifact, name: str) -> dict[str, NDArray]:
     return {key: found.array(f"{name}/{key}").read() for key in found.part_info(name)["arrays"]}
+
+
+def _cost(work: Workload) -> list[Cost]:
+    return list(map(_domain_cost, work.domains))
+
+
+def _domain_cost(size: Size) -> Cost:
+    flops = size.terms**2 * size.dimensions
+    return Cost(
+        tasks=1 if flops <= TASK_FLOPS else math.ceil(3 * flops / LONG_TASK_FLOPS) + 12,
+        memory=3 * size.vector_bytes + 1200 * size.terms,
+        stored=52 * size.terms,
+        seconds=10 * flops / FLOPS_A_SECOND + 2.5e-4 * size.terms,
+    )
+
+
+STAGE = Stage(
+    name="hierarchy",
+    makes=("hierarchy",),
+    needs=("embeddings",),
+    settings=("hierarchy", "mappings"),
+    version=1,
+    tuning=("TASK_FLOPS", "LONG_TASK_FLOPS", "ROUND_ARRAYS"),
+    cost=_cost,
+    run=run,
+    to_lower="terms.max_terms or embeddings.dimensions",
+)

@@ -8,13 +8,16 @@ import numpy as np
 from scipy import sparse
 
 from xdomain_dask.execution.workshop import Job, Workshop
-from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.stages.costs import Cost, Workload, text_pass
+from xdomain_dask.stages.stage import Given, Stage
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.draft import Part
-from xdomain_dask.store.text import TermText, block_spans
+from xdomain_dask.store.kinds.index import Index
+from xdomain_dask.store.kinds.terms import TermText
+from xdomain_dask.store.kinds.words import block_spans
 
 
-def run(shop: Workshop) -> None:
+def run(shop: Workshop, given: Given) -> None:
     def make(domain: str) -> None:
         text = TermText.of(shop.contents, domain)
         shop.make("index", domain, {"terms": text.terms.checksum}, partial(_fill, text))
@@ -24,9 +27,9 @@ def run(shop: Workshop) -> None:
 
 def _fill(text: TermText, job: Job) -> Json:
     spans = block_spans(len(text), tasks=2)
-    segments = {f"segment-{n}": partial(_write_segment, text, s) for n, s in enumerate(spans)}
+    segments = {f"segment-{n}": partial(_write_segment, text, n, s) for n, s in enumerate(spans)}
     job.run(segments)
-    job.one("totals", partial(_write_totals, job.draft.so_far(segments)))
+    job.one("totals", partial(Index.write_totals, segments=job.draft.so_far(segments)))
     bounds = text.words.bounds
     return {
         "terms": len(text.vocabulary),
@@ -34,7 +37,7 @@ def _fill(text: TermText, job: Job) -> Json:
     }
 
 
-def _write_segment(text: TermText, span: range, part: Part) -> None:
+def _write_segment(text: TermText, number: int, span: range, part: Part) -> None:
     counts = []
     for block in map(text.block, span):
         articles, terms = block.occurrences()
@@ -44,10 +47,18 @@ def _write_segment(text: TermText, span: range, part: Part) -> None:
         entries = uses.clip(max=np.iinfo(np.uint16).max).astype(np.uint16), keys.astype(np.int32)
         shape = len(indptr) - 1, len(text.vocabulary)
         counts.append(sparse.csr_array((*entries, indptr), shape=shape))
-    part.sparse(part.name, sparse.vstack(counts, format="csr").T.tocsr())
+    Index.write_segment(part, number, sparse.vstack(counts, format="csr").T.tocsr())
 
 
-def _write_totals(segments: Artifact, part: Part) -> None:
-    names = segments.manifest["parts"]
-    totals = [np.diff(segments.array(f"{name}/indptr").read()) for name in names]
-    part.array("articles_with_term", np.sum(totals, axis=0))
+def _cost(work: Workload) -> list[Cost]:
+    return [text_pass(s, s.spans(2) + 1, memory=16, stored=1.3, ns=120) for s in work.domains]
+
+
+STAGE = Stage(
+    name="index",
+    makes=("index",),
+    needs=("words", "terms"),
+    version=1,
+    cost=_cost,
+    run=run,
+)

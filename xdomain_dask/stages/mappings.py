@@ -3,40 +3,47 @@
 from __future__ import annotations
 
 import math
+import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.config import MappingSettings
-from xdomain_dask.errors import InputError, XDomainWarning
+from xdomain_dask.config import MappingSettings, Settings
+from xdomain_dask.errors import InputError, SettingsError, XDomainWarning
 from xdomain_dask.execution.workshop import Job, Workshop
-from xdomain_dask.methods.anchors import choose_anchors
+from xdomain_dask.inputs.anchor_files import read_anchor_pairs
 from xdomain_dask.methods.cluster_maps import (
     MapRule,
     estimate_flops,
-    map_terms,
     solved_clusters,
     split_work,
 )
-from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.scoring.mapping import (
+    FEWEST_ANCHORS,
+    assembled,
+    rule_of,
+    shared_anchors,
+    solve_span,
+)
+from xdomain_dask.stages.costs import FLOPS_A_SECOND, Cost, Size, Workload
+from xdomain_dask.stages.stage import Given, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json, checksum, to_json
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.draft import Part, folder_for
+from xdomain_dask.store.kinds.hierarchy import read_tree
+from xdomain_dask.store.kinds.mappings import Mapping
+from xdomain_dask.store.kinds.terms import Vocabulary
 from xdomain_dask.store.root import Contents, bridge_name
-from xdomain_dask.store.spaces import read_space, read_tree
-from xdomain_dask.store.vocabulary import Vocabulary
 
-FEWEST_ANCHORS = 3
 TASK_FLOPS = 1e11
 MOST_TASKS = 64
-FLOPS_A_SECOND = 4e10
 
 # The user's own anchors, for each (base, target) that has some.
-GivenAnchors = Mapping[tuple[str, str], Sequence[tuple[str, str]]]
+GivenAnchors = dict[tuple[str, str], Sequence[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -50,19 +57,43 @@ class _Sources:
 
     @property
     def rule(self) -> MapRule:
-        chosen = self.settings
-        return MapRule(chosen.kind, chosen.gamma, chosen.cluster_anchors, chosen.decay)
+        return rule_of(asdict(self.settings))
 
 
-def check_anchors(shop: Workshop, settings: MappingSettings, given: GivenAnchors) -> None:
+def check_anchors(shop: Workshop, given: Given) -> None:
     """Refuse a bridge that could not be mapped, before any time goes into training."""
-    one_way = {frozenset(pair): pair for pair in reversed(shop.contents.edition.bridges)}
-    for base, target in one_way.values():
-        _anchors(shop.contents, base, target, settings, given)
+    bridges = shop.contents.edition.bridges
+    own = _own_anchors(given, bridges)
+    for base, target in {frozenset(pair): pair for pair in reversed(bridges)}.values():
+        _anchors(shop.contents, base, target, given.settings.mappings, own)
 
 
-def run(shop: Workshop, settings: MappingSettings, given: GivenAnchors) -> None:
-    contents = shop.contents
+def has_own_anchors(study: Contents) -> bool:
+    """Such a study has two bridges at most, and only its user has the pairs."""
+    names = list(study.edition.artifacts.get("mappings", {}))[:2]
+    return any(Mapping(study.get("mappings", name)).has_own_anchors for name in names)
+
+
+def _own_anchors(given: Given, bridges: list[list[str]]) -> GivenAnchors:
+    """The user's pairs as given for the first bridge, and reversed for the way back."""
+    if given.anchors is None:
+        return {}
+    base, target = bridges[0]
+    if any({*bridge} != {base, target} for bridge in bridges):
+        raise SettingsError(
+            "--anchors pairs the terms of two domains, and this study bridges more. "
+            "Choose the two with --pair BASE:TARGET."
+        )
+    listed = given.anchors
+    if isinstance(listed, str | os.PathLike):
+        listed = read_anchor_pairs(os.fspath(listed), given.input_options)
+    pairs = [(ours, theirs) for ours, theirs in listed]
+    return {(base, target): pairs, (target, base): [(theirs, ours) for ours, theirs in pairs]}
+
+
+def run(shop: Workshop, given: Given) -> None:
+    contents, settings = shop.contents, given.settings.mappings
+    own = _own_anchors(given, contents.edition.bridges)
 
     def make(base: str, target: str) -> None:
         sources = _Sources(
@@ -74,21 +105,32 @@ def run(shop: Workshop, settings: MappingSettings, given: GivenAnchors) -> None:
         plan = {
             "built_on": [a.checksum for a in (sources.base, sources.target, sources.hierarchy)],
             "terms": [contents.get("terms", domain).checksum for domain in (base, target)],
-            "anchors": checksum(to_json(given.get((base, target)))),
+            "anchors": checksum(to_json(own.get((base, target)))),
             "settings": asdict(settings),
         }
 
         def fill(job: Job) -> Json:
             with shop.client_memory:
-                anchors = _anchors(contents, base, target, settings, given)
-                job.here("anchors", lambda part: part.array("anchors", anchors))
+                anchors = _anchors(contents, base, target, settings, own)
+                job.here("anchors", partial(Mapping.write_anchors, anchors=anchors))
                 spans, figures = _plan_work(sources, anchors)
             _tell_if_slow(shop, bridge_name(base, target), sources, figures["flops"])
             return {**figures, **_solve(job, sources, spans)}
 
-        shop.make("mappings", bridge_name(base, target), plan, fill)
+        name = bridge_name(base, target)
+        shop.make("mappings", name, _or_format_1(shop, name, plan), fill)
 
     shop.each_bridge(make)
+
+
+def _or_format_1(shop: Workshop, name: str, plan: Json) -> Json:
+    """Format 1 kept every digit and, by default, more matrices. Such a mapping still serves."""
+    settings = {key: value for key, value in plan["settings"].items() if key != "full_precision"}
+    for matrices in (wanted := settings["stored_matrices"], max(wanted, 256)):
+        then = {**plan, "settings": {**settings, "stored_matrices": matrices}}
+        if folder_for("mappings", {"name": name, **then}) in (shop.stored or ()):
+            return then if shop.adopts_format_1 else plan
+    return plan
 
 
 def _anchors(
@@ -97,23 +139,7 @@ def _anchors(
     ours, theirs = (Vocabulary(contents.get("terms", domain)) for domain in (base, target))
     if (base, target) in given:
         return _look_up(given[base, target], ours, theirs, bridge_name(base, target))
-    same = ours.ids_in(theirs)
-    anchors = choose_anchors(
-        ours.frequencies,
-        theirs.frequencies,
-        same,
-        share=settings.anchor_share,
-        at_least=settings.least_anchors,
-    )[: settings.most_anchors]
-    if len(anchors) < FEWEST_ANCHORS:
-        more_text = "Add articles, widen the periods, or lower terms.min_count; or give"
-        raise InputError(
-            f"{base} ({len(ours):,} terms) and {target} ({len(theirs):,} terms) have too few "
-            f"shared terms: {(same >= 0).sum():,}, which give {len(anchors)} anchors, and a map "
-            f"needs at least {FEWEST_ANCHORS}. {'Give' if ours.tokens is None else more_text} "
-            "pairs of your own with --anchors."
-        )
-    return anchors
+    return shared_anchors(base, ours, target, theirs, asdict(settings))
 
 
 def _look_up(
@@ -168,24 +194,9 @@ def _solve(job: Job, sources: _Sources, spans: list[tuple[int, int]]) -> Json:
     return job.one("maps", partial(_assemble, sources, anchors, batches))
 
 
-def _stored_clusters(sources: _Sources, anchors: NDArray[np.int32]) -> NDArray[np.int32]:
-    solved = solved_clusters(read_tree(sources.hierarchy), anchors[:, 0], sources.rule)
-    return solved[: sources.settings.stored_matrices].astype(np.int32)
-
-
 def _solve_batch(sources: _Sources, chosen: Artifact, start: int, stop: int, part: Part) -> Json:
-    anchors, prepared = chosen.array("anchors").read(), sources.settings.prepare
-    targets = read_space(sources.target, prepared=prepared)[anchors[:, 1]]
-    mapped, matrices = map_terms(
-        read_tree(sources.hierarchy),
-        read_space(sources.base, prepared=prepared),
-        anchors[:, 0],
-        targets,
-        sources.rule,
-        start,
-        stop,
-        keep=_stored_clusters(sources, anchors),
-    )
+    given = read_tree(sources.hierarchy), Mapping(chosen).anchors, asdict(sources.settings)
+    mapped, matrices = solve_span(sources.base, sources.target, *given, (start, stop))
     part.array(f"{part.name}/mapped", mapped)
     if matrices:
         part.array(f"{part.name}/matrices", np.stack(list(matrices.values())))
@@ -194,19 +205,47 @@ def _solve_batch(sources: _Sources, chosen: Artifact, start: int, stop: int, par
 
 def _assemble(sources: _Sources, chosen: Artifact, batches: Artifact, part: Part) -> Json:
     """Batches follow the tree's order; a query wants the vocabulary's."""
-    order = sources.hierarchy.array("order").read()
-    mapped = np.empty((len(order), sources.target.info["dimensions"]), np.float32)
+    tree = read_tree(sources.hierarchy)
+    mapped = np.empty((tree.n_leaves, sources.target.info["dimensions"]), np.float32)
     matrices: dict[int, NDArray[np.float32]] = {}
     for name in batches.manifest["parts"]:
         batch = batches.part_info(name)
-        mapped[order[batch["start"] : batch["stop"]]] = batches.array(f"{name}/mapped").read()
+        mapped[batch["start"] : batch["stop"]] = batches.array(f"{name}/mapped").read()
         if batch["clusters"]:
             solved = batches.array(f"{name}/matrices").read()
             matrices.update(zip(batch["clusters"], solved, strict=True))
-    clusters = _stored_clusters(sources, chosen.array("anchors").read())
-    part.array("mapped", mapped)
-    part.array("clusters", clusters)
-    part.array("matrices", np.stack([matrices[cluster] for cluster in clusters.tolist()]))
-    unit = unit_rows(read_space(sources.base, prepared=False))
-    part.array("centre", unit.mean(axis=0, dtype=np.float64).astype(np.float32))
-    return {"stored_matrices": len(clusters)}
+    given = tree, Mapping(chosen).anchors, asdict(sources.settings)
+    maps = assembled(sources.base, *given, mapped, matrices)
+    Mapping.write(part, maps)
+    return {"stored_matrices": len(maps.clusters)}
+
+
+def _cost(work: Workload) -> list[Cost]:
+    return [_bridge_cost(*pair, work.settings) for pair in work.pairs]
+
+
+def _bridge_cost(base: Size, target: Size, settings: Settings) -> Cost:
+    chained = settings.hierarchy.linkage == "single" and not settings.hierarchy.max_levels
+    matrix_bytes = 4 * base.dimensions * target.dimensions
+    flops = matrix_bytes / 2 * base.terms * (0.4 * base.terms if chained else 40)
+    return Cost(
+        tasks=min(MOST_TASKS, math.ceil(flops / TASK_FLOPS)) + 1,
+        memory=3 * base.vector_bytes + 2 * target.vector_bytes,
+        stored=(4 if settings.mappings.full_precision else 2) * base.terms * target.dimensions
+        + settings.mappings.stored_matrices * matrix_bytes,
+        seconds=2 * flops / FLOPS_A_SECOND + 7e-5 * base.terms,
+    )
+
+
+STAGE = Stage(
+    name="mappings",
+    makes=("mappings",),
+    needs=("terms", "embeddings", "hierarchy"),
+    settings=("mappings",),
+    version=1,
+    tuning=("TASK_FLOPS", "MOST_TASKS"),
+    cost=_cost,
+    run=run,
+    check=check_anchors,
+    to_lower="terms.max_terms or embeddings.dimensions",
+)

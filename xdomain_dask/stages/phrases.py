@@ -14,29 +14,35 @@ import pyarrow.compute as pc
 from xdomain_dask.config import PhraseSettings
 from xdomain_dask.errors import StoreError
 from xdomain_dask.execution.workshop import Job, Workshop
+from xdomain_dask.stages.costs import Cost, Workload, text_pass
+from xdomain_dask.stages.stage import Given, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.draft import Draft, Part
-from xdomain_dask.store.text import WordText, block_spans
+from xdomain_dask.store.draft import Part
+from xdomain_dask.store.kinds.phrases import write_phrases
+from xdomain_dask.store.kinds.words import WordText
+from xdomain_dask.store.root import Contents
 from xdomain_dask.text.phrases import MOST_WORDS, NgramCounts, choose_phrases
 
-MOST_NGRAMS_A_TASK = 1_000_000
-MOST_NGRAMS = 5_000_000
+# Counts are bounded for each run of so many blocks, and then for each bucket of n-grams. Both
+# follow from the text alone, so the number of tasks decides nothing.
+BLOCKS_A_RUN = 32
+MOST_NGRAMS_A_RUN = 1_000_000
+BUCKETS = 8
+MOST_NGRAMS_A_BUCKET = 625_000
 # Every summing task reads all the counts, so there are few.
 COUNTS_A_SUM = 4
-MOST_SUMS = 8
 # Rarer words and n-grams are most of all there are, and hardly ever add up to a phrase.
 LEAST_COUNT = 2
 
 
-def run(shop: Workshop, settings: PhraseSettings, *, refresh: bool) -> None:
+def run(shop: Workshop, given: Given) -> None:
+    settings = given.settings.phrases
     if not settings.enabled:
         return
-    texts = {
-        name: shop.contents.get("words", name) for name in shop.contents.edition.bridged_domains
-    }
+    texts = {name: shop.contents.get("words", name) for name in shop.contents.edition.domains}
     plan = {"settings": asdict(settings), "texts": sorted(t.checksum for t in texts.values())}
-    frozen = None if refresh else _frozen_list(shop, plan)
+    frozen = None if given.refresh_phrases else _frozen_list(shop, plan)
     if frozen:
         shop.contents.add("phrases", "", frozen)
     else:
@@ -45,22 +51,28 @@ def run(shop: Workshop, settings: PhraseSettings, *, refresh: bool) -> None:
 
 def count_sums(counting_tasks: int) -> int:
     """How many tasks add up the counts of n-grams."""
-    return min(MOST_SUMS, math.ceil(counting_tasks / COUNTS_A_SUM))
+    return min(BUCKETS, math.ceil(counting_tasks / COUNTS_A_SUM))
 
 
 def _frozen_list(shop: Workshop, plan: Json) -> Artifact | None:
     """An earlier list, while any domain built on it still stands: a new one would retrain all."""
-    for earlier in shop.earlier:
+    for earlier in sorted(shop.earlier, key=lambda earlier: -_texts_in_common(earlier, plan)):
         try:
             old_plan = earlier.get("phrases").info["plan"] if earlier.has("phrases") else None
         except StoreError:
             continue
-        old_texts = {
-            checksum for _, checksum in earlier.edition.artifacts.get("words", {}).values()
-        }
-        if old_plan and old_plan["settings"] == plan["settings"] and old_texts & {*plan["texts"]}:
-            return Draft(earlier.objects, "phrases", {"name": "", **old_plan}).finished
+        if (
+            old_plan
+            and old_plan["settings"] == plan["settings"]
+            and _texts_in_common(earlier, plan)
+        ):
+            return shop.draft("phrases", {"name": "", **old_plan}).finished
     return None
+
+
+def _texts_in_common(earlier: Contents, plan: Json) -> int:
+    old = {checksum for _, checksum in earlier.edition.artifacts.get("words", {}).values()}
+    return len(old & {*plan["texts"]})
 
 
 def _fill(texts: list[Artifact], settings: PhraseSettings, plan: Json, job: Job) -> Json:
@@ -72,13 +84,14 @@ def _fill(texts: list[Artifact], settings: PhraseSettings, plan: Json, job: Job)
     counted = job.prepare({"pool": partial(_pool_words, texts), **counts})
     shares = count_sums(len(counts))
     add_up = partial(_sum_share, texts, counted, settings.min_count, shares)
-    summed = job.prepare({f"sum-{i}-of-{shares}": partial(add_up, i) for i in range(shares)})
+    summed = job.prepare({f"buckets-{i}-of-{shares}": partial(add_up, i) for i in range(shares)})
     tokens = sum(WordText(text).tokens for text in texts)
     return {"plan": plan, **job.one("list", partial(_choose, summed, counted, tokens, settings))}
 
 
 def _spans(text: Artifact) -> list[range]:
-    return block_spans(len(WordText(text)), tasks=1)
+    blocks = range(len(WordText(text)))
+    return [blocks[start : start + BLOCKS_A_RUN] for start in blocks[::BLOCKS_A_RUN]]
 
 
 def _counts_name(text: Artifact, span: range) -> str:
@@ -90,7 +103,7 @@ def _read_ngrams(source: Artifact, name: str) -> NgramCounts:
 
 
 def _frequent_words(text: Artifact, columns: list[str]) -> pa.Table:
-    words = text.table("words", ["count", *columns])
+    words = WordText(text).lexicon(["count", *columns])
     return words[: np.count_nonzero(words["count"].to_numpy() >= LEAST_COUNT)]
 
 
@@ -110,21 +123,24 @@ def _pool_words(texts: list[Artifact], part: Part) -> None:
 
 def _count(source: Artifact, span: range, part: Part) -> None:
     ngrams = NgramCounts.of(map(WordText(source).block, span), len(_frequent_words(source, [])))
-    part.table(part.name, pa.table(vars(ngrams.bounded(MOST_NGRAMS_A_TASK))))
+    part.table(part.name, pa.table(vars(ngrams.bounded(MOST_NGRAMS_A_RUN))))
 
 
 def _sum_share(
     texts: list[Artifact], counted: Artifact, min_count: int, shares: int, share: int, part: Part
 ) -> None:
-    """Add up the n-grams whose last word falls to this share, and keep the frequent ones."""
-    total = NgramCounts(np.empty(0, np.uint64), np.empty(0, int), np.empty(0, int))
+    """Add up the n-grams whose last word falls to this share's buckets. Keep the frequent ones."""
+    nothing = NgramCounts(np.empty(0, np.uint64), np.empty(0, int), np.empty(0, int))
+    totals = dict.fromkeys(range(share, BUCKETS, shares), nothing)
     for text in texts:
         pooled_ids = counted.table(f"pool-ids-{text.checksum}")["id"].to_numpy()
         for span in _spans(text):
             counts = _read_ngrams(counted, _counts_name(text, span))
-            own = counts.ending_in(pooled_ids % shares == share).renumbered(pooled_ids)
-            total = (total + own).bounded(MOST_NGRAMS // shares)
-    part.table(part.name, pa.table(vars(total.bounded(MOST_NGRAMS, at_least=min_count))))
+            for bucket, total in totals.items():
+                own = counts.ending_in(pooled_ids % BUCKETS == bucket).renumbered(pooled_ids)
+                totals[bucket] = (total + own).bounded(MOST_NGRAMS_A_BUCKET)
+    frequent = (each.bounded(MOST_NGRAMS_A_BUCKET, at_least=min_count) for each in totals.values())
+    part.table(part.name, pa.table(vars(reduce(add, frequent))))
 
 
 def _choose(
@@ -143,5 +159,26 @@ def _choose(
         threshold=settings.threshold,
         name_threshold=settings.name_threshold,
     )
-    part.table("phrases", pa.table({"phrase": pa.array(phrases, pa.string())}))
+    write_phrases(part, phrases)
     return {"phrases": len(phrases)}
+
+
+def _cost(work: Workload) -> list[Cost]:
+    if not work.settings.phrases.enabled:
+        return []
+    counting = [text_pass(s, s.spans(1), memory=55, stored=0, ns=380) for s in work.domains]
+    sums = count_sums(sum(cost.tasks for cost in counting))
+    # The time of pooling the words, summing and choosing is in the rate above.
+    return [*counting, Cost(tasks=1 + sums + 1, memory=0, stored=0, seconds=0)]
+
+
+STAGE = Stage(
+    name="phrases",
+    makes=("phrases",),
+    needs=("words",),
+    settings=("phrases",),
+    version=1,
+    tuning=("COUNTS_A_SUM",),
+    cost=_cost,
+    run=run,
+)

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.errors import XDomainError
-from xdomain_dask.execution.workshop import Runner
+from xdomain_dask.execution.runner import Runner, caught
 from xdomain_dask.methods.matching import Articles, all_scores, best_matches
 from xdomain_dask.methods.neighbours import merge_top_k
+from xdomain_dask.scoring.matcher import Matcher, Whole
+from xdomain_dask.scoring.ranker import Ranker
+from xdomain_dask.scoring.translator import Ranked
+from xdomain_dask.stages.constants import constants_of
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.matches import Matches
 from xdomain_dask.store.root import Contents
-from xdomain_dask.study.domain import Domain
-from xdomain_dask.study.matcher import Matcher
 
+VERSION = 2
 TARGETS_AT_ONCE = 65_536
+TERMS_A_TASK = 8000
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,11 +35,24 @@ class Comparison:
     target: str
     metric_weight: float
 
-    def open(self) -> Matcher:
-        return Matcher(*(Domain(self.contents, name, None) for name in (self.base, self.target)))
+    def open(self, whole: Whole | None = None) -> Matcher:
+        return Matcher(Ranker.between(self.contents, self.base, self.target), whole)
+
+    @property
+    def shares(self) -> range:
+        """Of the base's terms, each for one task to rank."""
+        most = self.contents.edition.settings["rankings"]["translated_terms"]
+        terms = min(most, self.contents.edition.domains[self.base]["terms"])
+        return range(math.ceil(terms / TERMS_A_TASK))
 
     def queries(self, matcher: Matcher, start: int, stop: int) -> Articles:
         return matcher.queries(matcher.base_vectors.read(start, stop), self.metric_weight)
+
+
+def code() -> Json:
+    """What a plan says of the code, so that other code never resumes its result."""
+    tuning = "TARGETS_AT_ONCE", "TERMS_A_TASK", "SCORES_AT_ONCE"
+    return {"version": VERSION, "constants": constants_of(__name__, ["documents"], without=tuning)}
 
 
 def run(runner: Runner, comparison: Comparison, out: Matches) -> list[Json]:
@@ -43,34 +60,53 @@ def run(runner: Runner, comparison: Comparison, out: Matches) -> list[Json]:
     receipts = out.resume()
     starts = range(0, out.plan["articles"], out.plan["block_size"])
     missing = [start for start in starts if start not in receipts]
-    tasks: list[partial[Any]] = [partial(_write_block, comparison, out, start) for start in missing]
+    if missing and out.read_prepared() is None:
+        shares = [partial(caught, rank_share, comparison, n) for n in comparison.shares]
+        ranked = runner.submit("translation", shares)
+        runner.submit("translation", [partial(caught, _prepare, comparison, ranked, out)])
+    tasks = [partial(caught, _write_block, comparison, out, start) for start in missing]
     receipts.update(zip(missing, runner.submit("similarities", tasks), strict=True))
     out.finish()
     return [receipts[start] for start in starts]
 
 
-def score_block(comparison: Comparison, rows: NDArray, columns: NDArray) -> NDArray[np.float32]:
+def rank_share(comparison: Comparison, share: int) -> Ranked:
+    matcher = comparison.open()
+    terms = matcher.translator.in_doubt(np.arange(len(matcher.base.vocabulary)))
+    return matcher.translator.rank(terms[share :: len(comparison.shares)])
+
+
+def join_shares(comparison: Comparison, ranked: Sequence[Ranked]) -> Whole:
+    matcher = comparison.open()
+    matcher.translator.learn(ranked)
+    return matcher.whole()
+
+
+def score_block(
+    comparison: Comparison, whole: Whole, rows: NDArray, columns: NDArray
+) -> NDArray[np.float32]:
     """The scores of consecutive base positions ``rows`` against target positions ``columns``."""
-    matcher, weight = comparison.open(), comparison.metric_weight
+    matcher, weight = comparison.open(whole), comparison.metric_weight
     queries = comparison.queries(matcher, rows[0], rows[-1] + 1)
     scores = all_scores(queries, matcher.targets(columns[0], columns[-1] + 1, weight))
     scores *= matcher.discounts(weight)[columns]
     return scores
 
 
-def _write_block(comparison: Comparison, out: Matches, start: int) -> Json | XDomainError:
-    try:
-        matcher = comparison.open()
-        stop = min(start + out.plan["block_size"], out.plan["articles"])
-        queries = comparison.queries(matcher, start, stop)
-        positions, scores = _best(matcher, queries, out.plan["k"], comparison.metric_weight)
-        ours, theirs = (
-            domain.catalog.artifact.table("headings", ["id"])[0].combine_chunks()
-            for domain in (matcher.base, matcher.target)
-        )
-        return out.write_block(start, ours[start:stop], theirs.take(positions.ravel()), scores)
-    except XDomainError as error:
-        return error  # Raised in the client. Raising here would log a traceback too.
+def _prepare(comparison: Comparison, ranked: Sequence[Ranked], out: Matches) -> None:
+    out.write_prepared(*join_shares(comparison, ranked))
+
+
+def _write_block(comparison: Comparison, out: Matches, start: int) -> Json:
+    prepared = out.read_prepared()
+    matcher = comparison.open(prepared and Whole(*prepared))
+    stop = min(start + out.plan["block_size"], out.plan["articles"])
+    queries = comparison.queries(matcher, start, stop)
+    positions, scores = _best(matcher, queries, out.plan["k"], comparison.metric_weight)
+    ours, theirs = (
+        domain.catalog.column("id").combine_chunks() for domain in (matcher.base, matcher.target)
+    )
+    return out.write_block(start, ours[start:stop], theirs.take(positions.ravel()), scores)
 
 
 def _best(

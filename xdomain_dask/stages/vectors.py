@@ -9,13 +9,19 @@ from typing import Any
 
 from xdomain_dask.errors import InputError, XDomainWarning
 from xdomain_dask.execution.workshop import Workshop
+from xdomain_dask.inputs import find_files
+from xdomain_dask.inputs.vector_files import read_vectors
+from xdomain_dask.stages.costs import Cost, Workload
+from xdomain_dask.stages.stage import Given, Stage
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.draft import Part
-from xdomain_dask.text.readers import find_files
-from xdomain_dask.text.vector_files import read_vectors
+from xdomain_dask.store.kinds.embeddings import write_vectors
+from xdomain_dask.store.kinds.terms import Vocabulary
 
 
-def run(shop: Workshop, files: Mapping[str, str], options: Mapping[str, Any] | None) -> None:
+def run(shop: Workshop, given: Given) -> None:
+    files, options = given.vectors, given.input_options
+
     def make(domain: str) -> Json:
         found = find_files([files[domain]], options).files
         if len(found) != 1:
@@ -41,7 +47,24 @@ def run(shop: Workshop, files: Mapping[str, str], options: Mapping[str, Any] | N
 
 def _import(url: str, options: Mapping[str, Any] | None, part: Part) -> Json:
     file = read_vectors(url, options)
-    part.strings("terms", file.terms)
-    part.array("vectors", file.vectors)
+    Vocabulary.write_imported(part, file.terms)
+    write_vectors(part, file.vectors)
     terms, dimensions = file.vectors.shape
     return {"terms": terms, "dimensions": dimensions, "set_aside": list(map(list, file.set_aside))}
+
+
+def _cost(work: Workload) -> list[Cost]:
+    return [
+        Cost(1, 2.5 * s.vector_bytes, s.vector_bytes, 2.5e-8 * s.vector_bytes) for s in work.domains
+    ]
+
+
+STAGE = Stage(
+    name="embeddings",
+    makes=("embeddings", "terms"),
+    needs=(),
+    version=1,
+    cost=_cost,
+    run=run,
+    to_lower="terms.max_terms or embeddings.dimensions",
+)

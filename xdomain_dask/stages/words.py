@@ -11,24 +11,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xdomain_dask.execution.workshop import Job, Workshop
+from xdomain_dask.stages.costs import Cost, Workload, text_pass
+from xdomain_dask.stages.stage import Given, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.corpus import Catalog, ragged_table
 from xdomain_dask.store.draft import Part
-from xdomain_dask.store.text import block_bounds, block_spans
+from xdomain_dask.store.kinds.catalog import Catalog
+from xdomain_dask.store.kinds.words import WordText, block_bounds, block_spans
 from xdomain_dask.text.encoding import offsets_of
 from xdomain_dask.text.lexicon import build_lexicon, sum_counts
 
 TOKENS_A_SUM = 1 << 24
 
 
-def run(shop: Workshop) -> None:
+def run(shop: Workshop, given: Given) -> None:
     def make(domain: str) -> None:
         catalog = shop.contents.get("catalog", domain)
         # The digest covers the text alone, so other files, ids or periods around it change nothing.
-        shop.make("words", domain, {"text": catalog.info["digest"]}, partial(_fill, catalog))
+        shop.make(
+            "words",
+            domain,
+            {"text": catalog.info["digest"]},
+            partial(_fill, catalog, given.tokenizer.version),
+        )
 
-    shop.each_domain(make)
+    shop.runner.each(make, shop.contents.edition.domains)
 
 
 def count_sums(tokens: int) -> int:
@@ -36,12 +43,12 @@ def count_sums(tokens: int) -> int:
     return math.ceil(tokens / TOKENS_A_SUM)
 
 
-def _fill(catalog: Artifact, job: Job) -> Json:
+def _fill(catalog: Artifact, version: int, job: Job) -> Json:
     shares = min(len(catalog.info["shards"]), count_sums(catalog.info["tokens"]))
-    summed = job.prepare(
-        {f"forms-{i}-of-{shares}": partial(_sum_forms, catalog, i, shares) for i in range(shares)}
-    )
-    info = job.one("lexicon", partial(_write_lexicon, catalog, summed))
+    # The plan names only the text. An earlier attempt may have had it in other shards.
+    names = [f"forms-{catalog.checksum}-{share}-of-{shares}" for share in range(shares)]
+    summed = job.prepare({n: partial(_sum_forms, catalog, i, shares) for i, n in enumerate(names)})
+    info = job.one("lexicon", partial(_write_lexicon, catalog, summed, version))
     lexicon, bounds = job.draft.so_far(["lexicon"]), info["bounds"]
     job.run(
         {
@@ -57,20 +64,19 @@ def _sum_forms(source: Artifact, share: int, shares: int, part: Part) -> None:
 
 
 def _form_counts(catalog: Catalog, share: int, shares: int) -> Iterator[pa.Table]:
-    places = catalog.artifact.array("places").read() if catalog.artifact.info["dropped"] else None
+    places = catalog.places.read() if catalog.artifact.info["dropped"] else None
     for number in range(share, len(catalog.shards), shares):
         shard = catalog.shards[number]
         if places is None:
-            yield shard.table("forms")
+            yield shard.form_counts()
         else:
             yield shard.tokens().select(places[places[:, 0] == number, 1]).count_forms()
 
 
-def _write_lexicon(source: Artifact, summed: Artifact, part: Part) -> Json:
+def _write_lexicon(source: Artifact, summed: Artifact, version: int, part: Part) -> Json:
     catalog = Catalog(source)
-    words, forms = build_lexicon(sum_counts(map(summed.table, summed.manifest["parts"])))
-    part.table("words", words)
-    part.table("forms", forms)
+    words, forms = build_lexicon(sum_counts(map(summed.table, summed.manifest["parts"])), version)
+    WordText.write_lexicon(part, words, forms)
     tokens = catalog.headings["tokens"].to_numpy()
     return {"words": len(words), "tokens": int(tokens.sum()), "bounds": block_bounds(tokens)}
 
@@ -82,7 +88,7 @@ def _write_blocks(
     positions = np.arange(first, bounds[span.stop])
     pieces = [shard.tokens().select(rows) for shard, rows in Catalog(catalog).by_shard(positions)]
 
-    known = lexicon.table("forms")
+    known = WordText(lexicon).forms()
     rows = pc.index_in(pa.concat_arrays([piece.forms for piece in pieces]), known["form"])
     form_codes = known["code"].to_numpy()[rows.to_numpy()]
     form_starts = offsets_of(np.array([len(piece.forms) for piece in pieces]))
@@ -95,5 +101,22 @@ def _write_blocks(
     offsets = offsets_of(np.concatenate([np.diff(piece.offsets) for piece in pieces]))
     for number in span:
         inside = offsets[bounds[number] - first : bounds[number + 1] - first + 1]
-        block = ragged_table(codes[inside[0] : inside[-1]], inside - inside[0])
-        part.table(f"blocks/{number}", block)
+        WordText.write_block(part, number, codes[inside[0] : inside[-1]], inside - inside[0])
+
+
+def _cost(work: Workload) -> list[Cost]:
+    return [
+        text_pass(s, s.spans(4) + count_sums(s.tokens) + 1, memory=20, stored=2, ns=300)
+        for s in work.domains
+    ]
+
+
+STAGE = Stage(
+    name="words",
+    makes=("words",),
+    needs=("catalog",),
+    version=1,
+    tuning=("TOKENS_A_SUM", "MERGE_EVERY_ROWS", "MOST_BLOCKS_A_TASK"),
+    cost=_cost,
+    run=run,
+)

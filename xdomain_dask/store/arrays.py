@@ -1,146 +1,264 @@
-"""Zarr arrays, chunked by rows, and sparse matrices as three such arrays.
+"""Zarr arrays, in pages of rows, and sparse matrices as three such arrays.
 
-Zarr writes them. They are read here directly, because Zarr takes a missing chunk for zeros and
-importing it would add a third to a cold query.
+A large array is a Zarr shard, so that writing it is one request and a few rows are a byte range.
+Pages are not compressed, and so their places need no index. Zarr itself is not used: it takes a
+missing chunk for zeros, and importing it would add a third to a cold query.
 """
 
 from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+import threading
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import google_crc32c
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from xdomain_dask.store.checksums import to_json
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-CHUNK_BYTES = 1 << 20
+    from xdomain_dask.store.artifact import Artifact
+
+PAGE_BYTES = 1 << 14
+# Up to this size, an array is one page.
+SMALL_BYTES = 1 << 18
+SHARD_BYTES = 1 << 25
 CRC_BYTES = 4
 METADATA = "zarr.json"
-# SciPy sums several times faster, but importing it would slow a cold query to a small study.
-WORTH_IMPORTING_SCIPY = 500_000
+# Reading so many unwanted bytes between two pages is quicker than another read.
+GAP_ON_DISK, GAP_REMOTE = 1 << 15, 1 << 20
+# A few requests go side by side, and so are worth making for less.
+FEW_REQUESTS, GAP_FOR_A_FEW = 10, 96_000
+# What one request to a bucket costs, in bytes that could have been read instead.
+REQUEST_BYTES = 1 << 19
+_TEXT = "string"
 
-Fetch = Callable[[Sequence[str]], list[bytes]]
+
+class Layout(NamedTuple):
+    """An object holds ``object_rows`` rows. If that is several pages, it is a shard."""
+
+    shape: Sequence[int]
+    dtype: str
+    page_rows: int
+    object_rows: int
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> Layout:
+        rows = max(len(values), 1)
+        if values.dtype.kind == "T" or values.nbytes <= SMALL_BYTES:
+            return cls.in_chunks(values, len(values), rows)
+        page_rows = max(1, PAGE_BYTES * rows // values.nbytes)
+        pages = math.ceil(rows / page_rows / math.ceil(values.nbytes / SHARD_BYTES))
+        return cls(values.shape, values.dtype.name, page_rows, pages * page_rows)
+
+    @classmethod
+    def in_chunks(cls, values: NDArray[Any], total: int, chunk_rows: int) -> Layout:
+        dtype = _TEXT if values.dtype.kind == "T" else values.dtype.name
+        return cls((total, *values.shape[1:]), dtype, chunk_rows, chunk_rows)
+
+    @classmethod
+    def parse(cls, metadata: bytes) -> Layout:
+        found = json.loads(metadata)
+        outer, first_codec = found["chunk_grid"]["configuration"], found["codecs"][0]
+        inner = first_codec["configuration"] if first_codec["name"] == "sharding_indexed" else outer
+        rows = inner["chunk_shape"][0], outer["chunk_shape"][0]
+        return cls(found["shape"], found["data_type"], *rows)
+
+    @property
+    def pages_an_object(self) -> int:
+        return self.object_rows // self.page_rows
+
+    def key(self, number: int) -> str:
+        return f"c.{number}" + ".0" * (len(self.shape) - 1)
+
+    def metadata(self) -> bytes:
+        rest = list(self.shape[1:])
+        little = {"name": "bytes", "configuration": {"endian": "little"}}
+        text = {"name": "vlen-utf8", "configuration": {}}
+        codecs: list[Any] = [text if self.dtype == _TEXT else little, {"name": "crc32c"}]
+        if self.pages_an_object > 1:
+            inner = {"chunk_shape": [self.page_rows, *rest], "codecs": codecs}
+            inner |= {"index_codecs": codecs, "index_location": "end"}  # type: ignore[dict-item]
+            codecs = [{"name": "sharding_indexed", "configuration": inner}]
+        fill_values = {"f": "NaN", "i": -1, "u": 0, "b": False, "s": ""}
+        grid = {"chunk_shape": [self.object_rows, *rest]}
+        return to_json(
+            {
+                "zarr_format": 3,
+                "node_type": "array",
+                "shape": self.shape,
+                "data_type": self.dtype,
+                "chunk_grid": {"name": "regular", "configuration": grid},
+                "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+                "fill_value": fill_values[self.dtype[0]],
+                "codecs": codecs,
+                "attributes": {},
+                "dimension_names": ["row", "column", "depth"][: len(self.shape)],
+            }
+        )
+
+    def objects(self, values: NDArray[Any], start: int = 0) -> Iterator[tuple[str, bytes]]:
+        """The key and bytes of the objects for rows ``start`` onwards.
+
+        The rows must fill whole objects, so that none has two writers.
+        """
+        stop, step = start + len(values), self.object_rows
+        if start % step or (stop % step and stop != self.shape[0]):
+            raise ValueError(f"rows {start}:{stop} do not fill chunks of {step}")
+        for first in range(0, len(values), step):
+            yield self.key((start + first) // step), self._object(values[first : first + step])
+
+    def _object(self, values: NDArray[Any]) -> bytes:
+        starts = range(0, len(values), self.page_rows)
+        pages = [_with_crc(self._page(values[i : i + self.page_rows])) for i in starts]
+        if self.pages_an_object > 1:
+            index = np.full((self.pages_an_object, 2), -1, "<i8")  # -1 marks an absent page.
+            index[: len(pages), 0] = np.arange(len(pages)) * len(pages[0])
+            index[: len(pages), 1] = len(pages[0])
+            pages.append(_with_crc(index.tobytes()))
+        return b"".join(pages)
+
+    def _page(self, values: NDArray[Any]) -> bytes:
+        if missing := self.page_rows - len(values):
+            values = np.concatenate([values, np.zeros((missing, *values.shape[1:]), values.dtype)])
+        if self.dtype == _TEXT:
+            from numcodecs import VLenUTF8
+
+            return bytes(VLenUTF8().encode(values.astype(object).ravel()))
+        return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
 
 
-def rows_per_chunk(shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
-    """Chunks of about a megabyte and of even length, since Zarr pads the last one."""
-    chunks = max(1, math.ceil(math.prod(shape) * dtype.itemsize / CHUNK_BYTES))
-    return max(1, math.ceil(shape[0] / chunks))
+def _with_crc(content: bytes) -> bytes:
+    return content + google_crc32c.value(content).to_bytes(CRC_BYTES, "little")
+
+
+def without_crc(artifact: Artifact, path: str, page: bytes) -> bytes:
+    """The content of a page that was read by its range, unless it is damaged."""
+    content = page[:-CRC_BYTES]
+    if google_crc32c.value(content) != int.from_bytes(page[-CRC_BYTES:], "little"):
+        raise artifact.damage(path, "fails its checksum")
+    return content
 
 
 def encode(values: NDArray[Any], *, start: int, total: int, chunk_rows: int) -> dict[str, bytes]:
-    """The Zarr objects for rows ``start`` onwards of an array with ``total`` rows.
+    """Whole chunks of an array with ``total`` rows. The metadata comes with the first row."""
+    layout = Layout.in_chunks(values, total, chunk_rows)
+    return dict(layout.objects(values, start)) | ({} if start else {METADATA: layout.metadata()})
 
-    The rows must fill whole chunks, so that no chunk has two writers. The metadata comes with
-    the first row.
-    """
-    import zarr
-    from zarr.codecs import Crc32cCodec
 
-    stop = start + len(values)
-    if start % chunk_rows or (stop % chunk_rows and stop != total):
-        raise ValueError(f"rows {start}:{stop} do not fill chunks of {chunk_rows}")
-    buffers: dict[str, Any] = {}
-    fill_values = {"f": np.nan, "i": -1, "T": ""}
-    array = zarr.create_array(
-        buffers,
-        shape=(total, *values.shape[1:]),
-        chunks=(chunk_rows, *values.shape[1:]),
-        dtype=values.dtype,
-        fill_value=fill_values.get(values.dtype.kind, 0),
-        compressors=[Crc32cCodec()],
-        chunk_key_encoding={"name": "default", "separator": "."},
-        config={"write_empty_chunks": True},
-    )
-    if len(values):
-        array[start:stop] = values
-    return {key: data.to_bytes() for key, data in buffers.items() if key != METADATA or not start}
+def is_time_to_read_all(artifact: Artifact, requests: int, size: int) -> bool:
+    """Once an array's requests have cost as much as its ``size``, more are likely to come."""
+    return not artifact.objects.is_local and requests * REQUEST_BYTES >= size
 
 
 class StoredArray:
-    """An array that fetches only the chunks it is asked for, and keeps them."""
+    """An array that fetches only the pages it is asked for, and keeps them."""
 
-    def __init__(self, fetch: Fetch, name: str) -> None:
-        metadata = json.loads(fetch([f"{name}/{METADATA}"])[0])
-        self.shape = tuple(metadata["shape"])
-        self._holds_text = metadata["data_type"] == "string"
-        self.dtype = np.dtype(object if self._holds_text else metadata["data_type"])
-        self._chunk_rows: int = metadata["chunk_grid"]["configuration"]["chunk_shape"][0]
-        self._fetch = fetch
-        self._name = name
-        self._chunks: dict[int, NDArray[Any]] = {}
+    def __init__(self, artifact: Artifact, name: str, layout: Layout) -> None:
+        self.shape = tuple(layout.shape)
+        self.dtype = np.dtype(object if layout.dtype == _TEXT else layout.dtype)
+        self._artifact, self._name, self._layout = artifact, name, layout
+        self._page_shape = (layout.page_rows, *self.shape[1:])
+        self._page_bytes = math.prod(self._page_shape) * self.dtype.itemsize + CRC_BYTES
+        self._missing = np.ones(math.ceil(len(self) / layout.page_rows), bool)
+        self._kept: NDArray[Any] | None = None
+        self._requests = 0
+        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return int(self.shape[0])
 
     def read(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
-        """A fresh copy of consecutive rows. Their chunks are not kept."""
-        stop = len(self) if stop is None else min(stop, len(self))
-        rows = np.empty((max(stop - start, 0), *self.shape[1:]), self.dtype)
-        numbers = self._covering(start, stop)
-        for batch in range(0, len(numbers), 64):
-            for number, chunk in self._load(numbers[batch : batch + 64]).items():
-                offset = number * self._chunk_rows - start
-                piece = chunk[max(-offset, 0) : len(rows) - offset]
-                rows[max(offset, 0) :][: len(piece)] = piece
-        return rows
+        """A fresh copy of consecutive rows. Their pages are not kept."""
+        stop, size = len(self) if stop is None else min(stop, len(self)), self._layout.page_rows
+        pages = np.arange(start // size, math.ceil(stop / size) if stop > start else 0)
+        room = np.empty((len(pages), *self._page_shape), self.dtype)
+        self._fetch(pages, room, start // size)
+        return self._as_rows(room)[start % size :][: max(stop - start, 0)]
 
     def take(self, rows: ArrayLike) -> NDArray[Any]:
         """The given rows, in the given order."""
-        numbers, inside = np.divmod(np.asarray(rows, np.int64), self._chunk_rows)
-        needed = np.unique(numbers).tolist()
-        self._keep(needed)
-        taken = np.empty((len(numbers), *self.shape[1:]), self.dtype)
-        for number in needed:
-            chosen = numbers == number
-            taken[chosen] = self._chunks[number][inside[chosen]]
-        return taken
+        rows = np.asarray(rows, np.int64)
+        return self._with_pages(rows // self._layout.page_rows)[rows]
 
     def runs(self, starts: Sequence[int], stops: Sequence[int]) -> NDArray[Any]:
         """Several runs of consecutive rows, joined end to end."""
-        size = self._chunk_rows
-        pieces = [
-            (number, max(start - number * size, 0), stop - number * size)
-            for start, stop in zip(starts, stops, strict=True)
-            for number in self._covering(start, stop)
-        ]
-        self._keep(sorted({number for number, _, _ in pieces}))
-        nothing = np.empty((0, *self.shape[1:]), self.dtype)
-        return np.concatenate([nothing, *(self._chunks[n][a:b] for n, a, b in pieces)])
+        size, bounds = self._layout.page_rows, np.array([starts, stops], np.int64)
+        first, end = bounds[:, bounds[0] < bounds[1]]
+        pages = len(self._missing) + 1
+        opened = np.bincount(first // size, minlength=pages)
+        closed = np.bincount((end - 1) // size + 1, minlength=pages)
+        kept = self._with_pages(np.flatnonzero(np.cumsum(opened - closed)))
+        return np.concatenate([kept[:0], *(kept[a:b] for a, b in zip(starts, stops, strict=True))])
 
-    def _covering(self, start: int, stop: int) -> range:
-        if stop <= start:
-            return range(0)
-        return range(start // self._chunk_rows, (stop - 1) // self._chunk_rows + 1)
+    def _with_pages(self, pages: NDArray[np.integer]) -> NDArray[Any]:
+        """All the rows, of which those in ``pages`` are there. The others take no memory."""
+        with self._lock:
+            if self._kept is None:
+                self._kept = np.empty((len(self._missing), *self._page_shape), self.dtype)
+            if len(wanted := pages[self._missing[pages]]):
+                if is_time_to_read_all(self._artifact, self._requests, self._kept.nbytes):
+                    wanted = np.flatnonzero(self._missing)
+                for first, end in self._fetch(np.unique(wanted), self._kept, 0):
+                    self._missing[first:end] = False
+                    self._requests += 1
+        return self._as_rows(self._kept)[: len(self)]
 
-    def _keep(self, numbers: Sequence[int]) -> None:
-        self._chunks.update(self._load([n for n in numbers if n not in self._chunks]))
+    def _as_rows(self, pages: NDArray[Any]) -> NDArray[Any]:
+        return pages.reshape(len(pages) * self._layout.page_rows, *self.shape[1:])
 
-    def _load(self, numbers: Sequence[int]) -> dict[int, NDArray[Any]]:
-        other_axes = ".0" * (len(self.shape) - 1)
-        fetched = self._fetch([f"{self._name}/c.{number}{other_axes}" for number in numbers])
-        return dict(zip(numbers, map(self._decode, fetched), strict=True))
+    def _fetch(
+        self, pages: NDArray[np.integer], room: NDArray[Any], offset: int
+    ) -> list[tuple[int, int]]:
+        """Put the ascending ``pages`` in ``room``. Returns the runs of pages that were read."""
+        if not len(pages):
+            return []
+        objects = self._artifact.objects
+        gaps = (np.diff(pages) - 1) * self._page_bytes
+        far = gaps > (GAP_ON_DISK if objects.is_local else GAP_REMOTE)
+        widest = np.argsort(-gaps, kind="stable")[: FEW_REQUESTS - 1]
+        far[widest] |= gaps[widest] > GAP_FOR_A_FEW
+        cuts = np.flatnonzero(far | (np.diff(pages // self._layout.pages_an_object) > 0))
+        firsts, lasts = pages[np.append(0, cuts + 1)], pages[np.append(cuts, -1)]
+        runs = list(zip(firsts.tolist(), (lasts + 1).tolist(), strict=True))
 
-    def _decode(self, data: bytes) -> NDArray[Any]:
-        content = memoryview(data)[:-CRC_BYTES]
-        if self._holds_text:
+        def fetch(run: tuple[int, int]) -> None:
+            room[run[0] - offset : run[1] - offset] = self._pages(*run)
+
+        objects.each(fetch, runs)
+        return runs
+
+    def _pages(self, first: int, end: int) -> NDArray[Any]:
+        """Consecutive pages of one object."""
+        each, size, count = self._layout.pages_an_object, self._page_bytes, end - first
+        path = f"{self._name}/{self._layout.key(first // each)}"
+        if first % each == 0 and (count == each or end == len(self._missing)):
+            data = self._artifact.whole(path)
+        else:
+            data = self._artifact.byte_range(
+                path, first % each * size, (first % each + count) * size
+            )
+            for start in range(0, len(data), size):
+                without_crc(self._artifact, path, data[start : start + size])
+        if self._layout.dtype == _TEXT:
             from numcodecs import VLenUTF8
 
-            return VLenUTF8().decode(content)
-        values = np.frombuffer(content, self.dtype.newbyteorder("<"))
-        return values.reshape(self._chunk_rows, *self.shape[1:])
+            return VLenUTF8().decode(memoryview(data)[:-CRC_BYTES]).reshape(1, *self._page_shape)
+        content = np.frombuffer(data, np.uint8, count * size).reshape(count, size)[:, :-CRC_BYTES]
+        return content.view(self.dtype.newbyteorder("<")).reshape(count, *self._page_shape)
 
 
 class StoredSparse:
     """A matrix in compressed sparse rows, read a few rows at a time."""
 
-    def __init__(self, fetch: Fetch, name: str) -> None:
+    def __init__(self, artifact: Artifact, name: str) -> None:
         self._indptr, self._indices, self._data = (
-            StoredArray(fetch, f"{name}/{part}") for part in ("indptr", "indices", "data")
+            artifact.array(f"{name}/{part}") for part in ("indptr", "indices", "data")
         )
 
     def __len__(self) -> int:
@@ -149,20 +267,9 @@ class StoredSparse:
     def take(self, rows: ArrayLike) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """The given rows as (entries in each row, their columns, their values)."""
         rows = np.asarray(rows, np.int64)
-        starts, stops = self._indptr.take(rows), self._indptr.take(rows + 1)
+        starts, stops = self._indptr.take([rows, rows + 1])
         bounds = starts.tolist(), stops.tolist()
         return stops - starts, self._indices.runs(*bounds), self._data.runs(*bounds)
-
-    def weighted_sum(self, rows: ArrayLike, weights: NDArray[Any], columns: int) -> NDArray[Any]:
-        """The sum of the given rows, each times its weight, as a dense float32 vector."""
-        sizes, indices, values = self.take(rows)
-        if len(values) > WORTH_IMPORTING_SCIPY:
-            from scipy.sparse import csc_array
-
-            indptr = np.append(0, np.cumsum(sizes)).astype(np.int32)
-            return csc_array((values, indices, indptr), shape=(columns, len(sizes))) @ weights
-        values *= np.repeat(weights, sizes)
-        return np.bincount(indices, values, columns).astype(np.float32)
 
     def read(self, columns: int, start: int = 0, stop: int | None = None) -> csr_array:
         """Consecutive rows as a SciPy matrix with ``columns`` columns."""

@@ -9,14 +9,21 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from xdomain_dask.errors import DamagedStoreError, UnknownNameError
-from xdomain_dask.store.arrays import METADATA, StoredArray, StoredSparse
+from xdomain_dask.errors import DamagedStoreError, UnknownNameError, quoted
+from xdomain_dask.store.arrays import METADATA, Layout, StoredArray, StoredSparse
 from xdomain_dask.store.checksums import Json, checksum
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.recent import Recent
+from xdomain_dask.store.tables import GroupedTable, decode_table
 
 MANIFEST = "manifest.json"
+PLAN = "plan.json"
+# Remote objects that a worker has read or written, since its next task often wants the same.
+# Until a task turns it on, it keeps nothing.
+worker_cache = Recent(0)
+WORKER_CACHE_BYTES = 128 << 20
+_sent_whole = Recent(256 << 20)
 
 
 def fault_in(data: bytes | None, size: int | None, expected: str) -> str | None:
@@ -47,6 +54,13 @@ class Artifact:
     # Receipts that stand in for the manifest while the artifact is still being built.
     receipts: dict[str, Json] | None = field(default=None, compare=False, repr=False)
 
+    @classmethod
+    def with_manifest(cls, objects: Objects, folder: str, data: bytes) -> Artifact:
+        """For one who has just read or written the manifest."""
+        artifact = cls(objects, folder, checksum(data))
+        vars(artifact)["manifest"] = json.loads(data)
+        return artifact
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Artifact, (self.objects, self.folder, self.checksum, self.receipts)
 
@@ -65,38 +79,78 @@ class Artifact:
         """The figures that the stage recorded."""
         return self.manifest["info"]
 
+    @property
+    def plan(self) -> Json:
+        """All that the artifact was built from."""
+        return json.loads(self.whole(PLAN))
+
     def part_info(self, name: str) -> Json:
         """The figures that one part's task recorded."""
         return self.manifest["parts"][name]["info"]
 
     def array(self, name: str) -> StoredArray:
-        return StoredArray(self._fetch, name)
+        noted = self._notes.get(name)
+        layout = Layout(*noted) if noted else Layout.parse(self.whole(f"{name}/{METADATA}"))
+        return StoredArray(self, name, layout)
 
     def sparse(self, name: str) -> StoredSparse:
-        return StoredSparse(self._fetch, name)
+        return StoredSparse(self, name)
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        (data,) = self._fetch([f"{name}.parquet"])
-        return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
+        return decode_table(self.whole(f"{name}.parquet"), columns)
+
+    def grouped_table(self, name: str) -> GroupedTable:
+        return GroupedTable(self, path := f"{name}.parquet", self._notes.get(path))
 
     def url(self, name: str) -> str:
         """Where other tools find an array."""
         arrays = [path.removesuffix(f"/{METADATA}") for path in self.listed if METADATA in path]
         if name not in arrays:
-            raise UnknownNameError(f"There is no array {name!r}. Choose from {', '.join(arrays)}.")
+            raise UnknownNameError(
+                f"There is no array {quoted(name)}. Choose from {', '.join(arrays)}."
+            )
         return f"{self.objects.url}/{self.folder}/{name}"
 
-    def _fetch(self, paths: Sequence[str]) -> list[bytes]:
-        listed = self.listed
-        return self.objects.each(lambda path: self._checked(path, *listed[path]), list(paths))
+    def whole(self, path: str) -> bytes:
+        return self._checked(path, *self.listed[path])
+
+    def byte_range(self, path: str, start: int, stop: int) -> bytes:
+        """Part of an object, which the caller checks."""
+        size, expected = self.listed[path]
+        key = self.objects.url, expected
+        data = worker_cache.get(key) or _sent_whole.get(key)
+        if data is None:
+            data = self.objects.get_range(f"{self.folder}/{path}", start, stop)
+            if data is not None and len(data) == stop - start:
+                return data
+            # The server ignores ranges, or the object is damaged and reading it all says how.
+            if fault_in(data, size, expected):
+                data = self.whole(path)
+            assert data is not None
+            _sent_whole.put(key, data, size)
+        return data[start:stop]
+
+    def damage(self, path: str, fault: str) -> DamagedStoreError:
+        return DamagedStoreError(
+            f"{self.objects.name(f'{self.folder}/{path}')} {fault}. Run the study's build command "
+            "again to repair it. If the study was rebuilt since you opened it, open it again."
+        )
+
+    @cached_property
+    def _notes(self) -> Json:
+        """Arrays' layouts and tables' row groups, which save a request each. Format 1 has none."""
+        parts = self.manifest["parts"].values()
+        return {name: note for part in parts for name, note in part.get("layouts", {}).items()}
 
     def _checked(self, path: str, size: int | None, expected: str) -> bytes:
-        path = f"{self.folder}/{path}"
-        data = self.objects.get(path)
-        fault = fault_in(data, size, expected)
-        if data is None or fault:
-            raise DamagedStoreError(
-                f"{self.objects.name(path)} {fault}. Run the study's build command again to "
-                "repair it. If the study was rebuilt since you opened it, open it again."
-            )
+        if (data := worker_cache.get((self.objects.url, expected))) is None:
+            data = self.objects.get(f"{self.folder}/{path}")
+            if (fault := fault_in(data, size, expected)) or data is None:
+                raise self.damage(path, str(fault))
+            keep_for_next_task(self.objects, expected, data)
         return data
+
+
+def keep_for_next_task(objects: Objects, data_checksum: str, data: bytes) -> None:
+    if not objects.is_local:
+        worker_cache.put((objects.url, data_checksum), data, len(data))

@@ -16,8 +16,8 @@ from xdomain_dask.store.checksums import Json, checksum, parse, to_json
 from xdomain_dask.store.objects import Objects
 
 LEASE = "lease.json"
-RENEW_SECONDS = 3.0
-EXPIRY_SECONDS = 30.0
+RENEW_SECONDS = 10.0
+EXPIRY_SECONDS = 35.0
 
 
 class Lease:
@@ -35,12 +35,11 @@ class Lease:
         self.lost = False
 
     def __enter__(self) -> Lease:
-        if (other := self._read()) and self._is_alive(other):
-            raise self._refusal()
-        self._write(0)
-        # Of two builds that start together, the later write stands and the other gives way.
-        time.sleep(0.05 if self._objects.is_local else 0.3)
-        self.check()
+        self._take()
+        if not self._objects.is_local:
+            # Some servers ignore a write's condition. There the later of two writes stands.
+            time.sleep(0.3)
+            self.check()
         self._renewing.start()
         return self
 
@@ -54,7 +53,7 @@ class Lease:
         self._renewing.join()
         with suppress(StoreError):  # A lease that cannot be deleted runs out by itself.
             self.check()
-            self._objects.delete(LEASE)
+            self._objects.delete_each([LEASE])
 
     def check(self) -> None:
         """Raise if another build has taken the store."""
@@ -63,15 +62,42 @@ class Lease:
         if self.lost:
             raise self._refusal()
 
+    def _take(self) -> None:
+        while not self._objects.create(LEASE, self._content(0)):
+            if (found := self._objects.get(LEASE)) is not None and self._take_over(found):
+                return
+
+    def _take_over(self, lease: bytes) -> bool:
+        """Replace a dead build's lease. Of those who try, only the first to file a claim may.
+
+        The claim is named after what it replaces, so a claimant that dies is replaced in turn.
+        """
+        claims, path, held = [], LEASE, lease
+        while True:
+            if self._is_alive(path, held):
+                raise self._refusal()
+            claims.append(path := f"{LEASE}.{checksum(path.encode() + held)}")
+            if self._objects.create(path, self._content(0)):
+                break
+            if (claim := self._objects.get(path)) is None:
+                return False
+            held = claim
+        # An earlier claimant may have finished, and cleared its claim away.
+        if is_ours := self._objects.get(LEASE) == lease:
+            self._objects.put(LEASE, self._content(0))
+        self._objects.delete_each(claims)
+        return is_ours
+
     def _renew(self) -> None:
         renewals = 0
         while not self.lost and not self._released.wait(RENEW_SECONDS):
             renewals += 1
             with suppress(StoreError):  # The build's own writes report a failing store.
                 self.check()
-                self._write(renewals)
+                self._objects.put(LEASE, self._content(renewals))
 
-    def _is_alive(self, other: Json) -> bool:
+    def _is_alive(self, path: str, held: bytes) -> bool:
+        other = parse(held) or {}
         if other.get("machine") == self._holder["machine"]:
             started = _process(other["pid"])["started"]
             # Start times are derived from the boot time, which drifts a little.
@@ -79,16 +105,16 @@ class Lease:
         self._tell(f"Waiting up to {EXPIRY_SECONDS:.0f} s to see if another build is still alive")
         deadline = time.monotonic() + EXPIRY_SECONDS
         while time.monotonic() < deadline:
-            time.sleep(RENEW_SECONDS / 3)
-            if (current := self._read()) != other:
+            time.sleep(RENEW_SECONDS / 10)
+            if (current := self._objects.get(path)) != held:
                 return current is not None
         return False
 
     def _read(self) -> Json | None:
         return parse(self._objects.get(LEASE))
 
-    def _write(self, renewals: int) -> None:
-        self._objects.put(LEASE, to_json({**self._holder, "renewals": renewals}))
+    def _content(self, renewals: int) -> bytes:
+        return to_json({**self._holder, "renewals": renewals})
 
     def _refusal(self) -> StoreError:
         return StoreError(

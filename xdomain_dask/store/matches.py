@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import io
 import re
 from dataclasses import dataclass
+from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from xdomain_dask.errors import StoreError
 from xdomain_dask.store import arrays
@@ -19,10 +22,11 @@ from xdomain_dask.store.objects import Objects
 # Parquet readers pass over names that start with an underscore.
 NOTES = "_compare"
 PLAN = f"{NOTES}/plan.json"
+PREPARED = f"{NOTES}/translation.npz"
 SUCCESS = "_SUCCESS"
 _OURS = re.compile(
     rf"(part-\d+\.parquet|(base_id|target_id|score)/(c\.[\d.]+|zarr\.json)|zarr\.json|{SUCCESS}"
-    rf"|{NOTES}/(plan|block-\d+)\.json)(?P<partial>\.\w+\.partial)?"
+    rf"|{NOTES}/((plan|block-\d+)\.json|translation\.npz))(?P<partial>\.\w+\.partial)?"
 )
 
 
@@ -55,13 +59,29 @@ class Matches:
         same_plan = unseal(self.objects.get(PLAN)) == self.plan
         found = [match for name in self.objects.find() if (match := _OURS.fullmatch(name))]
         stale = [match[0] for match in found if match["partial"] or not same_plan]
-        self.objects.each(self.objects.delete, stale)
+        self._delete(stale)
         self.objects.put(PLAN, seal(self.plan))
         starts = list(range(0, self.plan["articles"], self.plan["block_size"]))
         receipts = self.objects.each(self._intact_receipt, starts)
-        if None in receipts:
-            self.objects.delete(self._marker)
+        if None in receipts and self.objects.get(self._marker) is not None:
+            self._delete([self._marker])
         return {start: receipt for start, receipt in zip(starts, receipts, strict=True) if receipt}
+
+    def write_prepared(self, table: csr_array, discounts: NDArray[np.float32]) -> None:
+        """What every block needs, so that it is worked out once."""
+        sink = io.BytesIO()
+        np.savez(sink, table.data, table.indices, table.indptr, table.shape, discounts)
+        self.objects.put(PREPARED, sink.getvalue())
+
+    def read_prepared(self) -> tuple[csr_array, NDArray[np.float32]] | None:
+        """None if it is missing or damaged."""
+        try:
+            *entries, shape, discounts = np.load(
+                io.BytesIO(self.objects.get(PREPARED) or b"")
+            ).values()
+        except (BadZipFile, EOFError, ValueError):
+            return None
+        return csr_array(tuple(entries), shape=tuple(shape)), discounts
 
     def write_block(
         self, start: int, base_ids: pa.Array, target_ids: pa.Array, scores: NDArray[np.float32]
@@ -85,6 +105,15 @@ class Matches:
     def finish(self) -> None:
         group = {"zarr_format": 3, "node_type": "group", "attributes": self.plan}
         self.objects.put(self._marker, to_json(group) if self.is_zarr else b"")
+
+    def _delete(self, paths: list[str]) -> None:
+        """A bucket that forbids deleting may not say so, and old blocks would pass for new."""
+        self.objects.each(self.objects.delete, paths)
+        if paths and (left := sorted({*paths} & {*self.objects.find()})):
+            raise StoreError(
+                f"Cannot delete {self.objects.name(left[0])}, which an earlier comparison wrote. "
+                "Give --out a new name, or allow deleting there."
+            )
 
     @property
     def _marker(self) -> str:

@@ -11,18 +11,24 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
 
 from xdomain_dask.errors import StoreError, XDomainError
-from xdomain_dask.urls import absolute, filesystem, protocol_of, redact
+from xdomain_dask.urls import EXTRAS, absolute, filesystem, protocol_of, redact
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-RETRY_PAUSES = (0.2, 1.0, 3.0)
+RETRY_PAUSES = (0.2, 1.0, 3.0, 8.0)
 PARALLEL_REQUESTS = 16
+_ABSENT = FileNotFoundError, NotADirectoryError, IsADirectoryError
+_DISK = LocalFileSystem()
+# The stores that have answered this process. Only these are waited for when they stop.
+_reached: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -53,20 +59,46 @@ class Objects:
         """An object's bytes, or None if it is absent."""
         try:
             return self._call("read", path, lambda fs, full: fs.cat_file(full))
-        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        except _ABSENT:
             return None
+
+    def get_range(self, path: str, start: int, stop: int) -> bytes | None:
+        """Bytes ``start:stop`` of an object, or None if it is absent.
+
+        A server that ignores ranges sends the whole object, which shows in the length.
+        """
+        try:
+            return self._call(
+                "read", path, lambda fs, full: fs.cat_file(full, start=start, end=stop)
+            )
+        except _ABSENT:
+            return None
+
+    def create(self, path: str, data: bytes) -> bool:
+        """Write an object unless it exists. Of several who try at once, one gets True.
+
+        A store without conditional writes only looks first, or not at all.
+        """
+        write = _create_file if self.is_local else _create_object
+        try:
+            self._write(path, data, write)
+        except FileExistsError:
+            return self.get(path) == data  # A retry may have met its own first attempt.
+        return True
 
     def put(self, path: str, data: bytes) -> None:
         """Write an object, so that a reader sees all of it or none."""
+        self._write(path, data, _put_file if self.is_local else _put_object)
+
+    def _write(self, path: str, data: bytes, write: Callable[[Any, str, bytes], None]) -> None:
         if protocol_of(self.url) in ("http", "https"):
             raise StoreError(
                 f"Cannot write to {self}: a web server is read-only. "
                 "Build in a folder or a bucket, then copy the study to the server."
             )
-        write = _put_file if self.is_local else lambda fs, full, data: fs.pipe_file(full, data)
         try:
             self._call("write", path, lambda fs, full: write(fs, full, data))
-        except (FileNotFoundError, NotADirectoryError, IsADirectoryError) as error:
+        except _ABSENT as error:
             raise StoreError(
                 f"Cannot write {self.name(path)}: {redact(str(error))}. "
                 "Check that the bucket exists and that the path is a folder."
@@ -74,7 +106,7 @@ class Objects:
 
     def find(self, folder: str = "") -> list[str]:
         """Every object below ``folder``, by its path from the root. Only builds list objects."""
-        _, root = filesystem(self.url, self.storage_options)
+        _, root = self._filesystem()
         found = self._listing(folder, lambda fs, full: fs.find(full))
         return [name.removeprefix(root).lstrip("/") for name in found]
 
@@ -88,6 +120,22 @@ class Objects:
         with suppress(FileNotFoundError):
             self._call("delete", path, _remove)
 
+    def delete_each(self, paths: list[str], *, tidy: bool = False) -> None:
+        """Remove objects, in one request if the store can.
+
+        ``tidy`` also removes the folders that this empties, so no task may be writing to them.
+        """
+
+        def remove(fs: AbstractFileSystem, root: str) -> None:
+            if self.is_local:
+                _remove_files(root, paths, tidy)
+            else:
+                fs.rm([f"{root}/{path}" for path in paths])
+
+        if paths:
+            with suppress(FileNotFoundError):
+                self._call("delete from", "", remove)
+
     def each(self, action: Callable[[T], R], items: list[T]) -> list[R]:
         """Apply ``action`` to every item, overlapping the round trips to a remote store."""
         if self.is_local or len(items) < 2:
@@ -98,16 +146,18 @@ class Objects:
     def _listing(self, folder: str, action: Callable[[Any, str], list[str]]) -> list[str]:
         try:
             return self._call("list", folder, action)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
 
     def _call(self, verb: str, path: str, action: Callable[[AbstractFileSystem, str], T]) -> T:
         pauses = iter(() if self.is_local else RETRY_PAUSES)
         while True:
             try:
-                fs, root = filesystem(self.url, self.storage_options)
-                return action(fs, f"{root}/{path}".rstrip("/"))
-            except (XDomainError, FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                fs, root = self._filesystem()
+                result = action(fs, f"{root}/{path}".rstrip("/"))
+                _reached.add(self.url)
+                return result
+            except (XDomainError, FileExistsError, *_ABSENT):
                 raise
             except Exception as error:  # Each backend has exception types of its own.
                 remedy = self._remedy_if_lasting(error)
@@ -122,7 +172,19 @@ class Objects:
                     ) from None
                 time.sleep(pause)
 
+    def _filesystem(self) -> tuple[AbstractFileSystem, str]:
+        if self.is_local:  # Parsing the path anew would cost more than most reads.
+            return _DISK, self.url
+        options = dict(self.storage_options or {})
+        if EXTRAS.get(protocol_of(self.url)) == "s3":
+            # We retry ourselves, and botocore's five attempts would multiply ours.
+            given = options.get("config_kwargs", {})
+            options["config_kwargs"] = {"retries": {"total_max_attempts": 1}, **given}
+        return filesystem(self.url, options)
+
     def _remedy_if_lasting(self, error: Exception) -> str | None:
+        if self.url not in _reached and re.search("(?i)(not|cannot) connect", str(error)):
+            return "Check the address or the endpoint, and that its server is running."
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return "Free some space, then run the same command again: finished parts are kept."
         if isinstance(error, NotImplementedError):
@@ -142,7 +204,7 @@ class Objects:
 
 def _put_file(_: AbstractFileSystem, path: str, data: bytes) -> None:
     # An object store's PUT is atomic by itself; a folder needs this to behave alike.
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    _make_folder_for(path)
     partial = f"{path}.{uuid.uuid4().hex[:8]}.partial"
     try:
         with open(partial, "wb") as file:
@@ -151,6 +213,44 @@ def _put_file(_: AbstractFileSystem, path: str, data: bytes) -> None:
     finally:
         with suppress(FileNotFoundError):
             os.remove(partial)
+
+
+def _put_object(fs: AbstractFileSystem, path: str, data: bytes) -> None:
+    fs.pipe_file(path, data)
+
+
+def _create_file(_: AbstractFileSystem, path: str, data: bytes) -> None:
+    _make_folder_for(path)
+    with open(path, "xb") as file:
+        file.write(data)
+
+
+def _create_object(fs: AbstractFileSystem, path: str, data: bytes) -> None:
+    try:
+        fs.pipe_file(path, data, mode="create")
+    except OSError as error:
+        if fs.exists(path):  # Servers word a failed condition in many ways.
+            raise FileExistsError(path) from None
+        if error.errno != errno.ENOSYS:
+            raise
+        fs.pipe_file(path, data)
+
+
+def _make_folder_for(path: str) -> None:
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    except FileExistsError as error:
+        raise NotADirectoryError(f"{error.filename} is a file") from None
+
+
+def _remove_files(root: str, paths: list[str], tidy: bool) -> None:
+    for path in paths:
+        with suppress(FileNotFoundError):
+            os.remove(f"{root}/{path}")
+    folders = {folder for path in paths for folder in PurePosixPath(path).parents[:-1] if tidy}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            os.rmdir(f"{root}/{folder}")
 
 
 def _remove(fs: AbstractFileSystem, path: str) -> None:

@@ -3,36 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from xdomain_dask.errors import DamagedStoreError, NotBuiltError, StoreError
-from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.artifact import PLAN, Artifact
 from xdomain_dask.store.checksums import Json, parse, seal, unseal
-from xdomain_dask.store.draft import PLAN
 from xdomain_dask.store.lease import LEASE
 from xdomain_dask.store.objects import Objects
 
 FORMAT = "xdomain-dask"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ROOT = "study.json"
-KINDS = (
-    "shards",
-    "catalog",
-    "words",
-    "phrases",
-    "terms",
-    "embeddings",
-    "joint",
-    "contexts",
-    "hierarchy",
-    "mappings",
-    "rankings",
-    "index",
-    "documents",
-)
 ARTIFACT_KEY = re.compile(r"[0-9a-f]{16}")
+KIND = re.compile(r"[a-z]+")
+# With fewer, there is nothing to train, and only a bridge that names the domain tries.
+FEWEST_TERMS = 20
 
 
 def bridge_name(base: str, target: str) -> str:
@@ -59,9 +46,18 @@ class Edition:
     artifacts: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     @property
-    def bridged_domains(self) -> list[str]:
+    def prepared_domains(self) -> list[str]:
+        """Those that get vectors, contexts and a tree, so that any pair of them can be asked."""
         used = {name for pair in self.bridges for name in pair}
-        return [name for name in self.domains if name in used]
+        return [
+            name
+            for name, size in self.domains.items()
+            if name in used or size["terms"] >= FEWEST_TERMS
+        ]
+
+    @property
+    def folders(self) -> set[str]:
+        return {folder for names in self.artifacts.values() for folder, _ in names.values()}
 
     def includes(self, other: Edition) -> bool:
         """Whether ``other`` made nothing that this edition lacks."""
@@ -92,6 +88,7 @@ class Contents:
         return self._opened.setdefault((folder, checksum), Artifact(self.objects, folder, checksum))
 
     def add(self, kind: str, name: str, artifact: Artifact) -> None:
+        self._opened[artifact.folder, artifact.checksum] = artifact
         self.edition.artifacts.setdefault(kind, {})[name] = [artifact.folder, artifact.checksum]
 
     def __iter__(self) -> Iterator[Artifact]:
@@ -101,19 +98,45 @@ class Contents:
 
 @dataclass
 class Root:
-    """The edition that answers questions, and the one that a build has not finished yet."""
+    """The edition that answers questions, and the one that a build has not finished yet.
+
+    ``retired`` editions, newest first, hold domains that have left the study. ``format_version``
+    is the one that the root was read in.
+    """
 
     finished: Edition | None = None
     building: Edition | None = None
+    retired: list[Edition] = field(default_factory=list)
+    format_version: int = FORMAT_VERSION
 
     @property
     def editions(self) -> list[Edition]:
         """Newest first."""
         return [edition for edition in (self.building, self.finished) if edition]
 
+    def left_behind_by(self, edition: Edition) -> list[Edition]:
+        """The editions to keep for their domains that ``edition`` and all newer ones lack."""
+        kept, held = [], set(edition.domains)
+        for older in (*self.editions, *self.retired):
+            # An unfinished one that never came to training is quick to make again.
+            is_dear = older is not self.building or "embeddings" in older.artifacts
+            if is_dear and not held.issuperset(older.domains):
+                kept.append(older)
+                held.update(older.domains)
+        return kept
+
+    @property
+    def retired_domains(self) -> list[str]:
+        """Those that have left the study, and whose artifacts it still keeps."""
+        present = {name for edition in self.editions for name in edition.domains}
+        return sorted({name for edition in self.retired for name in edition.domains} - present)
+
 
 def read_root(objects: Objects) -> Root:
-    data = objects.get(ROOT)
+    return _parse_root(objects, objects.get(ROOT))
+
+
+def _parse_root(objects: Objects, data: bytes | None) -> Root:
     if data is None and not _holds_artifacts(objects):
         raise StoreError(
             f"There is no study at {objects}: it has no {ROOT}. "
@@ -127,11 +150,16 @@ def read_root(objects: Objects) -> Root:
             "Run the study's build command again to repair it."
         )
     finished, building = (document[key] for key in ("finished", "building"))
-    return Root(finished and Edition(**finished), building and Edition(**building))
+    return Root(
+        finished and Edition(**finished),
+        building and Edition(**building),
+        [Edition(**edition) for edition in document.get("retired", [])],
+        document["format_version"],
+    )
 
 
 def write_root(objects: Objects, root: Root) -> None:
-    objects.put(ROOT, seal({"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(root)}))
+    objects.put(ROOT, seal({**asdict(root), "format": FORMAT, "format_version": FORMAT_VERSION}))
 
 
 def root_to_build_on(objects: Objects) -> Root:
@@ -141,7 +169,7 @@ def root_to_build_on(objects: Objects) -> Root:
     if document.get("format") == FORMAT:
         _check_version(objects, document)
     if unseal(data):
-        return read_root(objects)
+        return _parse_root(objects, data)
     own = (LEASE, f"{ROOT}.", ".DS_Store")  # A killed first write leaves a partial root.
     others = [name for name in objects.children() if not name.startswith(own)]
     if others and document.get("format") != FORMAT and not _holds_artifacts(objects):
@@ -153,14 +181,16 @@ def root_to_build_on(objects: Objects) -> Root:
     return Root()
 
 
-def delete_unused(objects: Objects, edition: Edition) -> None:
-    """Delete the artifacts that ``edition`` does not use, and nothing that is not an artifact."""
-    used = {folder for names in edition.artifacts.values() for folder, _ in names.values()}
-    objects.each(objects.delete, [f for f in _artifact_folders(objects) if f not in used])
+def stored_folders(objects: Objects, kinds: Collection[str]) -> set[str]:
+    """The folders of all artifacts, finished or not, and of nothing that is not an artifact."""
+    return {*_artifact_folders(objects, [name for name in objects.children() if name in kinds])}
 
 
-def _artifact_folders(objects: Objects) -> list[str]:
-    kinds = [name for name in objects.children() if name in KINDS]
+def unused_among(folders: Collection[str], editions: Iterable[Edition]) -> list[str]:
+    return sorted({*folders}.difference(*(edition.folders for edition in editions)))
+
+
+def _artifact_folders(objects: Objects, kinds: list[str]) -> list[str]:
     return [
         f"{kind}/{key}"
         for kind, keys in zip(kinds, objects.each(objects.children, kinds), strict=True)
@@ -171,7 +201,7 @@ def _artifact_folders(objects: Objects) -> list[str]:
 
 def _holds_artifacts(objects: Objects) -> bool:
     try:
-        folders = _artifact_folders(objects)
+        folders = _artifact_folders(objects, [*filter(KIND.fullmatch, objects.children())][:50])
     except StoreError:  # Not every store can be listed.
         return False
     return any(unseal(objects.get(f"{folder}/{PLAN}")) for folder in folders)

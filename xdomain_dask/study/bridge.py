@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from xdomain_dask.errors import InputError, SettingsError
-from xdomain_dask.store.spaces import Mapping
-from xdomain_dask.study.domain import Domain
-from xdomain_dask.study.ranker import Ranker
+from xdomain_dask.checks import check_count
+from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.scoring.asked import Asked
+from xdomain_dask.scoring.domain import Domain
+from xdomain_dask.scoring.ranker import Ranker
+from xdomain_dask.store.kinds.mappings import Mapping
+from xdomain_dask.study.counterparts import Request, answer, answer_each, listed
+from xdomain_dask.study.provenance import stamped
+from xdomain_dask.urls import redact
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +27,8 @@ if TYPE_CHECKING:
     from xdomain_dask.study.documents import Alignment, BridgeDocuments
     from xdomain_dask.study.explanation import Explanation
     from xdomain_dask.study.given_articles import Given
+
+Additions = dict[str, str] | dict[str, list[str]]
 
 
 class Bridge:
@@ -56,64 +63,97 @@ class Bridge:
         return self.source.find(term) is not None
 
     def counterparts(
-        self, term: str | Iterable[str], k: int = 10, *, method: str = "fused"
+        self,
+        term: str | Iterable[str],
+        k: int = 10,
+        *,
+        method: str = "fused",
+        target_years: str | int | None = None,
+        target_where: Any = None,
+        exclude_self: bool = False,
+        **filters: Any,
     ) -> pd.DataFrame:
-        """The target's terms that best play the role that ``term`` has in the base.
+        """What best plays, in the target, the role that ``term`` has in the base.
 
         Parameters
         ----------
         term
-            A word or a name of several words; or a list of them, which adds a ``query`` column.
+            Any query: ``working families``, ``immigra*``, ``boat people|asylum seekers``. A list
+            adds a ``query`` column, and one that cannot be asked has a row whose note says why.
         k
-            How many for each term.
+            How many for each query.
         method
             ``"fused"`` weighs all the evidence. ``"cluster"``, ``"global"`` and ``"joint"`` are
             the first paper's cluster-biased maps, its single map, and its baseline with no map.
+        target_years, target_where
+            Judge the answers by these articles of the target alone.
+        exclude_self
+            Ask what else played the role, and leave the query's own spelling out.
+        filters
+            ``years``, ``where``, ``near`` and ``match_case`` choose the base's uses.
 
         Returns
         -------
         DataFrame
             ``rank``, ``term``, ``score``, ``confidence`` from 0 to 1, the term's ``count`` in
-            the target, and on the first row a ``note`` if the answer deserves doubt.
+            the target, and a ``note`` if the answer deserves doubt. It rests on ``base_uses`` in
+            ``base_articles``, and ``target_uses`` in ``target_articles``.
         """
-        check_count(k)
-        if isinstance(term, str) or not isinstance(term, Iterable):
-            return self._counterparts(term, k, method)
-        queries = list(term)
-        if not queries:
-            raise InputError("The list of terms is empty. Give at least one.")
-        frames = [self._counterparts(query, k, method) for query in queries]
-        return pd.concat(frames, keys=queries, names=["query"]).droplevel(1).reset_index()
+        filters |= {"target_years": target_years, "target_where": target_where}
+        request = Request.of(k, method, exclude_self=exclude_self, **filters)
+        if queries := listed(term):
+            found = answer_each(self.ranker, queries, request)
+        else:
+            found = answer(self.ranker, request.ask(self.source, term), request)
+        return self._stamped(found, "counterparts", query=queries or term, **request.as_arguments())
 
     def explain(
-        self, term: str, counterpart: str | None = None, *, passages: int = 3
+        self, term: str, counterpart: str | None = None, *, passages: int = 3, **filters: Any
     ) -> Explanation:
         """The evidence that ``counterpart``, by default the first answer, plays ``term``'s role.
 
         It has the contexts that both share, the nearest anchors, the term's cluster, and up to
-        ``passages`` dated passages from each domain.
+        ``passages`` dated passages from each domain. ``filters`` are all of :meth:`counterparts`.
         """
         from xdomain_dask.study.explanation import explain
 
-        check_count(passages)
-        if counterpart is None:
-            counterpart = self.counterparts(term, k=1)["term"][0]
-        return explain(self, term, counterpart, passages=passages)
+        check_count(passages, "passages")
+        request = Request.of(1, "fused", **filters)
+        asked = Asked(self.source, term, request.filters)
+        return explain(self.ranker, asked, counterpart, request, passages=passages)
 
-    def changes(self, k: int = 20, *, kind: str | None = None) -> pd.DataFrame:
-        """The ``k`` terms whose role changed most, and the ``k`` that appeared and that vanished.
+    def changes(
+        self,
+        k: int = 20,
+        kind: str | None = None,
+        terms: str | Iterable[str] | None = None,
+        names: bool = False,
+    ) -> pd.DataFrame:
+        """The ``k`` words whose meaning moved most, and the ``k`` terms that appeared and vanished.
+
+        Parameters
+        ----------
+        kind
+            Only the ``"changed"``, ``"appeared"`` or ``"vanished"``.
+        terms
+            Score all of these queries, however rare, and no others.
+        names
+            Let names be among the changed. By default those are ordinary words in wide use.
 
         Returns
         -------
         DataFrame
-            ``kind`` (changed, appeared or vanished; pass one to get only those), ``rank`` within
-            it, ``term``, ``score``, ``base_count`` and ``target_count``; and for a term of the
-            base, its ``counterpart``.
+            ``kind``, ``rank`` within it, ``term``, ``score``, ``base_count``, ``target_count``, and
+            for a term of the base its ``counterpart`` and that one's ``confidence``. The evidence
+            is how many ``times_noise`` it moved, the contexts ``lost`` and ``gained``, and a
+            ``base_passage`` and a ``target_passage`` from ``base_id`` and ``target_id``.
         """
         from xdomain_dask.study.changes import find_changes
 
         check_count(k)
-        return find_changes(self, k, kind)
+        queries = None if terms is None else listed(terms) or [terms]
+        found = find_changes(self.ranker, k, kind, queries, names=names)
+        return self._stamped(found, "changes", kind=kind, terms=queries, names=names)
 
     def cluster_path(self, term: str) -> pd.DataFrame:
         """The clusters from the root down to ``term``.
@@ -127,7 +167,7 @@ class Bridge:
         """
         from xdomain_dask.study.tree_view import cluster_path
 
-        return cluster_path(self, self.source.id_of(term))
+        return cluster_path(self.ranker, self.source.id_of(term))
 
     def matrix(self, cluster: int | None = None) -> NDArray[np.float32]:
         """A cluster's map, or the global one: (target dimensions, base dimensions).
@@ -136,7 +176,9 @@ class Bridge:
         """
         from xdomain_dask.study.tree_view import matrix_of
 
-        return matrix_of(self, int(self.mapping.clusters[0]) if cluster is None else cluster)
+        cluster = int(self.mapping.clusters[0]) if cluster is None else cluster
+        check_count(cluster, "cluster", least=0)
+        return matrix_of(self.ranker, cluster)
 
     def translate(self, text: str, *, least_confidence: float = 0.3) -> str:
         """Rewrite ``text`` in the target's terms.
@@ -172,27 +214,81 @@ class Bridge:
         text: str | None = None,
         file: Given | None = None,
         metric_weight: float = 0.0,
+        without: str | Iterable[str] = (),
+        adding: Additions | None = None,
+        target_years: str | int | None = None,
+        target_where: Any = None,
+        **filters: Any,
     ) -> pd.DataFrame:
         """The target's ``k`` articles most like a base article's ``id``, a ``text`` or a ``file``.
 
-        ``metric_weight``, from 0 to 1, is the share of the score that comes from the learned
-        metric. Only articles that score above 0 are results.
+        In a text of up to 60 words, each word counts as itself or as its counterparts, and
+        ``"quoted phrases"``, ``*`` and ``|`` work. A longer one is compared as a whole article.
+
+        Parameters
+        ----------
+        metric_weight
+            From 0 to 1: the share of the score that comes from the learned metric.
+        without, adding
+            The :meth:`expansions` to strike out; and for a word of the text, further queries.
+        target_years, target_where
+            Only these articles can be results.
+        filters
+            ``years``, ``where``, ``near`` and ``match_case`` choose the base's uses of a short
+            text's words, from which their counterparts are found.
 
         Returns
         -------
         DataFrame
-            ``rank``, ``id``, ``date``, ``title``, ``score``, and the terms that add most to it as
-            ``matches``.
+            ``rank``, ``id``, ``date``, ``title``, a ``score`` above 0, the words that add most to
+            it as ``matches``, a ``snippet`` with the (start, stop) of its ``marks``, and the
+            ``expansions`` that matched.
         """
-        return self._documents.similar(id, text, file, k=k, metric_weight=metric_weight)
+        from xdomain_dask.scoring.matcher import check_metric_weight
+        from xdomain_dask.study.similar import Wishes
+
+        check_count(k)
+        check_metric_weight(metric_weight)
+        wishes = Wishes.of(without, adding, target_years, target_where, **filters)
+        sought = self._documents.sought(id, text, file, wishes)
+        found = sought.articles(self._documents.matcher, k, metric_weight)
+        given = {"id": id and str(id), "text": text, "file": file and redact(os.fspath(file))}
+        given |= wishes.as_arguments()
+        return self._stamped(found, "similar_documents", metric_weight=metric_weight, **given)
+
+    def expansions(
+        self,
+        text: str | None = None,
+        *,
+        id: str | None = None,
+        file: Given | None = None,
+        without: str | Iterable[str] = (),
+        adding: Additions | None = None,
+        **filters: Any,
+    ) -> pd.DataFrame:
+        """What :meth:`similar_documents` looks for, given the same arguments.
+
+        Returns
+        -------
+        DataFrame
+            Each ``word`` of the text with each ``expansion``, its ``weight`` up to 1, and the
+            number of the target's ``articles`` that have it.
+        """
+        from xdomain_dask.study.similar import Wishes
+
+        wishes = Wishes.of(without, adding, **filters)
+        found = self._documents.sought(id, text, file, wishes).expansions()
+        given = {"id": id and str(id), "text": text, "file": file and redact(os.fspath(file))}
+        return self._stamped(found, "expansions", **given, **wishes.as_arguments())
 
     def similarity(
         self, a: Given, b: Given, *, method: Alignment = "terms", metric_weight: float = 0.0
     ) -> float:
         """How alike ``a`` of the base and ``b`` of the target are: each an id, a text or a Path.
 
-        ``"terms"`` gives the score of :meth:`similar_documents`. ``"transport"`` aligns the terms
-        by optimal transport, so that terms which are only alike count too.
+        ``"terms"`` gives the score that :meth:`similar_documents` gives for a whole article.
+        ``"transport"`` aligns the terms by optimal transport, so that terms which are only alike
+        count too.
         """
         return self._documents.similarity(a, b, method=method, metric_weight=metric_weight)
 
@@ -212,17 +308,26 @@ class Bridge:
 
         ``counterpart`` is by default the first answer.
         """
-        from xdomain_dask.study.plots.neighbourhoods import draw_neighbourhoods
+        from xdomain_dask.display.plots.neighbourhoods import Neighbourhood, draw_neighbourhoods
+        from xdomain_dask.study.tree_view import neighbourhood
 
         check_count(k)
-        query = self.source.id_of(term)
-        if counterpart is None:
-            return draw_neighbourhoods(self, query, int(self.ranker.best(query, 1)[0][0]), k)
-        return draw_neighbourhoods(self, query, self.destination.id_of(counterpart), k)
+        base, target, query = self.source, self.destination, self.source.id_of(term)
+        other = (
+            self.ranker.best(query, 1)[0][0] if counterpart is None else target.id_of(counterpart)
+        )
+        ours, theirs = neighbourhood(base, query, k), neighbourhood(target, other, k)
+        mapped = unit_rows(self.mapping.mapped.take(ours))
+        return draw_neighbourhoods(
+            Neighbourhood(base.name, base.vocabulary.written[ours].tolist(), mapped),
+            Neighbourhood(
+                target.name, target.vocabulary.written[theirs].tolist(), target.space[theirs]
+            ),
+        )
 
     def plot_cluster_path(self, term: str) -> Figure:
         """A picture of :meth:`cluster_path`, with the anchors' weights."""
-        from xdomain_dask.study.plots.cluster_path import draw_cluster_path
+        from xdomain_dask.display.plots.cluster_path import draw_cluster_path
 
         return draw_cluster_path(self.cluster_path(term), self.base, self.target)
 
@@ -230,41 +335,26 @@ class Bridge:
         self, a: Given, b: Given, *, k: int = 20, method: Alignment = "terms"
     ) -> Figure:
         """Two documents, with the ``k`` heaviest pairs of :meth:`align` linked."""
-        from xdomain_dask.study.plots.alignment import draw_alignment, heading_of
+        from xdomain_dask.display.plots.alignment import draw_alignment
+        from xdomain_dask.study.given_articles import heading_of
 
         check_count(k)
         pairs = self.align(a, b, method=method)
         return draw_alignment(pairs, heading_of(self.source, a), heading_of(self.destination, b), k)
 
     def _repr_html_(self) -> str:
-        from xdomain_dask.study.html import render
+        from xdomain_dask.display.html import render
 
         sizes = self.source.contents.edition.domains
         domains = {name: sizes[name] for name in (self.base, self.target)}
-        return render("bridge", bridge=self, domains=domains)
+        held = {"anchors": len(self.mapping.anchors), "methods": self.ranker.methods}
+        return render("bridge", base=self.base, target=self.target, domains=domains, **held)
 
     @cached_property
     def _documents(self) -> BridgeDocuments:
         from xdomain_dask.study.documents import BridgeDocuments
 
-        return BridgeDocuments(self)
+        return BridgeDocuments(self.ranker)
 
-    def _counterparts(self, term: str, k: int, method: str) -> pd.DataFrame:
-        query = self.source.id_of(term)
-        terms, scores, confidences = self.ranker.best(query, k, method)
-        described = self.destination.describe(terms)
-        return pd.DataFrame(
-            {
-                "rank": range(1, len(terms) + 1),
-                "term": described.pop("term"),
-                "score": scores.astype(float),
-                "confidence": confidences,
-                **described,
-                "note": [self.ranker.doubt(query, confidences[0])] + [""] * (len(terms) - 1),
-            }
-        )
-
-
-def check_count(k: object) -> None:
-    if not isinstance(k, Integral) or int(k) < 1:
-        raise SettingsError(f"The number of results (k) must be 1 or more, not {k!r}.")
+    def _stamped(self, table: pd.DataFrame, call: str, **arguments: Any) -> pd.DataFrame:
+        return stamped(table, self.source, call, base=self.base, target=self.target, **arguments)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,12 +14,13 @@ import pandas as pd
 
 from xdomain_dask.errors import InputError, NotBuiltError, UnknownNameError, XDomainWarning
 from xdomain_dask.methods.scores import bootstrap_interval, paired_p_value, rank_of_answer
+from xdomain_dask.scoring.ranker import Ranker
+from xdomain_dask.study.counterparts import CANNOT_ASK, Request, answer
 from xdomain_dask.study.gold import Question
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from xdomain_dask.study.study import Study
 
 DEPTH = 100
 CUTOFFS = (1, 5, 10, 20, 50)
@@ -33,7 +34,8 @@ class Evaluation:
     ----------
     rows
         One row for each method and question: method, base, target, query, answers, same_word,
-        known, rank (missing if no answer is in the first 100), first and its confidence.
+        known, rank (missing if no answer is in the first 100), first and its confidence; the
+        gold set's filters; and a note that says why a question could not be asked.
     """
 
     rows: pd.DataFrame
@@ -65,12 +67,12 @@ class Evaluation:
 
     def plot(self) -> Figure:
         """A picture of each method's mean reciprocal rank, with its interval."""
-        from xdomain_dask.study.plots.scores import draw_methods
+        from xdomain_dask.display.plots.scores import draw_methods
 
         return draw_methods(self.summary)
 
     def _repr_html_(self) -> str:
-        from xdomain_dask.study.html import render
+        from xdomain_dask.display.html import render
 
         return render("evaluation", summary=self.summary, cutoffs=CUTOFFS)
 
@@ -78,32 +80,39 @@ class Evaluation:
         return self.summary.round(3).to_string(index=False)
 
 
-def evaluate(study: Study, questions: Sequence[Question], methods: Sequence[str]) -> Evaluation:
+def evaluate(
+    ranker_of: Callable[[str, str], Ranker],
+    questions: Sequence[Question],
+    methods: Sequence[str],
+    arguments: dict[str, Any],
+) -> Evaluation:
+    """``arguments`` hold for every question whose row does not give its own."""
     rows = []
     no_bridge: Counter[str] = Counter()
     for question in questions:
+        ranker, note = None, ""
         try:
-            bridge = study.bridge(question.base, question.target)
+            ranker = ranker_of(question.base, question.target)
         except (UnknownNameError, NotBuiltError) as error:
-            no_bridge[str(error)] += 1
-            bridge = None
-        known = bridge is not None and question.query in bridge
+            no_bridge[note := str(error)] += 1
         for method in methods:
+            request = Request.of(DEPTH, method, **arguments | dict(question.filters))
             row: dict[str, Any] = {
                 "method": method,
-                **vars(question),
+                "base": question.base,
+                "target": question.target,
+                "query": question.query,
                 "answers": "|".join(question.answers),
                 "same_word": question.query.casefold() in map(str.casefold, question.answers),
-                "known": known,
+                "known": False,
                 "rank": None,
                 "first": None,
                 "confidence": np.nan,
+                "note": note,
             }
-            if bridge is not None and known:
-                found = bridge.counterparts(question.query, k=DEPTH, method=method)
-                row["rank"] = rank_of_answer(found["term"], question.answers)
-                row["first"], row["confidence"] = found["term"][0], found["confidence"][0]
-            rows.append(row)
+            rows.append(
+                row | dict(question.filters) | (_ask(ranker, question, request) if ranker else {})
+            )
     if no_bridge:
         summary = f"{no_bridge.total():,} of the {len(questions):,} questions have no bridge here"
         if no_bridge.total() == len(questions):
@@ -112,6 +121,27 @@ def evaluate(study: Study, questions: Sequence[Question], methods: Sequence[str]
             f"{summary}, and score 0. {next(iter(no_bridge))}", XDomainWarning, stacklevel=3
         )
     return Evaluation(pd.DataFrame(rows).astype({"rank": "Int64"}))
+
+
+def _ask(ranker: Ranker, question: Question, request: Request) -> dict[str, Any]:
+    ranker.space(request.method)
+    try:
+        found = answer(ranker, request.ask(ranker.base, question.query), request)
+    except NotBuiltError:
+        raise  # The study's lack, and no fault of this question.
+    except CANNOT_ASK as error:
+        return {"note": str(error)}
+    rank, first = _rank(found, question.answers), found.iloc[0]
+    return {"known": True, "rank": rank, "first": first["term"], "confidence": first["confidence"]}
+
+
+def _rank(found: pd.DataFrame, answers: Sequence[str]) -> int | None:
+    """A row is right under any of its spellings."""
+    variants = found.get("variants", [""] * len(found))
+    for rank, (term, others) in enumerate(zip(found["term"], variants, strict=True), start=1):
+        if rank_of_answer([term, *others.split(", ")], answers):
+            return rank
+    return None
 
 
 def _figures(rows: pd.DataFrame) -> dict[str, Any]:

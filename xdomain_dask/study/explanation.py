@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import json
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from xdomain_dask.errors import InputError, counted, quoted
+from xdomain_dask.scoring.answers import Answers, find_answers
+from xdomain_dask.scoring.asked import Asked
+from xdomain_dask.scoring.ranker import Ranker
+from xdomain_dask.scoring.resolver import NoUsesError
+from xdomain_dask.scoring.scorer import Scorer
+from xdomain_dask.study.counterparts import Request, few_uses, remarks
 from xdomain_dask.study.passages import COLUMNS, find_passages
 from xdomain_dask.study.tree_view import cluster_members
-
-if TYPE_CHECKING:
-    from xdomain_dask.study.bridge import Bridge
+from xdomain_dask.text.query import has_operators
 
 SHOWN_CONTEXTS = 15
 SHOWN_ANCHORS = 8
 WIDTH = 100
+DEPTH = 100
+SUPPORT = ("base_uses", "base_articles", "target_uses", "target_articles")
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,6 +51,8 @@ class Explanation:
     passages
         Both terms in use: ``domain``, article ``id``, ``date``, ``title`` and ``passage``, in
         which ``start`` and ``stop`` bound the term.
+    support
+        The ``base_uses``, ``base_articles``, ``target_uses`` and ``target_articles`` behind it.
     notes
         Reasons for doubt, and evidence that this study cannot give.
     """
@@ -59,6 +70,14 @@ class Explanation:
     cluster: list[str]
     passages: pd.DataFrame
     notes: list[str]
+    support: dict[str, int]
+
+    @property
+    def support_text(self) -> str:
+        own = self.support
+        base = f"{counted(own['base_uses'], 'use')} in {counted(own['base_articles'], 'article')}"
+        target = f"{own['target_uses']:,} in {own['target_articles']:,}"
+        return f"{base} of {self.base}, and {target} of {self.target}"
 
     @property
     def marked_contexts(self) -> list[str]:
@@ -74,13 +93,14 @@ class Explanation:
         }
 
     def _repr_html_(self) -> str:
-        from xdomain_dask.study.html import render
+        from xdomain_dask.display.html import render
 
         return render("explanation", why=self)
 
     def __repr__(self) -> str:
         signals = (f"{row.signal} {row.adds:+.2f}" for row in self.signals.itertuples())
         lists = {
+            "Rests on": self.support_text if self.support else "",
             "Score": ", ".join(signals),
             "Shared contexts": ", ".join(self.marked_contexts),
             "Nearest anchors": ", ".join(self.anchors["anchor"]),
@@ -99,51 +119,96 @@ class Explanation:
         return "\n".join(lines)
 
 
-def explain(bridge: Bridge, term: str, counterpart: str, *, passages: int) -> Explanation:
-    base, target, ranker = bridge.source, bridge.destination, bridge.ranker
-    query, answer = base.id_of(term), target.id_of(counterpart)
-    rank, score, confidence = ranker.standing(query, answer)
-    notes = [note] if (note := ranker.doubt(query, confidence)) else []
+def explain(
+    ranker: Ranker, asked: Asked, counterpart: str | None, request: Request, *, passages: int
+) -> Explanation:
+    base, target = ranker.base, ranker.target
+    scorer = Scorer(ranker, asked, exclude_self=request.exclude_self)
+    answers, place = _standing(scorer, counterpart, request)
+    candidate, confidence = answers.found[place], float(answers.confidence[place])
+    name = answers.spellings(candidate)[0]
+    # The contexts are those of the variant that earned the score, and the passages show any.
+    scored, other = (
+        _as_asked(scorer, name if candidate.phrase else entry, request)
+        for entry in (candidate.entry, candidate.head)
+    )
+    notes = [
+        *remarks(ranker, asked, confidence),
+        few_uses(other.support and other.support[0], target),
+    ]
 
     contexts = pd.DataFrame(columns=["context", "position", "adds"])
-    found = pd.DataFrame(columns=COLUMNS)
-    if base.has_text:
-        ids, positions, adds = ranker.shared_contexts(query, answer, SHOWN_CONTEXTS)
+    shown, support = pd.DataFrame(columns=COLUMNS), {}
+    if asked.support and other.support:
+        ids, positions, adds = scorer.shared_contexts(scored.contexts, SHOWN_CONTEXTS)
         written = target.vocabulary.written[ids]
         contexts = pd.DataFrame({"context": written, "position": positions, "adds": adds})
         words = target.vocabulary.terms[ids].tolist()
-        sides = (base, query), (target, answer)
-        found = pd.concat(
-            [find_passages(*side, k=passages, contexts=words) for side in sides], ignore_index=True
-        )
+        sides = (find_passages(side, k=passages, contexts=words) for side in (asked, other))
+        shown = pd.concat(sides, ignore_index=True)
+        support = dict(zip(SUPPORT, [*asked.support, *other.support], strict=True))
     else:
         notes.append("A study of imported vectors has no contexts or passages to show.")
     return Explanation(
-        term=base.vocabulary.written[query],
-        counterpart=target.vocabulary.written[answer],
+        term=asked.written,
+        counterpart=name,
         base=base.name,
         target=target.name,
-        rank=rank,
-        score=score,
+        rank=place + 1,
+        score=candidate.score,
         confidence=confidence,
-        signals=pd.DataFrame(
-            [(name, float(values[answer])) for name, values in ranker.signals(query).items()],
-            columns=["signal", "adds"],
-        ),
+        signals=pd.DataFrame(answers.signals(candidate).items(), columns=["signal", "adds"]),
         contexts=contexts,
-        anchors=_nearest_anchors(bridge, query, answer),
-        cluster=cluster_members(base, query),
-        passages=found,
-        notes=notes,
+        anchors=_nearest_anchors(ranker, asked, other),
+        cluster=[] if asked.stored is None else cluster_members(base, asked.stored),
+        passages=shown,
+        notes=list(filter(None, notes)),
+        support=support,
     )
 
 
-def _nearest_anchors(bridge: Bridge, query: int, answer: int) -> pd.DataFrame:
-    base, target = bridge.source, bridge.destination
-    anchors = bridge.mapping.anchors
-    ours, theirs = anchors[(anchors[:, 0] != query) & (anchors[:, 1] != answer)].T
-    to_term = base.space[ours] @ base.space[query]
-    to_counterpart = target.space[theirs] @ target.space[answer]
+def _standing(scorer: Scorer, counterpart: str | None, request: Request) -> tuple[Answers, int]:
+    """Answers that hold the counterpart, under any of its names, and its place among them."""
+    target, entries = scorer.ranker.target, scorer.entries
+    rank = partial(find_answers, scorer, filters=request.target)
+    answers = rank(DEPTH)
+    if counterpart is None:
+        return answers, 0
+    for place, candidate in enumerate(answers.found):
+        if counterpart in answers.spellings(candidate):
+            return answers, place
+    other = Asked(target, counterpart, request.target)
+    if other.entry is None and not (entries.things and not has_operators(other.query)):
+        raise InputError(f"The counterpart must be one term, not {quoted(counterpart)}.")
+    head = -1 if other.entry is None else entries.heads[other.entry]
+    spelling = other.spellings[0] if other.entry is None else ""
+    for depth in (DEPTH, len(entries.heads) + DEPTH):
+        answers = rank(depth, also=spelling)
+        for place, candidate in enumerate(answers.found):
+            if candidate.head == head and (
+                not candidate.phrase or candidate.phrase.spelling == spelling
+            ):
+                return answers, place
+    raise InputError(f"{quoted(counterpart)} is the query itself, which exclude_self leaves out.")
+
+
+def _as_asked(scorer: Scorer, answer: int | str, request: Request) -> Asked:
+    target, entries = scorer.ranker.target, scorer.entries
+    if isinstance(answer, str):
+        return Asked(target, answer, request.target)
+    reading = entries.reading(answer)
+    spelling = target.vocabulary.terms[reading.term if reading else answer]
+    with suppress(NoUsesError):  # The filters may leave only another of the thing's variants.
+        return Asked(target, spelling, request.target, reading=reading)
+    return Asked(target, spelling, reading=reading)
+
+
+def _nearest_anchors(ranker: Ranker, asked: Asked, other: Asked) -> pd.DataFrame:
+    base, target = ranker.base, ranker.target
+    anchors = ranker.mapping.anchors
+    ours, theirs = anchors[(anchors[:, 0] != asked.stored) & (anchors[:, 1] != other.stored)].T
+    to_term = base.space[ours] @ asked.vector
+    to_counterpart = target.space[theirs] @ other.vector
     nearest = np.argsort(-np.minimum(to_term, to_counterpart), kind="stable")[:SHOWN_ANCHORS]
     return pd.DataFrame(
         {
@@ -156,7 +221,6 @@ def _nearest_anchors(bridge: Bridge, query: int, answer: int) -> pd.DataFrame:
 
 
 def _wrapped(text: str, indent: int) -> str:
-
     return textwrap.fill(
         text, WIDTH, initial_indent=" " * indent, subsequent_indent=" " * (indent + 2)
     )

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
+import textwrap
 from itertools import islice
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from xdomain_dask.errors import InputError, UnknownNameError
+from xdomain_dask import inputs
+from xdomain_dask.errors import InputError, UnknownNameError, quoted
 from xdomain_dask.methods.documents import article_vectors, with_titles
-from xdomain_dask.store.documents import ArticleVectors
-from xdomain_dask.study.domain import Domain
-from xdomain_dask.study.term_counts import count_terms
-from xdomain_dask.text import readers
+from xdomain_dask.scoring.domain import Domain
+from xdomain_dask.scoring.term_counts import count_terms
+from xdomain_dask.store.kinds.documents import ArticleVectors
 from xdomain_dask.urls import redact
 
 Given = str | os.PathLike[str]
@@ -41,7 +42,9 @@ def of_id(domain: Domain, article_id: str) -> csr_array:
     position = domain.catalog.position_of(article_id)
     if position is None:
         hint = _where_else(domain, article_id)
-        raise UnknownNameError(f"No article of {domain.name} has the id {article_id!r}. {hint}")
+        raise UnknownNameError(
+            f"No article of {domain.name} has the id {quoted(article_id)}. {hint}"
+        )
     vector = ArticleVectors(domain.artifact("documents")).take(np.array([position]))
     return _checked(vector, domain, f"The article {article_id}")
 
@@ -50,7 +53,7 @@ def _where_else(domain: Domain, article_id: str) -> str:
     for name in domain.contents.edition.domains:
         if Domain(domain.contents, name, None).catalog.position_of(article_id) is not None:
             return f"It belongs to {name}."
-    return f"Its ids look like {domain.catalog.headings['id'][0].as_py()!r}."
+    return f"Its ids look like {quoted(domain.catalog.headings['id'][0].as_py())}."
 
 
 def of_text(domain: Domain, text: str, title: str | None = None) -> csr_array:
@@ -66,11 +69,8 @@ def of_file(domain: Domain, file: Given) -> csr_array:
     """Any format that a build reads, with the field names that this study's build was given."""
     built_with = domain.contents.edition.settings["input"]
     named = {key: built_with[key] for key in ("text_field", "title_field")}
-    settings, path = readers.InputSettings(**named), os.fspath(file)
-    files = readers.find_files([path]).files
-    units = readers.plan_units(files, settings, block_bytes=1 << 26, max_stripes=1)
-    batches = (b for u in units for b in readers.read_unit(u, settings, by=None, need_date=False))
-    articles = list(islice((article for batch in batches for article in batch.articles), 2))
+    settings, path = inputs.InputSettings(**named), os.fspath(file)
+    articles = list(islice(inputs.read_articles(path, settings, None), 2))
     if len(articles) != 1:
         amount = "several articles" if articles else "no text"
         raise InputError(f"{redact(path)} holds {amount}. Give a file with one article.")
@@ -79,7 +79,7 @@ def of_file(domain: Domain, file: Given) -> csr_array:
 
 def check_text(text: object) -> None:
     if not isinstance(text, str):
-        raise InputError(f"A text must be a string, not {text!r}.")
+        raise InputError(f"A text must be a string, not {quoted(text)}.")
     if not text.strip():
         raise InputError("The text is empty. Give some words.")
 
@@ -91,7 +91,26 @@ def no_known_term(domain: Domain, what: str) -> InputError:
     )
 
 
+def nothing_carried(base: Domain, target: Domain, vector: csr_array) -> InputError:
+    terms = ", ".join(base.vocabulary.written[vector.indices[:5]])
+    return InputError(
+        f"{target.name} has neither these terms ({terms}) nor a likely counterpart of any. "
+        "Give a longer text."
+    )
+
+
 def _checked(vector: csr_array, domain: Domain, what: str) -> csr_array:
     if not vector.nnz:
         raise no_known_term(domain, what)
     return vector
+
+
+def heading_of(domain: Domain, given: Given) -> tuple[str, str]:
+    """Two lines that say which document this is."""
+    if isinstance(given, os.PathLike):
+        return domain.name, os.path.basename(given)
+    position = domain.catalog.position_of(str(given))
+    if position is None:
+        return domain.name, f"“{textwrap.shorten(str(given)[:200], 36, placeholder='…')}”"
+    (row,) = domain.catalog.headings.take([position]).to_pylist()
+    return " · ".join(filter(None, [domain.name, row["date"]])), row["title"] or row["id"]

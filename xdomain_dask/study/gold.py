@@ -10,12 +10,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from xdomain_dask.errors import InputError, XDomainWarning
+from xdomain_dask.errors import InputError, XDomainError, XDomainWarning, quoted
+from xdomain_dask.inputs import read_table
+from xdomain_dask.study.counterparts import Request
 from xdomain_dask.text.domains import Period, match_domains
-from xdomain_dask.text.readers import read_table
 from xdomain_dask.urls import redact
 
 COLUMNS = ("base", "target", "query", "answers")
+FILTERS = ("near", "years", "target_years", "where", "target_where")
 WORD_AND_YEAR = re.compile(r"(.+)-(\d{4})")
 MOST_HEADING_ROWS = 10
 
@@ -30,6 +32,7 @@ class Question:
     target: str
     query: str
     answers: tuple[str, ...]
+    filters: tuple[tuple[str, str], ...] = ()
 
 
 def read_gold(path: str | os.PathLike[str], domains: Sequence[str]) -> list[Question]:
@@ -37,7 +40,7 @@ def read_gold(path: str | os.PathLike[str], domains: Sequence[str]) -> list[Ques
     name = redact(os.fspath(path))
     rows = [(line, [c.strip() for c in cells]) for line, cells in read_table(os.fspath(path))]
     for position, (line, cells) in enumerate(rows[:-1]):
-        header = [cell.casefold() for cell in cells]
+        header = [re.sub(r"[\s-]+", "_", cell.casefold()) for cell in cells]
         missing = [column for column in COLUMNS if column not in header]
         if not missing:
             return list(_from_columns(name, header, rows[position + 1 :]))
@@ -84,7 +87,14 @@ def _from_columns(name: str, header: list[str], rows: Rows) -> Iterator[Question
                 f"{name}, line {line}: the cell for {COLUMNS[values.index('')]} is empty. "
                 "Fill it in, or delete the row."
             )
-        yield Question(base, target, query, _alternatives(answers))
+        given = {key: cell for key, cell in zip(header, cells, strict=False) if key in FILTERS}
+        # pandas writes a column of years that has gaps as 1990.0.
+        filters = {k: v.removesuffix(".0") if "years" in k else v for k, v in given.items() if v}
+        try:
+            Request.of(**filters)  # type: ignore[arg-type]
+        except XDomainError as error:
+            raise InputError(f"{name}, line {line}: {error}") from None
+        yield Question(base, target, query, _alternatives(answers), tuple(filters.items()))
 
 
 def _from_word_years(name: str, rows: Rows) -> Iterator[Dated]:
@@ -92,7 +102,7 @@ def _from_word_years(name: str, rows: Rows) -> Iterator[Dated]:
         found = _word_years(cells)
         if len(found) != 2:
             raise InputError(
-                f"{name}, line {line}: cannot read {','.join(cells)!r}. "
+                f"{name}, line {line}: cannot read {quoted(','.join(cells))}. "
                 "Write each row as word-2012,word-1987."
             )
         yield found[0][1], found[0][2], found[1][1], found[1][2]
@@ -104,7 +114,7 @@ def _from_roles(name: str, rows: Rows) -> Iterator[Dated]:
         year = _year_of(cells)
         if not year:
             raise InputError(
-                f"{name}, line {line}: {cells[0]!r} is no year. Start each row with its year."
+                f"{name}, line {line}: {quoted(cells[0])} is no year. Start each row with its year."
             )
         years.append([year, *cells[1:]])
     for ours, theirs in permutations(years, 2):

@@ -1,16 +1,21 @@
-"""Dated passages that show a term in use, found through the index."""
+"""Dated passages that show a query in use."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdomain_dask.errors import SettingsError
-from xdomain_dask.study.domain import Domain
-from xdomain_dask.text.tokens import BREAK, LINE_HYPHEN, Tokenizer, mark_line_hyphens, word_of
+from xdomain_dask.scoring.asked import Asked
+from xdomain_dask.scoring.domain import Domain
+from xdomain_dask.scoring.locating import Span, around
+from xdomain_dask.scoring.uses import Uses, codes_around
+from xdomain_dask.store.kinds.positions import FLAG_BITS
+from xdomain_dask.study.concordance import locate
+from xdomain_dask.text.tokens import BREAK, word_of
 
 COLUMNS = ["domain", "id", "date", "title", "passage", "start", "stop"]
 REACH = 140  # Characters on each side of the term.
@@ -19,31 +24,41 @@ SUPPORT_WORDS = 6
 CHOICE = 2
 REPRINT_SHARE = 0.7
 
+# How many of the wanted contexts stand by a use; its article; a text; its bounds in that.
+Found = tuple[int, dict[str, Any], str, Span]
 
-def find_passages(
-    domain: Domain, term: int, *, k: int, contexts: Sequence[str] = ()
-) -> pd.DataFrame:
-    """Up to ``k`` passages from different articles, best where ``contexts`` stand near the term.
 
-    ``passage[start:stop]`` is the term itself.
+def find_passages(asked: Asked, *, k: int, contexts: Collection[str] = ()) -> pd.DataFrame:
+    """Up to ``k`` passages from different articles, best where ``contexts`` stand near the use.
+
+    ``passage[start:stop]`` is the use itself.
     """
-    _, positions, uses = domain.index.postings([term])
-    lengths = domain.catalog.headings["tokens"].to_numpy()[positions]
-    # Articles that are about the term, rather than those that are merely long.
-    chosen = positions[
-        np.argsort(-uses.astype(float) / np.sqrt(lengths), kind="stable")[: CHOICE * k]
+    if asked.domain.has_positions or asked.term is None:
+        return passages_of(asked.domain, asked.uses, k=k, contexts=contexts)
+    return _table(asked.domain, _by_reading(asked.domain, asked.term, k, set(contexts)), k)
+
+
+def passages_of(
+    domain: Domain, uses: Uses, *, k: int, contexts: Collection[str] = ()
+) -> pd.DataFrame:
+    """:func:`find_passages` among these uses."""
+    index = domain.positions
+    positions, counts = np.unique(uses.articles, return_counts=True)
+    lengths = index.starts[positions + 1] - index.starts[positions]
+    chosen = positions[_most_about(counts, lengths, k)]
+    uses = uses[np.isin(uses.articles, chosen)]
+
+    codes, inside = codes_around(index, uses, np.arange(-SUPPORT_WORDS, SUPPORT_WORDS + 1))
+    numbers = np.where(inside, codes >> FLAG_BITS, -1)
+    support = np.zeros(len(uses), int)
+    for number in {number for word in contexts for number in index.numbers(word)}:
+        support += (numbers == number).any(axis=1)
+    order = np.lexsort((-support, uses.articles))
+    best = order[np.flatnonzero(np.diff(uses.articles[order], prepend=-1))]
+    found = [
+        (int(n), *rest) for n, rest in zip(support[best], locate(domain, uses[best]), strict=True)
     ]
-    words = domain.vocabulary.terms[term].split(" ")
-    found = []
-    for article in domain.catalog.articles(chosen.tolist()):
-        text = mark_line_hyphens(article["text"])
-        if best := _best_use(_tokenizer(domain), text, words, set(contexts)):
-            support, start, stop = best
-            heading = [domain.name, article["id"], article["date"], article["title"]]
-            found.append((support, [*heading, *_excerpt(text, start, stop)]))
-    found.sort(key=lambda pair: -pair[0])
-    rows = [found[i][1] for i in without_reprints([str(row[4]) for _, row in found])[:k]]
-    return pd.DataFrame(rows, columns=COLUMNS).sort_values("date", ignore_index=True)
+    return _table(domain, [found[i] for i in uses.articles[best].searchsorted(chosen)], k)
 
 
 def without_reprints(passages: Sequence[str]) -> list[int]:
@@ -61,44 +76,50 @@ def without_reprints(passages: Sequence[str]) -> list[int]:
     return list(kept)
 
 
-def _tokenizer(domain: Domain) -> Tokenizer | None:
-    try:
-        return domain.tokenizer
-    except SettingsError:  # A plain search of the text will do for showing it.
-        return None
+def _most_about(uses: np.ndarray, lengths: np.ndarray, k: int) -> np.ndarray:
+    """Articles that are about the term, rather than those that are merely long."""
+    return np.argsort(-uses.astype(float) / np.sqrt(lengths), kind="stable")[: CHOICE * k]
 
 
-def _best_use(
-    tokenizer: Tokenizer | None, text: str, words: list[str], contexts: Collection[str]
-) -> tuple[int, int, int] | None:
-    """The number of contexts near the best use, and its bounds."""
-    located = [token for token in tokenizer.located(text) if token[0] != BREAK] if tokenizer else []
-    spelt = [word_of(form, words.count) for form, _, _ in located]
-    uses = [
-        (
-            len({*spelt[max(0, i - SUPPORT_WORDS) : i + len(words) + SUPPORT_WORDS]} & {*contexts}),
-            located[i][1],
-            located[i + len(words) - 1][2],
-        )
-        for i, word in enumerate(spelt)
-        if word == words[0] and spelt[i : i + len(words)] == words
+def _table(domain: Domain, found: Iterable[Found], k: int) -> pd.DataFrame:
+    rows = [
+        [domain.name, article["id"], article["date"], article["title"], *_excerpt(text, span)]
+        for _, article, text, span in sorted(found, key=lambda each: -each[0])
     ]
-    support, start, stop = max(uses, key=lambda use: use[0], default=(0, 0, len(text)))
-    # The bounds so far are those of whole chunks, with their punctuation.
-    bare = re.compile(r"\s*".join(map(re.escape, words)), re.IGNORECASE).search(text, start, stop)
-    if bare:
-        return support, *bare.span()
-    return (support, start, stop) if uses else None
+    rows = [rows[i] for i in without_reprints([str(row[4]) for row in rows])[:k]]
+    return pd.DataFrame(rows, columns=COLUMNS).sort_values("date", ignore_index=True)
 
 
-def _excerpt(text: str, start: int, stop: int) -> tuple[str, int, int]:
-    def tidy(piece: str) -> str:
-        return re.sub(r"\s+", " ", piece.replace(LINE_HYPHEN, "-"))
+def _excerpt(text: str, span: Span) -> tuple[str, int, int]:
+    before, term, after = around(text, span, REACH)
+    before = "…" * (span[0] > REACH) + before
+    after += "…" * (span[1] + REACH < len(text))
+    return before + term + after, len(before), len(before) + len(term)
 
-    before, after = tidy(text[max(0, start - REACH) : start]), tidy(text[stop : stop + REACH])
-    if start > REACH:
-        before = "…" + before[before.find(" ") + 1 :]
-    if stop + REACH < len(text):
-        after = after.rsplit(" ", 1)[0] + "…"
-    before, term = before.lstrip(), tidy(text[start:stop])
-    return before + term + after.rstrip(), len(before), len(before) + len(term)
+
+def _by_reading(domain: Domain, term: int, k: int, contexts: set[str]) -> Iterator[Found]:
+    """For a study of format 1, which knows only which articles use a term."""
+    _, positions, uses = domain.index.postings([term])
+    lengths = domain.catalog.headings["tokens"].to_numpy()[positions]
+    words = domain.vocabulary.terms[term].split(" ")
+    plain = re.compile(r"\s*".join(map(re.escape, words)), re.IGNORECASE)
+    for article in domain.catalog.articles(positions[_most_about(uses, lengths, k)].tolist()):
+        text = article["text"]
+        tokens = domain.tokenizer.located(text) if domain.has_tokenizer else ()
+        located = [token for token in tokens if token[0] != BREAK]
+        spelt = [word_of(form, words.count) for form, _, _ in located]
+        found = [
+            (
+                len(
+                    {*spelt[max(0, i - SUPPORT_WORDS) : i + len(words) + SUPPORT_WORDS]} & contexts
+                ),
+                (located[i][1], located[i + len(words) - 1][2]),
+            )
+            for i, word in enumerate(spelt)
+            if word == words[0] and spelt[i : i + len(words)] == words
+        ]
+        if not found and (match := plain.search(text)):
+            found = [(0, match.span())]
+        if found:
+            support, span = max(found, key=lambda use: use[0])
+            yield support, article, text, span

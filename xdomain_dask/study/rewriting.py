@@ -7,22 +7,30 @@ from dataclasses import dataclass
 
 from scipy.sparse import csr_array
 
+from xdomain_dask.scoring.ranker import Ranker
+from xdomain_dask.scoring.term_counts import count_terms
+from xdomain_dask.scoring.translator import Translator
 from xdomain_dask.study.given_articles import check_text, no_known_term
-from xdomain_dask.study.ranker import Ranker
 from xdomain_dask.text.phrases import LONGEST
 from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
 
 
+def rewrite(ranker: Ranker, translator: Translator, text: str, least_confidence: float) -> str:
+    check_text(text)
+    table = translator.table(count_terms(ranker.base, [text]).indices)
+    return _Rewriter(ranker, translator, table, least_confidence).rewrite(text)
+
+
 @dataclass(frozen=True)
-class Rewriter:
+class _Rewriter:
     """Search can afford a doubtful translation among many terms. A reader would be misled by it."""
 
     ranker: Ranker
+    translator: Translator
     table: csr_array
     least_confidence: float
 
     def rewrite(self, text: str) -> str:
-        check_text(text)
         base = self.ranker.base
         words, starts, stops = zip(*_located(base.tokenizer, text), (BREAK, 0, 0), strict=True)
         if not any(word in base.vocabulary.ids for word in words):
@@ -57,8 +65,7 @@ class Rewriter:
         chosen = self._heaviest(term)
         if chosen is None:
             return None
-        row, ranked = [self.ranker.base.vocabulary.ids[term]], self.ranker.table
-        confidence = ranked.confidence.take(row)[ranked.ids.take(row) == chosen].item()
+        confidence = self.translator.confidence(self.ranker.base.vocabulary.ids[term], chosen)
         sure = confidence >= self.least_confidence
         return self.ranker.target.vocabulary.written[chosen] if sure else None
 

@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.transport import align
-from xdomain_dask.store.spaces import Mapping
-from xdomain_dask.study.matcher import Matcher
+from xdomain_dask.scoring.matcher import Matcher
+from xdomain_dask.store.kinds.mappings import Mapping
 
 
 class Pairs(NamedTuple):
@@ -24,9 +24,9 @@ class Pairs(NamedTuple):
     gains: NDArray[np.floating]
 
 
-def matched(matcher: Matcher, ours: csr_array, theirs: csr_array) -> Iterator[Pairs]:
+def matched(table: csr_array, ours: csr_array, theirs: csr_array) -> Iterator[Pairs]:
     """For each row of ``theirs``, the pairs that translation links. Gains sum to the cosine."""
-    links = matcher.translation.table[ours.indices]
+    links = table[ours.indices]
     length = np.linalg.norm(ours.data @ links)
     rows = np.repeat(np.arange(ours.nnz), np.diff(links.indptr))
     offers = ours.data[rows] * links.data / length
@@ -41,18 +41,11 @@ def matched(matcher: Matcher, ours: csr_array, theirs: csr_array) -> Iterator[Pa
 def transported(matcher: Matcher, mapping: Mapping, ours: csr_array, theirs: csr_array) -> Pairs:
     """The optimal-transport alignment, in which terms that are only alike can pair too."""
     cosines = unit_rows(mapping.mapped.take(ours.indices)) @ matcher.target.space[theirs.indices].T
-    links = matcher.translation.table[ours.indices][:, theirs.indices].toarray()
+    links = matcher.table_for(ours)[ours.indices][:, theirs.indices].toarray()
     # Squared, since any term has some neighbour at a middling cosine.
     likeness = np.maximum(np.clip(cosines, 0, 1) ** 2, links)
     rows, columns, gains = align(ours.data**2, theirs.data**2, likeness)
     return _largest_first(ours.indices[rows], theirs.indices[columns], gains)
-
-
-def summary(matcher: Matcher, pairs: Pairs, most: int = 8) -> str:
-    """Such as ``Obama → Reagan, nuclear, summit``."""
-    ours, theirs = matcher.base.vocabulary.written, matcher.target.vocabulary.written
-    spelt = zip(ours[pairs.ours[:most]], theirs[pairs.theirs[:most]], strict=True)
-    return ", ".join(b if a.casefold() == b.casefold() else f"{a} → {b}" for a, b in spelt)
 
 
 def _largest_first(ours: NDArray, theirs: NDArray, gains: NDArray) -> Pairs:

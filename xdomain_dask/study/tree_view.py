@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from xdomain_dask.methods.cluster_maps import MapRule, anchor_weights, cluster_map, solved_clusters
-from xdomain_dask.study.domain import Domain
-
-if TYPE_CHECKING:
-    from xdomain_dask.study.bridge import Bridge
+from xdomain_dask.methods.cluster_maps import anchor_weights, cluster_map, solved_clusters
+from xdomain_dask.scoring.domain import Domain
+from xdomain_dask.scoring.ranker import Ranker
+from xdomain_dask.store.kinds.embeddings import trained_vectors
 
 SHOWN_MEMBERS = 12
 SHOWN_EXAMPLES = 4
@@ -32,8 +30,15 @@ def cluster_members(domain: Domain, term: int) -> list[str]:
     return domain.vocabulary.written[members[nearest[:SHOWN_MEMBERS]]].tolist()
 
 
-def cluster_path(bridge: Bridge, term: int) -> pd.DataFrame:
-    tree, anchors, rule = bridge.source.tree, bridge.mapping.anchors[:, 0], _rule(bridge)
+def neighbourhood(domain: Domain, term: int, k: int) -> NDArray[np.intp]:
+    """The term, then its ``k`` nearest."""
+    closeness = domain.space @ domain.space[term]
+    closeness[term] = np.inf
+    return np.argsort(-closeness, kind="stable")[: k + 1]
+
+
+def cluster_path(ranker: Ranker, term: int) -> pd.DataFrame:
+    tree, anchors, rule = ranker.base.tree, ranker.mapping.anchors[:, 0], ranker.mapping.rule
     path = tree.path(term)
     positions = np.sort(tree.start[anchors])
     inside = np.searchsorted(positions, tree.stop[path]) - np.searchsorted(
@@ -52,7 +57,7 @@ def cluster_path(bridge: Bridge, term: int) -> pd.DataFrame:
         )
         for above, below in pairwise(path)
     ]
-    written = bridge.source.vocabulary.written
+    written = ranker.base.vocabulary.written
     examples = [
         ", ".join(written[terms[np.lexsort((terms, terms < FUNCTION_WORDS))][:SHOWN_EXAMPLES]])
         for terms in [*leaving, np.array([term])]
@@ -71,18 +76,14 @@ def cluster_path(bridge: Bridge, term: int) -> pd.DataFrame:
     )
 
 
-def matrix_of(bridge: Bridge, cluster: int) -> NDArray[np.float32]:
-    mapping = bridge.mapping
+def matrix_of(ranker: Ranker, cluster: int) -> NDArray[np.float32]:
+    mapping = ranker.mapping
     if len(stored := np.flatnonzero(mapping.clusters == cluster)):
         return mapping.matrices.take(stored)[0]
     base, target = (
-        domain.space if mapping.prepared else domain.artifact("embeddings").array("vectors").read()
-        for domain in (bridge.source, bridge.destination)
+        domain.space if mapping.prepared else trained_vectors(domain.artifact("embeddings")).read()
+        for domain in (ranker.base, ranker.target)
     )
     ours, theirs = mapping.anchors.T
-    solved = cluster_map(bridge.source.tree, base, ours, target[theirs], _rule(bridge), cluster)
+    solved = cluster_map(ranker.base.tree, base, ours, target[theirs], ranker.mapping.rule, cluster)
     return solved.astype(np.float32)
-
-
-def _rule(bridge: Bridge) -> MapRule:
-    return MapRule(**bridge.mapping.artifact.info["rule"])

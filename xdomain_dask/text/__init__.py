@@ -1,1 +1,1 @@
-"""Open files in, articles and tokens out."""
+"""Strings in, tokens out: cleaning, tokens, phrases and the syntax of queries."""

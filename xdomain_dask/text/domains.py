@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from xdomain_dask.errors import SettingsError, UnknownNameError
+from xdomain_dask.errors import SettingsError, UnknownNameError, quoted
 
 _PERIOD = re.compile(r"(\d{1,4})(?:\s*[-–:]\s*(\d{1,4}))?")
 _DECADE = re.compile(r"(\d{3}0)'?s")
@@ -34,8 +34,8 @@ class Period:
         period = cls.find(text)
         if period is None or period.first > period.last:
             raise SettingsError(
-                f"Cannot read the period {text!r}. Write the first and the last year in full, "
-                "as in 1983-1991, or one year, or a decade such as 1980s."
+                f"Cannot read the period {quoted(text)}. Write the first and the last year in "
+                "full, as in 1983-1991, or one year, or a decade such as 1980s."
             )
         return period
 
@@ -83,7 +83,7 @@ class Partition:
                 )
         step = re.fullmatch(r"([1-9]\d*)\s*(?:y|years?)?", every.strip()) if every else None
         if every and not step:
-            raise SettingsError(f"Cannot read --every {every!r}. Give whole years, as in 5y.")
+            raise SettingsError(f"Cannot read --every {quoted(every)}. Give whole years, as in 5y.")
         return cls(tuple(parsed), int(step[1]) if step else None, by)
 
     @property
@@ -103,6 +103,21 @@ class Partition:
         first = year - (year - (within.first if within else 0)) % self.step
         last = first + self.step - 1
         return Domain(place, Period(first, min(last, within.last) if within else last))
+
+
+def place_key(place: str) -> str:
+    """What all the spellings of one place share."""
+    return place.casefold().replace("i\u0307", "i")
+
+
+def usual_spellings(uses: Mapping[str, int]) -> dict[str, str]:
+    """The commonest spelling of each place, by its key. Capitals and small letters win a tie.
+
+    >>> usual_spellings({"FRANCE": 2, "France": 2, "usa": 1, "USA": 5})
+    {'usa': 'USA', 'france': 'France'}
+    """
+    rising = sorted(uses, key=lambda s: (uses[s], not (s.isupper() or s.islower()), s.isupper(), s))
+    return {place_key(spelling): spelling for spelling in rising}
 
 
 def match_domains(wanted: str, names: Iterable[str]) -> list[str]:
@@ -131,15 +146,23 @@ def match_domains(wanted: str, names: Iterable[str]) -> list[str]:
     return next((found for found in map(list, readings) if found), [])
 
 
-def resolve_domain(wanted: str | int, names: Iterable[str]) -> str:
+def resolve_domain(
+    wanted: str | int,
+    names: Iterable[str],
+    match: Callable[[str, list[str]], list[str]] = match_domains,
+) -> str:
     """The one domain that ``wanted`` names, whole or by an unambiguous part."""
     names = list(names)
-    found = match_domains(str(wanted), names)
+    found = match(str(wanted), names)
     if len(found) == 1:
         return found[0]
     if found:
-        raise UnknownNameError(f"{wanted!r} could mean {list_names(found)}. Give more of the name.")
-    raise UnknownNameError(f"There is no domain {wanted!r}. The domains are {list_names(names)}.")
+        raise UnknownNameError(
+            f"{quoted(wanted)} could mean {list_names(found)}. Give more of the name."
+        )
+    raise UnknownNameError(
+        f"There is no domain {quoted(wanted)}. The domains are {list_names(names)}."
+    )
 
 
 def list_names(names: Sequence[str], most: int = 12) -> str:

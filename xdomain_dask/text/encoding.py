@@ -11,7 +11,7 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from xdomain_dask.text.tokens import BREAK, Tokenizer, mark_line_hyphens
+from xdomain_dask.text.tokens import BREAK, Tokenizer
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def encode(texts: Sequence[str], tokenizer: Tokenizer) -> tuple[Encoded, NDArray
     import pyarrow.compute as pc  # Slow to import, and a query needs only Encoded.
 
     if tokenizer.split is None:
-        hashed = [mark_line_hyphens(text).encode() for text in texts]
+        hashed = [tokenizer.cleaned(text).encode() for text in texts]
         chunks = pc.ascii_split_whitespace(pa.array(hashed, pa.binary()).view(pa.string()))
     else:
         # Hashing the pieces notices an edited tokenizer too.

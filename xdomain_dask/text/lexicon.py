@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from xdomain_dask.text.blocks import Case, WordBlock
-from xdomain_dask.text.tokens import LINE_HYPHEN, word_of
+from xdomain_dask.text.tokens import DOTTED_I, LINE_HYPHEN, VERSION, dotless, word_of
 
 MERGE_EVERY_ROWS = 2_000_000
 
@@ -34,8 +34,8 @@ def sum_counts(tables: Iterable[pa.Table]) -> pa.Table:
     return merge(pending)
 
 
-def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """Group forms into words.
+def build_lexicon(form_counts: pa.Table, version: int = VERSION) -> tuple[pa.Table, pa.Table]:
+    """Group the forms of a tokenizer of this ``version`` into words.
 
     Returns
     -------
@@ -48,7 +48,8 @@ def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
     forms = form_counts["form"].combine_chunks()
     counts, inside = form_counts["count"].to_numpy(), form_counts["inside"].to_numpy()
     broken = pc.match_substring(forms, LINE_HYPHEN).to_numpy(zero_copy_only=False)
-    grouped = _words_of(forms, counts, broken).dictionary_encode()
+    folded = _words_of(forms, counts, broken)
+    grouped = (folded if version == 1 else _in_turkish(forms, folded)).dictionary_encode()
     group = grouped.indices.to_numpy()
 
     words = pa.table({"word": grouped.dictionary, "count": np.bincount(group, counts).astype(int)})
@@ -61,11 +62,12 @@ def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
     evidence = inside + counts / counts.sum()
     order = np.lexsort((-evidence, broken, ids))
     usual = order[np.flatnonzero(np.diff(ids[order], prepend=-1))]
+    written = pc.replace_substring(forms.take(usual), DOTTED_I, "İ")
     return (
         pa.table(
             {
                 "word": words["word"],
-                "written": pc.if_else(broken[usual], words["word"], forms.take(usual)),
+                "written": pc.if_else(broken[usual], words["word"], written),
                 "count": words["count"],
                 "capitals": np.bincount(ids, evidence * (cases != Case.LOWER))
                 / np.bincount(ids, evidence),
@@ -78,7 +80,8 @@ def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
 def _words_of(forms: pa.Array, counts: NDArray[np.int64], broken: NDArray[np.bool_]) -> pa.Array:
     """``word_of`` each form. Arrow does those in plain ASCII, which are most."""
     special = pc.invert(pc.string_is_ascii(forms))
-    folded = pa.array(map(str.casefold, forms.filter(special).to_pylist()), forms.type)
+    dotted = pc.replace_substring(forms.filter(special), DOTTED_I, "i")
+    folded = pa.array(map(str.casefold, dotted.to_pylist()), forms.type)
     words = pc.replace_with_mask(pc.ascii_lower(forms), special, folded)
     if not broken.any():
         return words
@@ -87,6 +90,21 @@ def _words_of(forms: pa.Array, counts: NDArray[np.int64], broken: NDArray[np.boo
         whole[word] += count
     mended = [word_of(form, whole.__getitem__) for form in forms.filter(broken).to_pylist()]
     return pc.replace_with_mask(words, pa.array(broken), pa.array(mended, forms.type))
+
+
+def _in_turkish(forms: pa.Array, words: pa.Array) -> pa.Array:
+    """Read I as the capital of ı in words that the text writes with ı and never with i."""
+    with_dotless = set(words.filter(pc.match_substring(words, "ı")).to_pylist())
+    if not with_dotless:
+        return words
+    in_doubt = pc.match_substring_regex(forms, "I($|[^\u0307])")
+    certain = set(words.filter(pc.invert(in_doubt)).to_pylist())
+    doubted = forms.filter(in_doubt).to_pylist(), words.filter(in_doubt).to_pylist()
+    settled = [
+        dotless(form) if word not in certain and dotless(form) in with_dotless else word
+        for form, word in zip(*doubted, strict=True)
+    ]
+    return pc.replace_with_mask(words, in_doubt, pa.array(settled, words.type))
 
 
 def _cases_of(forms: pa.Array) -> NDArray[np.int32]:

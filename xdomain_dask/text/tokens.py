@@ -6,49 +6,37 @@ A *form* is a token as written (``Hawke``); its *word* is the form without case 
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
+from itertools import chain
 from typing import Any
 
-from xdomain_dask.errors import InputError, SettingsError
+from xdomain_dask.errors import InputError, SettingsError, StoreError, XDomainWarning, quoted
+from xdomain_dask.text import markup, spelling
+from xdomain_dask.text.markup import LINE_HYPHEN
+from xdomain_dask.text.spelling import BREAK, DOTTED_I, POSSESSIVE, normalise
 
-# Stands for punctuation, which no phrase may cross.
-BREAK = ""
-# Stands for a hyphen at a line's end until counts show whether the word has one of its own.
-LINE_HYPHEN = "\u2e17"
-# A token of its own, so that a name and its possessive share their evidence.
-POSSESSIVE = "'s"
+__all__ = [
+    "BREAK",
+    "DOTTED_I",
+    "LINE_HYPHEN",
+    "POSSESSIVE",
+    "Split",
+    "Tokenizer",
+    "normalise",
+    "word_of",
+]
 
-_AT_LINE_END = re.compile(r"-[ \t]*(?:\r\n?|\n)\s*(?=[^\W\d_])(?<!\s-\n)")
-_OTHER_HYPHENS = "\u00ad\u2010\u2011"
-_SOFT_AT_LINE_END = re.compile(rf"[{_OTHER_HYPHENS}][ \t]*(?=[\r\n])")
-_SAME_CHARACTERS = {
-    **dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u200e\u200f\u2060\ufeff")),
-    **dict.fromkeys(map(ord, "\u2019\u02bc\u2018\u00b4"), "'"),
-    **dict.fromkeys(map(ord, "\u2010\u2011"), "-"),
-    # Folding would glue these to the word before them as "TM" and "SM".
-    **dict.fromkeys(map(ord, "\u200b\u2122\u2120"), " "),
-}
-_TOKEN = rf"""
-    (?P<form>
-        (?:\p{{L}}\.){{2,}}(?!\p{{L}})                    # U.S.
-      | \d+(?:[.,]\d+)+[\p{{L}}\p{{N}}]*                  # 1,500.25
-      | [\p{{L}}\p{{N}}][\p{{L}}\p{{M}}\p{{N}}]*
-        (?:[-'&{LINE_HYPHEN}][\p{{L}}\p{{N}}][\p{{L}}\p{{M}}\p{{N}}]*)*
-    )
-  | [^\p{{L}}\p{{N}}\s\x1c-\x1f_]+
-"""
+# Raise it whenever some text would give other tokens, and keep the earlier versions as they are.
+VERSION = 2
+
+# Arrow cuts a corpus at ASCII white space alone.
+_CHUNK = re.compile(r"[^ \t-\r]+")
+_ADDRESSES = markup.Step(bool, spelling.ADDRESS, lambda _: "/")
 
 Split = Callable[[str], Iterable[str]]
-
-
-def normalise(text: str) -> str:
-    """One spelling for characters that Unicode can write in several ways."""
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFKC", text.translate(_SAME_CHARACTERS))
 
 
 def word_of(form: str, count: Callable[[str], int] = lambda _: 0) -> str:
@@ -59,36 +47,24 @@ def word_of(form: str, count: Callable[[str], int] = lambda _: 0) -> str:
     >>> word_of(f"long{LINE_HYPHEN}term", {"long-term": 9, "longterm": 1}.get)
     'long-term'
     """
-    word = form.casefold()
+    word = form.replace(DOTTED_I, "i").casefold()
     if LINE_HYPHEN not in word:
-        return word
+        is_turkish = "I" in form and not count(word) and count(dotless(form))
+        return dotless(form) if is_turkish else word
     joined, hyphenated = word.replace(LINE_HYPHEN, ""), word.replace(LINE_HYPHEN, "-")
     if count(joined) != count(hyphenated):
         return max(joined, hyphenated, key=count)
     return hyphenated if form.rpartition(LINE_HYPHEN)[2].istitle() else joined
 
 
-def mark_line_hyphens(text: str) -> str:
-    if any(hyphen in text for hyphen in _OTHER_HYPHENS):  # Far quicker than the pattern.
-        text = _SOFT_AT_LINE_END.sub("-", text)
-    return _AT_LINE_END.sub(LINE_HYPHEN, text)
+def dotless(form: str) -> str:
+    """The word that ``form`` spells in Turkish, where I is the capital of ı."""
+    return form.replace(DOTTED_I, "i").replace("I", "ı").casefold()
 
 
-@cache
-def _token_pattern() -> Any:
-    import regex  # Unlike re, it knows combining marks. Most queries do not need it.
-
-    return regex.compile(_TOKEN, regex.VERBOSE)
-
-
-@lru_cache(maxsize=1 << 19)
-def _standard_forms(chunk: str) -> tuple[str, ...]:
-    if chunk.isascii() and chunk.isalnum():
-        return (chunk,)
-    forms: list[str] = []
-    for form in _token_pattern().findall(normalise(chunk)):
-        forms += (form[:-2], POSSESSIVE) if form[-2:] in ("'s", "'S") else (form,)
-    return tuple(forms)
+def recorded_version(corpus_settings: Mapping[str, Any]) -> int:
+    """The version of a stored study's tokenizer. Studies of format 1 do not state theirs."""
+    return corpus_settings.get("tokenizer_version") or 1
 
 
 def _verbatim_forms(chunk: str) -> tuple[str, ...]:
@@ -122,43 +98,117 @@ BUILT_IN: dict[str, Split | None] = {
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """Cuts text into chunks, and each chunk into forms.
+    """Cleans a text, cuts it into chunks, and each chunk into forms.
 
     The standard one cuts at white space, so that each distinct chunk is examined only once.
     With ``split``, every piece that it returns is one token.
 
-    >>> Tokenizer().forms("Hawke's re-election, in the U.S. press")
+    >>> Tokenizer().forms("Hawke's re-election, in the <i>U.S.</i> press")
     ['Hawke', "'s", 're-election', '', 'in', 'the', 'U.S.', 'press']
     """
 
     name: str = "standard"
     split: Split | None = None
+    version: int = VERSION
 
     @classmethod
-    def of(cls, choice: str | Split) -> Tokenizer:
+    def of(cls, choice: str | Split, version: int | None = None) -> Tokenizer:
         """A built-in tokenizer by its name, or a user's function from a text to its tokens."""
         if callable(choice):
             named: Any = choice if hasattr(choice, "__qualname__") else type(choice)
-            return cls(f"{getattr(named, '__module__', 'builtins')}:{named.__qualname__}", choice)
+            name = f"{getattr(named, '__module__', 'builtins')}:{named.__qualname__}"
+            return cls(name, choice, version or VERSION)
         if choice not in BUILT_IN:
             raise SettingsError(
-                f"There is no tokenizer {choice!r}. Choose {', '.join(BUILT_IN)}, "
+                f"There is no tokenizer {quoted(choice)}. Choose {', '.join(BUILT_IN)}, "
                 "or pass a function from a text to its tokens."
             )
-        return cls(choice, BUILT_IN[choice])
+        return cls(choice, BUILT_IN[choice], version or VERSION)
+
+    @classmethod
+    def recorded(
+        cls, corpus_settings: Mapping[str, Any], passed: str | Split | None = None
+    ) -> Tokenizer | None:
+        """A stored study's tokenizer, or None if that is a user's function and was not passed.
+
+        A study never makes us import the code that it names.
+        """
+        name, version = corpus_settings["tokenizer"], recorded_version(corpus_settings)
+        if version > VERSION:
+            raise StoreError("The study was built with a newer tokenizer. Upgrade xdomain-dask.")
+        if passed is None:
+            return cls.of(name, version) if name in BUILT_IN else None
+        tokenizer = cls.of(passed, version)
+        if tokenizer.name != name:
+            warnings.warn(
+                f"The study was built with the tokenizer {name}, and you passed {tokenizer.name}. "
+                "Unless they agree, queries will not match the corpus.",
+                XDomainWarning,
+                stacklevel=4,
+            )
+        return tokenizer
 
     @property
     def is_users(self) -> bool:
         return self.name not in BUILT_IN
 
     @property
+    def identity(self) -> str:
+        """The name and the version, for plans and digests."""
+        return self.name if self.version == 1 else f"{self.name} {self.version}"
+
+    @property
     def forms_in(self) -> Callable[[str], tuple[str, ...]]:
         """The function from one chunk to its forms."""
-        return _verbatim_forms if self.split else _standard_forms
+        return _verbatim_forms if self.split else spelling.FORMS[self.version]
+
+    def cleaned(self, text: str) -> str:
+        """The text that is cut into chunks."""
+        return markup.cleaned(text, self._steps)
 
     def chunks(self, text: str) -> list[str]:
+        return self._cut(self.cleaned(text))
+
+    def forms(self, text: str) -> list[str]:
+        """The text's forms in order, with :data:`BREAK` for punctuation."""
+        forms_in = self.forms_in
+        return [form for chunk in self.chunks(text) for form in forms_in(chunk)]
+
+    def count(self, cleaned: str) -> int:
+        """How many tokens a part of a :meth:`cleaned` text has."""
+        return sum(map(bool, chain.from_iterable(map(self.forms_in, self._cut(cleaned)))))
+
+    def located(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """The same forms, each with its bounds in ``text``.
+
+        >>> [token[1:] for token in Tokenizer().located("<b>har-\\nbour</b>, too")]
+        [(3, 12), (16, 17), (18, 21)]
+        """
+        text, origin = markup.traced(text, self._steps)
         if self.split is None:
-            return mark_line_hyphens(text).split()
+            for found in _CHUNK.finditer(text):
+                at = found.start()
+                for form, start, stop in spelling.located_forms(found[0], self.version):
+                    yield form, *origin(at + start, at + stop)
+            return
+        position = 0
+        for chunk in self._cut(text):
+            start = text.find(chunk, position)
+            # A user's tokenizer may have rewritten the piece; it then takes no room.
+            start, position = (start, start + len(chunk)) if start >= 0 else (position, position)
+            yield _verbatim_forms(chunk)[0], *origin(start, position)
+
+    @property
+    def _steps(self) -> tuple[markup.Step, ...]:
+        """Text that the user has split, or splits with a function, is taken as it is."""
+        if self.split is None:
+            return markup.STEPS[self.version]
+        is_cleaned = self.name == "japanese" and self.version > 1
+        return (*markup.TAG_STEPS, _ADDRESSES) if is_cleaned else ()
+
+    def _cut(self, text: str) -> list[str]:
+        if self.split is None:
+            return _CHUNK.findall(text)
         try:
             pieces = self.split(text)
             if isinstance(pieces, str):
@@ -168,19 +218,6 @@ class Tokenizer:
             raise
         except Exception as error:
             raise InputError(
-                f"The tokenizer {self.name} failed on the text that starts {text[:40]!r}: "
+                f"The tokenizer {self.name} failed on the text that starts {quoted(text[:40])}: "
                 f"{error!r}. It must take a text and return a list of strings."
             ) from error
-
-    def forms(self, text: str) -> list[str]:
-        """The text's forms in order, with :data:`BREAK` for punctuation."""
-        return [form for chunk in self.chunks(text) for form in self.forms_in(chunk)]
-
-    def located(self, text: str) -> Iterator[tuple[str, int, int]]:
-        """Each form with the bounds of its chunk in ``text``, whose line hyphens are marked."""
-        position = 0
-        for chunk in self.chunks(text):
-            start = text.find(chunk, position)
-            # A user's tokenizer may have rewritten the piece; it then takes no room.
-            start, position = (start, start + len(chunk)) if start >= 0 else (position, position)
-            yield from ((form, start, position) for form in self.forms_in(chunk))

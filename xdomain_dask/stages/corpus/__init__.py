@@ -4,49 +4,71 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 from xdomain_dask.config import Settings
-from xdomain_dask.errors import InputError, XDomainWarning
+from xdomain_dask.errors import InputError, XDomainWarning, counted, quoted
 from xdomain_dask.execution.workshop import Task, Workshop
 from xdomain_dask.stages.corpus.catalog import write_catalog
-from xdomain_dask.stages.corpus.shards import write_shards
-from xdomain_dask.stages.corpus.sources import Piece, Source
+from xdomain_dask.stages.corpus.shards import check_domains, write_shards
+from xdomain_dask.stages.corpus.sources import Piece
+from xdomain_dask.stages.costs import MB, Cost, Workload
+from xdomain_dask.stages.stage import Given, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.corpus import rejected_records
 from xdomain_dask.store.draft import Draft
-from xdomain_dask.text.domains import Partition
+from xdomain_dask.store.kinds.catalog import rejected_records
+from xdomain_dask.text.domains import Partition, place_key, usual_spellings
 from xdomain_dask.text.tokens import Tokenizer
 
 UNSEGMENTED_SHARE = 0.1
 
 
-def run(
-    shop: Workshop, source: Source, settings: Settings, partition: Partition, tokenizer: Tokenizer
-) -> None:
+def run(shop: Workshop, given: Given) -> None:
+    source, settings, partition = given.source, given.settings, given.partition
+    tokenizer = given.tokenizer
+    assert source is not None
     edition = shop.contents.edition
+    already = source.already
     artifacts = _read(shop, source.pieces, settings, partition, tokenizer)
+    for number, artifact in enumerate([*already.pieces, *artifacts]):
+        shop.contents.add("shards", str(number), artifact)
     skipped = [*source.skipped, *(each for piece in artifacts for each in piece.info["skipped"])]
-    edition.corpus = _tally(source.pieces, artifacts)
-    edition.corpus |= {"inputs": source.inputs, "skipped_files": skipped}
+    edition.corpus = _tally([*already.pieces, *artifacts])
+    own: Json = {
+        "inputs": [name for name in source.inputs if name not in already.tally.get("inputs", ())],
+        "skipped_files": [f for f in skipped if f not in already.tally.get("skipped_files", ())],
+        "lines_before": _lines_before(source.pieces, artifacts),
+    }
+    edition.corpus |= {key: [*already.tally.get(key, ()), *new] for key, new in own.items()}
+    if already.pieces and not artifacts:
+        shop.runner.progress.tell("The study has all of this input already.")
     if skipped:
         shop.runner.progress.tell(
             f"Skipped {len(skipped):,} with no articles, first {skipped[0][0]}: {skipped[0][1]}. "
             "`xdomain status` lists them."
         )
     _check_rejected(shop, settings.corpus.max_rejected_share)
+    _warn_of_guesses(artifacts)
+    _check_wanted([*already.pieces, *artifacts], settings.input.where)
 
-    shards = _shards_by_domain(source.pieces, artifacts)
+    spelt = _speller(artifacts, already.shards, partition)
+    shards = _shards_by_domain(source.pieces, artifacts, spelt)
+    unsegmented: Counter[str] = Counter()
+    for name, count in edition.corpus["unsegmented"].items():
+        unsegmented[spelt(name)] += count
+    for domain, kept in already.shards.items():
+        shards[domain][:0] = kept
     _check_not_empty(shards, partition, edition.corpus)
+    check_domains(shards, settings.domains.max_domains)
 
     def make_catalog(domain: str) -> Json:
         plan: Json = {
             "shards": shards[domain],
-            "tokenizer": tokenizer.name,
+            "tokenizer": tokenizer.identity,
             "drop_reprints": settings.corpus.drop_reprints,
         }
         write = partial(write_catalog, **plan)
@@ -58,7 +80,7 @@ def run(
         if info["dropped"]:
             rejected = edition.corpus["rejected"]
             rejected["exact reprint"] = rejected.get("exact reprint", 0) + info["dropped"]
-        _warn(name, info, edition.corpus["unsegmented"].get(name, 0))
+        _warn(name, info, unsegmented[name])
 
 
 def _read(
@@ -76,7 +98,7 @@ def _read(
     }
 
     def open_draft(piece: Piece) -> Draft:
-        draft = Draft(shop.contents.objects, "shards", {**shared, "piece": piece.fingerprint})
+        draft = shop.draft("shards", {**shared, "piece": piece.fingerprint})
         if draft.finished is None:
             draft.start()
         return draft
@@ -87,29 +109,24 @@ def _read(
         for piece, draft in zip(pieces, drafts, strict=True)
         if "shards" not in draft.receipts
     ]
-    tasks = [
-        Task(draft.part("shards"), partial(write_shards, piece.read, partition, tokenizer))
-        for piece, draft in waiting
-    ]
+    write = partial(write_shards, partition, tokenizer, settings.domains.max_domains)
+    tasks = [Task(draft.part("shards"), partial(write, piece.read)) for piece, draft in waiting]
     if tasks:
         receipts = _compute(shop, tasks, [piece.records for piece, _ in waiting])
         for (_, draft), receipt in zip(waiting, receipts, strict=True):
             draft.add(receipt)
 
-    artifacts = shop.runner.each(
+    return shop.runner.each(
         lambda draft: draft.finished or draft.finish(draft.receipts["shards"]["info"]), drafts
     )
-    for number, artifact in enumerate(artifacts):
-        shop.contents.add("shards", str(number), artifact)
-    return artifacts
 
 
 def _identity(tokenizer: Tokenizer) -> str:
     if not tokenizer.is_users:
-        return tokenizer.name
+        return tokenizer.identity
     from dask.tokenize import tokenize
 
-    return tokenizer.name + tokenize(tokenizer.split)
+    return tokenizer.identity + tokenize(tokenizer.split)
 
 
 def corpus(task: Task, *records: Any) -> Any:
@@ -127,39 +144,56 @@ def _compute(shop: Workshop, tasks: list[Task], records: list[Any]) -> list[Json
         work = bag.map_partitions(lambda tasks: corpus(*tasks), token="corpus").to_delayed(
             optimize_graph=False
         )
+    elif isinstance(records[0], Delayed):
+        work = [delayed(corpus)(task, each) for task, each in zip(tasks, records, strict=True)]
     else:
-        held = (
-            r if isinstance(r, Delayed) else client.scatter([r], hash=False)[0] for r in records
-        )
-        work = [delayed(corpus)(task, each) for task, each in zip(tasks, held, strict=True)]
+        calls = [partial(task, each) for task, each in zip(tasks, records, strict=True)]
+        return shop.runner.feed("corpus", calls)
     # The graph names every input file, and Dask's advice on large graphs does not apply to that.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
         futures = client.compute(work, optimize_graph=False)  # Fusing would rename the tasks.
     return shop.runner.gather(futures)
 
 
-def _tally(pieces: Sequence[Piece], artifacts: Sequence[Artifact]) -> Json:
+def _lines_before(pieces: Sequence[Piece], artifacts: Sequence[Artifact]) -> list[int]:
+    before = [0]
+    for piece, earlier in zip(pieces[1:], artifacts, strict=False):
+        before.append(before[-1] + earlier.info["lines"] if piece.continues else 0)
+    return before[: len(pieces)]
+
+
+def _tally(artifacts: Sequence[Artifact]) -> Json:
     infos = [artifact.info for artifact in artifacts]
     years = [year for info in infos for year in info["years"]]
-    lines_before = [0]
-    for piece, earlier in zip(pieces[1:], infos, strict=False):
-        lines_before.append(lines_before[-1] + earlier["lines"] if piece.continues else 0)
     return {
         "read": sum(info["read"] for info in infos),
         "outside": sum(info["outside"] for info in infos),
+        "unwanted": sum(info.get("unwanted", 0) for info in infos),
         "rejected": dict(sum((Counter(info["rejected"]) for info in infos), Counter())),
         "unsegmented": dict(sum((Counter(info["unsegmented"]) for info in infos), Counter())),
         "years": [min(years), max(years)] if years else [],
-        "lines_before": lines_before,
     }
 
 
+def _speller(
+    artifacts: Sequence[Artifact], existing: Iterable[str], partition: Partition
+) -> Callable[[str], str]:
+    """From a domain's name in any letter case to its one name, which an addition never changes."""
+
+    def place_of(name: str) -> str:
+        return name.rpartition("/")[0] if partition.needs_date else name
+
+    uses = sum((Counter(artifact.info["places"]) for artifact in artifacts), Counter[str]())
+    usual = usual_spellings(uses) | {place_key(place): place for place in map(place_of, existing)}
+    return lambda name: usual.get(place_key(place := place_of(name)), place) + name[len(place) :]
+
+
 def _shards_by_domain(
-    pieces: Sequence[Piece], artifacts: Sequence[Artifact]
+    pieces: Sequence[Piece], artifacts: Sequence[Artifact], spelt: Callable[[str], str]
 ) -> dict[str, list[list[str]]]:
     """Each domain's shards, in input order."""
     found = [
-        ((piece.sequence, batch), domain, [artifact.folder, artifact.checksum, name])
+        ((piece.sequence, batch), spelt(domain), [artifact.folder, artifact.checksum, name])
         for piece, artifact in zip(pieces, artifacts, strict=True)
         for domain, batch, name in artifact.info["shards"]
     ]
@@ -176,6 +210,7 @@ def _check_rejected(shop: Workshop, most: float) -> None:
         raise InputError("The input holds no records. Check that the files are not empty.")
     if not rejected:
         return
+    read -= tally["unwanted"]
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejected.most_common())
     first = next(rejected_records(shop.contents))
     summary = (
@@ -191,6 +226,29 @@ def _check_rejected(shop: Workshop, most: float) -> None:
     shop.runner.progress.tell(f"{summary} `xdomain status --rejected` lists them all.")
 
 
+def _check_wanted(artifacts: Sequence[Artifact], where: Sequence[str]) -> None:
+    infos = [artifact.info for artifact in artifacts]
+    if where and all(
+        info["read"] == info["unwanted"] + sum(info["rejected"].values()) for info in infos
+    ):
+        example = next(filter(None, (info["unwanted_example"] for info in infos)), "nothing")
+        raise InputError(
+            f"No record has {' and '.join(map(quoted, where))}. The first has {example}. "
+            "Correct --where; * stands for any characters."
+        )
+
+
+def _warn_of_guesses(artifacts: Sequence[Artifact]) -> None:
+    if names := sorted({name for artifact in artifacts for name in artifact.info["guessed"]}):
+        others = f" and {len(names) - 1:,} more" * (len(names) > 1)
+        warnings.warn(
+            f"Read {names[0]}{others} as Windows-1252, the encoding of Western European text that "
+            "is not Unicode. For other languages name the encoding, as in --encoding cp1251.",
+            XDomainWarning,
+            stacklevel=2,
+        )
+
+
 def _check_not_empty(shards: dict[str, Any], partition: Partition, tally: Json) -> None:
     filled = {name.rsplit("/", 1)[-1] for name in shards}
     empty = [str(period) for period in partition.periods if str(period) not in filled]
@@ -198,7 +256,7 @@ def _check_not_empty(shards: dict[str, Any], partition: Partition, tally: Json) 
         first, last = tally["years"]
         raise InputError(
             f"No article falls in {' or '.join(empty)}. The articles' dates run from {first} "
-            f"to {last}. Change --period, or check --date-field."
+            f"to {last}. Change --period, or check --date-field and any --where."
         )
 
 
@@ -212,8 +270,28 @@ def _warn(domain: str, catalog: Json, unsegmented: int) -> None:
         )
     if catalog["renamed"]:
         warnings.warn(
-            f"{catalog['renamed']:,} articles of {domain} repeat an earlier id. All are kept, with "
-            "#2, #3, ... after the id. If another field holds the ids, name it with --id-field.",
+            f"{domain} has {counted(catalog['renamed'], 'article')} with an earlier one's id. All "
+            "are kept, with #2, #3, ... after the id. If another field holds the ids, name it with "
+            "--id-field.",
             XDomainWarning,
             stacklevel=2,
         )
+
+
+def _cost(work: Workload) -> list[Cost]:
+    tokens = sum(size.tokens for size in work.domains)
+    tasks = work.pieces + len(work.sizes)
+    return [Cost(tasks, min(150 * MB, 120 * tokens), 4.5 * tokens, 1.5e-6 * tokens)]
+
+
+STAGE = Stage(
+    name="corpus",
+    makes=("shards", "catalog"),
+    needs=(),
+    settings=("input", "domains", "corpus"),
+    version=2,
+    tuning=("UNSEGMENTED_SHARE", "ROWS_A_PIECE"),
+    cost=_cost,
+    run=run,
+    to_lower="input.max_record_bytes",
+)

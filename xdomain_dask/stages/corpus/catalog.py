@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xdomain_dask.store.checksums import Json, checksum
-from xdomain_dask.store.corpus import open_shards
 from xdomain_dask.store.draft import Part
+from xdomain_dask.store.kinds.catalog import Catalog
+from xdomain_dask.store.kinds.shards import open_shards
 
 
 def write_catalog(
@@ -18,7 +19,7 @@ def write_catalog(
 ) -> Json:
     columns = ["id", "date", "title", "tokens", "hash"]
     tables = part.objects.each(
-        lambda shard: shard.table("headings", columns), open_shards(part.objects, shards)
+        lambda shard: shard.headings(columns), open_shards(part.objects, shards)
     )
     headings = pa.concat_tables(tables)
     places = np.concatenate(
@@ -28,13 +29,12 @@ def write_catalog(
     is_first = np.zeros(len(headings), bool)
     is_first[np.unique(headings["hash"].to_numpy(), return_index=True)[1]] = True
     reprints = int((~is_first).sum())
-    if drop_reprints and reprints:
-        part.array("dropped", places[~is_first])
+    dropped = places[~is_first & drop_reprints]
+    if len(dropped):
         headings, places = headings.filter(is_first), places[is_first]
 
     ids, renamed = _unique_ids(headings)
-    part.table("headings", headings.drop_columns("hash").set_column(0, "id", ids))
-    part.array("places", places)
+    Catalog.write(part, headings.drop_columns("hash").set_column(0, "id", ids), places, dropped)
     return {
         "shards": shards,
         "articles": len(headings),

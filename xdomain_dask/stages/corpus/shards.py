@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -14,12 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from xdomain_dask.errors import SettingsError, quoted
+from xdomain_dask.inputs import Article, Batch, Rejection
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.corpus import Shard
 from xdomain_dask.store.draft import Part
-from xdomain_dask.text.domains import Partition
+from xdomain_dask.store.kinds.shards import Shard, write_rejected
+from xdomain_dask.text.domains import Partition, place_key
 from xdomain_dask.text.encoding import Encoded, encode
-from xdomain_dask.text.readers import Article, Batch, Rejection
 from xdomain_dask.text.tokens import Tokenizer
 
 # A run this long, in a script written without spaces, is hardly one word.
@@ -27,40 +28,71 @@ UNSEGMENTED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanm
 
 
 def write_shards(
-    read: Callable[..., Iterator[Batch]],
     partition: Partition,
     tokenizer: Tokenizer,
+    most_domains: int,
+    read: Callable[..., Iterator[Batch]],
     part: Part,
     *records: Any,
 ) -> Json:
-    writer = _Writer(part, partition, tokenizer)
+    writer = _Writer(part, partition, tokenizer, most_domains)
     for batch in read(*records):
         writer.add(batch)
     return writer.figures()
 
 
+def check_domains(names: Collection[str], most: int) -> None:
+    if len(names) > most:
+        some = ", ".join(quoted(name, 30) for name in list(names)[:3])
+        raise SettingsError(
+            f"The articles fall into {len(names):,} domains or more ({some}, ...), and the limit "
+            f"is {most:,}. Give --by a field with fewer values or --every a longer step, or raise "
+            "domains.max_domains."
+        )
+
+
 class _Writer:
-    def __init__(self, part: Part, partition: Partition, tokenizer: Tokenizer) -> None:
+    def __init__(
+        self, part: Part, partition: Partition, tokenizer: Tokenizer, most_domains: int
+    ) -> None:
+        self._most_domains = most_domains
         self._part, self._partition, self._tokenizer = part, partition, tokenizer
         self._domain_of = cache(self._find_domain)
         self._shards: list[tuple[str, int, str]] = []
-        self._counts: Counter[str] = Counter(read=0, outside=0, lines=0)
+        self._counts: Counter[str] = Counter(read=0, outside=0, unwanted=0, lines=0)
         self._rejected: Counter[str] = Counter()
         self._rejected_tables: list[str] = []
         self._unsegmented: Counter[str] = Counter()
         self._years: set[int] = set()
         self._skipped: list[list[str]] = []
+        self._places: Counter[str] = Counter()
+        self._spelling: dict[str, str] = {}
+        self._guessed: list[str] = []
+        self._unwanted_example = ""
 
     def add(self, batch: Batch) -> None:
         self._counts.update(read=len(batch.articles) + len(batch.rejected), lines=batch.lines)
+        self._counts.update(dict.fromkeys(("read", "outside", "unwanted"), batch.unwanted))
+        self._unwanted_example = self._unwanted_example or batch.example
+        self._guessed += batch.guessed
         self._skipped += map(list, batch.skipped)
         by_domain: dict[str | None, list[Article]] = defaultdict(list)
-        for article in batch.articles:
-            year = article.date and article.date[:4]
-            by_domain[self._domain_of(year, article.place)].append(article)
-        self._counts["outside"] += len(by_domain.pop(None, []))
-
         rejected = list(batch.rejected)
+        for article in batch.articles:
+            place = article.place
+            if place:  # The stage settles how to spell it, once it has seen all the input.
+                self._places[place] += 1
+                place = self._spelling.setdefault(place_key(place), place)
+            domain = self._domain_of(article.date and article.date[:4], place)
+            if article.last_year and domain != self._domain_of(article.last_year, place):
+                detail = f"{article.date}-{article.last_year} lies in no one period"
+                rejected.append(Rejection(article.source, article.line, "date too vague", detail))
+            else:
+                by_domain[domain].append(article)
+        self._counts["outside"] += len(by_domain.pop(None, []))
+        met = [*(domain for domain, _, _ in self._shards), *map(str, by_domain)]
+        check_domains(dict.fromkeys(met), self._most_domains)
+
         for domain, articles in by_domain.items():
             tokens, hashes = encode([article.text for article in articles], self._tokenizer)
             has_words = np.diff(tokens.offsets) > 0
@@ -73,8 +105,8 @@ class _Writer:
                 self._write(str(domain), batch.number, chosen, tokens.select(kept), hashes[kept])
         if rejected:
             self._rejected.update(record.reason for record in rejected)
-            self._rejected_tables.append(name := f"{batch.number}.rejected")
-            self._part.table(name, pa.Table.from_pylist(list(map(asdict, rejected))))
+            records = list(map(asdict, rejected))
+            self._rejected_tables.append(write_rejected(self._part, batch.number, records))
 
     def figures(self) -> Json:
         return {
@@ -83,6 +115,9 @@ class _Writer:
             "rejected": self._rejected,
             "rejected_tables": self._rejected_tables,
             "skipped": self._skipped,
+            "places": self._places,
+            "guessed": self._guessed,
+            "unwanted_example": self._unwanted_example,
             "unsegmented": self._unsegmented,
             "years": [min(self._years), max(self._years)] if self._years else [],
         }

@@ -12,9 +12,8 @@ from typing import Any
 import pandas as pd
 
 from xdomain_dask.config import Settings
-from xdomain_dask.errors import InputError
-from xdomain_dask.text.domains import Partition
-from xdomain_dask.text.readers import (
+from xdomain_dask.errors import InputError, quoted
+from xdomain_dask.inputs import (
     Batch,
     find_files,
     frame_records,
@@ -22,10 +21,10 @@ from xdomain_dask.text.readers import (
     read_records,
     read_unit,
 )
+from xdomain_dask.stages.corpus.adding import AlreadyRead
+from xdomain_dask.text.domains import Partition
 from xdomain_dask.urls import redact
 
-# Every stripe of a file that cannot be split decompresses all of it, so more would only add work.
-MOST_STRIPES = 8
 ROWS_A_PIECE = 20_000
 
 
@@ -58,6 +57,7 @@ class Source:
     skipped: list[list[str]] = field(default_factory=list)
     # The paths and URLs as the user gave them, for citing.
     inputs: list[str] = field(default_factory=list)
+    already: AlreadyRead = field(default_factory=AlreadyRead)
 
 
 def open_source(
@@ -67,9 +67,10 @@ def open_source(
     *,
     storage_options: Mapping[str, Any] | None,
     store: str,
-    threads: int,
+    already: AlreadyRead | None = None,
 ) -> Source:
     """Pieces for paths or URLs, a pandas or Dask DataFrame, a Dask bag, or a list of records."""
+    already = already or AlreadyRead()
     wanted: dict[str, Any] = {
         "settings": settings.input,
         "by": partition.by,
@@ -79,7 +80,7 @@ def open_source(
         inputs = [inputs]
     if hasattr(inputs, "to_delayed"):
         # Nothing short of reading a lazy collection shows that it is unchanged.
-        return _held([(uuid.uuid4().hex, part) for part in inputs.to_delayed()], wanted)
+        return _held([(uuid.uuid4().hex, part) for part in inputs.to_delayed()], wanted, already)
     if not isinstance(inputs, pd.DataFrame):
         inputs = _listed(inputs)
     if isinstance(inputs, pd.DataFrame) or isinstance(inputs[0], Mapping):
@@ -87,16 +88,18 @@ def open_source(
 
         rows = inputs.iloc if isinstance(inputs, pd.DataFrame) else inputs
         slices = (rows[i : i + ROWS_A_PIECE] for i in range(0, len(inputs), ROWS_A_PIECE))
-        return _held([(tokenize(records), records) for records in slices], wanted)
+        return _held([(tokenize(records), records) for records in slices], wanted, already)
 
     listing = find_files(list(map(os.fspath, inputs)), storage_options, exclude=store)
-    units = plan_units(
-        listing.files,
-        settings.input,
+    units_of = partial(
+        plan_units,
+        settings=settings.input,
         block_bytes=settings.corpus.block_bytes,
-        max_stripes=min(threads, MOST_STRIPES),
         storage_options=storage_options,
     )
+    units = units_of(listing.files)
+    if already.pieces:
+        units = units_of(new) if (new := already.new_files(units)) else []
     pieces = [
         Piece(
             partial(read_unit, unit, storage_options=storage_options, **wanted),
@@ -108,7 +111,7 @@ def open_source(
         for unit in units
     ]
     given = [redact(os.fspath(each)) for each in inputs]
-    return Source(pieces, list(map(list, listing.skipped)), given)
+    return Source(pieces, list(map(list, listing.skipped)), given, already)
 
 
 def _listed(inputs: Any) -> list[Any]:
@@ -116,20 +119,20 @@ def _listed(inputs: Any) -> list[Any]:
     kinds = Mapping if listed and isinstance(listed[0], Mapping) else str | os.PathLike
     if not listed or not all(isinstance(each, kinds) for each in listed):
         raise InputError(
-            f"Cannot read articles from {repr(inputs)[:60]}. Give paths or URLs, a pandas or Dask "
+            f"Cannot read articles from {quoted(inputs)}. Give paths or URLs, a pandas or Dask "
             "DataFrame, a Dask bag, or a list of dicts."
         )
     return listed
 
 
-def _held(parts: Sequence[tuple[str, Any]], wanted: dict[str, Any]) -> Source:
+def _held(parts: Sequence[tuple[str, Any]], wanted: dict[str, Any], already: AlreadyRead) -> Source:
     read = partial(_read_held, **wanted)
-    return Source(
-        [
-            Piece(read, [number, token], number, continues=number > 0, records=records)
-            for number, (token, records) in enumerate(parts)
-        ]
-    )
+    pieces = [
+        Piece(read, [number, token], number, continues=number > 0, records=records)
+        for number, (token, records) in enumerate(parts)
+    ]
+    new = [piece for piece in pieces if piece.fingerprint not in already.fingerprints]
+    return Source(new, already=already)
 
 
 def _read_held(records: Any, **wanted: Any) -> Iterator[Batch]:

@@ -1,0 +1,34 @@
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from xdomain_dask.store.draft import Draft
+from xdomain_dask.store.kinds.contexts import Contexts
+from xdomain_dask.store.objects import Objects
+
+
+@pytest.mark.parametrize("full_precision", [False, True])
+@pytest.mark.parametrize("terms", [40, 70_000])
+def test_weights_come_back_and_sum_as_in_scipy(tmp_path, monkeypatch, terms, full_precision):
+    rng = np.random.default_rng(0)
+    rows = rng.choice(terms, 20, replace=False)
+    places = rng.choice(rows[2:], 300), rng.integers(terms - 35, terms, size=300)
+    values = rng.uniform(0.1, 30, 300).astype(np.float32)
+    matrix = sparse.csr_array((values, places), shape=(terms, terms))
+    draft = Draft(Objects.at(tmp_path), "contexts", {})
+    Contexts.write(part := draft.part("near"), "near", matrix, full_precision=full_precision)
+    draft.add(part.finish({}))
+    stored = Contexts(draft.finish({}), "near")
+
+    read = stored.by_context.read(terms)
+    np.testing.assert_array_equal(read.indices, matrix.indices)
+    np.testing.assert_allclose(read.data, matrix.data, rtol=0 if full_precision else 0.018)
+    assert not (stored.by_term.read(terms) != read.T).nnz
+    weights = rng.random(20, np.float32)
+    for count in (0, 7, 20):
+        summed = stored.by_context.weighted_sum(rows[:count], weights[:count])
+        np.testing.assert_allclose(summed, weights[:count] @ read[rows[:count]], rtol=1e-5)
+    monkeypatch.delitem(sys.modules, "scipy.sparse")
+    np.testing.assert_allclose(stored.by_context.weighted_sum(rows, weights), summed, rtol=1e-6)

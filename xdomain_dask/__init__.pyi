@@ -1,0 +1,17 @@
+from .display.exports import save as save
+from .display.plots.scores import plot_precision_recall as plot_precision_recall
+from .errors import XDomainError as XDomainError
+from .errors import XDomainWarning as XDomainWarning
+from .estimator import ClusterMetric as ClusterMetric
+from .explorer import explore as explore
+from .pipeline.build import build as build
+from .pipeline.compare import compare as compare
+from .pipeline.compare import score_matrix as score_matrix
+from .pipeline.upkeep import prune as prune
+from .pipeline.upkeep import upgrade as upgrade
+from .sample import demo_articles as demo_articles
+from .study.bridge import Bridge as Bridge
+from .study.study import Study as Study
+from .study.study import open as open
+from .vectorizer import TextVectorizer as TextVectorizer
+from .version import __version__ as __version__

@@ -1,0 +1,40 @@
+"""``xdomain explore``: the explorer, in a browser."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import webbrowser
+
+from xdomain_dask.cli import options
+from xdomain_dask.cli.options import Args, Commands
+from xdomain_dask.cli.output import say
+from xdomain_dask.explorer import require_panel
+
+
+def add_commands(commands: Commands) -> None:
+    summary = "Ask a study questions and read the evidence, in a browser."
+    add = options.add_question(commands, "explore", explore, summary).add_argument
+    add("--port", type=int, metavar="N", help="default 8790, or any free port if that is taken")
+    add(
+        "--host",
+        default="127.0.0.1",
+        metavar="ADDRESS",
+        help="listen here, such as 0.0.0.0 to let others in (default: this machine only)",
+    )
+    add("--no-browser", action="store_true", help="only print the address")
+
+
+def explore(args: Args) -> None:
+    require_panel()
+    study = options.open_study(args)
+    from xdomain_dask.explorer.server import serve
+
+    def started(url: str) -> None:
+        print(url, flush=True)
+        say("The explorer is running at this address. Press Ctrl-C to stop it.")
+        if not args.no_browser:  # A text browser would block until it is closed.
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    with contextlib.suppress(KeyboardInterrupt):
+        serve(study, args.host, args.port, started)

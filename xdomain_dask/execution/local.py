@@ -1,0 +1,130 @@
+"""A local cluster of our own: on loopback, quick to start, and leaving this process as it was."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+from xdomain_dask.errors import ClusterError
+from xdomain_dask.execution.workers import Capacity
+
+if TYPE_CHECKING:
+    from distributed import Client, Scheduler, Security
+
+
+def local_capacity(workers: int | None) -> Capacity:
+    from dask.system import CPU_COUNT
+    from distributed.system import MEMORY_LIMIT
+
+    workers = workers or CPU_COUNT
+    return Capacity(workers, workers, MEMORY_LIMIT // workers)
+
+
+@contextmanager
+def local_client(capacity: Capacity, *, processes: bool) -> Iterator[Client]:
+    import dask
+    from distributed import Client, LocalCluster
+
+    encrypt = dask.config.get("distributed.comm.require-encryption")
+    with (
+        _environment_restored(),
+        _main_module_hidden(),
+        nullcontext() if processes else _one_blas_thread(),
+        LocalCluster(
+            n_workers=capacity.threads,
+            threads_per_worker=1,
+            memory_limit=capacity.memory,
+            processes=processes,
+            protocol="tls://" if encrypt else "tcp://",
+            security=_temporary_keys() if encrypt else None,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        _load_dashboard_on_first_visit(cluster.scheduler)
+        if processes:
+            client.run(_exit_without_collecting, on_error="ignore")
+        yield client
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """As Dask sets for a worker process. With more, a product's last bits differ."""
+    import scipy.linalg  # noqa: F401  Only a library that is loaded can be limited.
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, user_api="blas")
+
+
+def _exit_without_collecting() -> None:
+    """Python's last garbage collection is most of the time that a worker takes to close."""
+    atexit.register(gc.freeze)
+
+
+def _load_dashboard_on_first_visit(scheduler: Scheduler) -> None:
+    """Importing Bokeh would be a third of the cluster's start, and most builds go unwatched."""
+    from tornado.web import Application, RequestHandler
+
+    site = scheduler.http_application
+
+    class FirstVisit(RequestHandler):
+        def get(self) -> None:
+            try:
+                from distributed.dashboard.scheduler import connect
+            except ImportError:
+                self.write("The dashboard needs a current version of the package bokeh.")
+                return
+            if stand_in in site.applications:
+                site.applications.remove(stand_in)
+                connect(site, scheduler.http_server, scheduler)
+            self.redirect("/status")
+
+    stand_in = Application([("/(?:status)?", FirstVisit)])
+    site.add_application(stand_in)
+
+
+@contextmanager
+def _environment_restored() -> Iterator[None]:
+    """Dask sets its workers' variables here, which would leave a notebook's BLAS one thread."""
+    import dask
+
+    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"]
+    before = {name: os.environ[name] for name in names if name in os.environ}
+    try:
+        yield
+    finally:
+        for name in names:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+@contextmanager
+def _main_module_hidden() -> Iterator[None]:
+    """Keep new workers from running the user's script again, so it needs no ``__main__`` guard."""
+    main = vars(sys.modules["__main__"])
+    hidden: dict[str, Any] = {name: main[name] for name in ("__file__", "__spec__") if name in main}
+    main.update(dict.fromkeys(hidden))
+    try:
+        yield
+    finally:
+        main.update(hidden)
+
+
+def _temporary_keys() -> Security:
+    from distributed import Security
+
+    try:
+        return Security.temporary()
+    except ImportError:
+        raise ClusterError(
+            "Dask is set to require encryption, and a local cluster cannot make its keys. "
+            "Install the package cryptography, or give --scheduler."
+        ) from None

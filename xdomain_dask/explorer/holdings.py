@@ -1,0 +1,57 @@
+"""What a study holds, and so which views it can fill."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+import xdomain_dask as xd
+from xdomain_dask.errors import NotBuiltError
+
+_PERIOD = re.compile(r"\d{4}(-\d{4})?")
+
+
+class Holdings:
+    """
+    Attributes
+    ----------
+    fields
+        The commonest values of each field.
+    lack
+        Why uses cannot be counted, listed or filtered; empty if they can.
+    """
+
+    def __init__(self, study: xd.Study) -> None:
+        self.study, self.status, self.domains = study, study.status(), study.domains
+        self.name = re.split(r"[/\\]", study.url.rstrip("/\\"))[-1]
+        self.are_periods = all(map(_PERIOD.fullmatch, self.domains))
+        self.kind = "period" if self.are_periods else "domain"
+        self.has_text = bool(self.status["kept"])
+        self.can_compare = study.complete and len(self.domains) > 1
+        self.fields: dict[str, list[str]] = {}
+        self.lack = ""
+        try:
+            listed = study.fields()
+        except NotBuiltError as error:
+            self.lack = str(error)
+        else:
+            # First come the fields that divide the articles into a few groups.
+            listed = listed[~listed["field"].isin(["id", "date"])]
+            listed = listed.sort_values(
+                "values", key=lambda n: (n < 3) + 2 * (n > 200), kind="stable"
+            )
+            self.fields = dict(zip(listed["field"], listed["commonest"], strict=True))
+
+    def far_from(self, domain: str) -> str:
+        """The other domain to compare with, if none is named: the farthest with a built bridge."""
+        built = [target for base, target in self.study.bridges if base == domain]
+        others = built or [name for name in self.domains if name != domain] or [domain]
+        place = self.domains.index
+        return max(others, key=lambda name: (abs(place(name) - place(domain)), -place(name)))
+
+    @cached_property
+    def widest(self) -> tuple[str, str]:
+        """A base and a target, which for periods are a late one and an early one."""
+        bases = {base for base, _ in self.study.bridges} or self.domains
+        base = (max if self.are_periods else min)(bases, key=self.domains.index)
+        return base, self.far_from(base)

@@ -1,0 +1,15 @@
+from .frames import frame_records as frame_records
+from .listing import InputFile as InputFile
+from .listing import Listing as Listing
+from .listing import find_files as find_files
+from .reading import read_articles as read_articles
+from .reading import read_records as read_records
+from .reading import read_table as read_table
+from .reading import read_unit as read_unit
+from .records import Article as Article
+from .records import Batch as Batch
+from .records import Rejection as Rejection
+from .records import Skipped as Skipped
+from .settings import InputSettings as InputSettings
+from .units import Unit as Unit
+from .units import plan_units as plan_units

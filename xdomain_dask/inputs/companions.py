@@ -1,0 +1,143 @@
+"""Files that belong together: a text and its metadata, or an issue's METS file and ALTO pages.
+
+They may come from a folder or from an archive that is read once, so they are matched as they
+pass, within a window.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from xdomain_dask.inputs.fields import find_layout
+from xdomain_dask.inputs.formats.alto import Issue, Page, issue_rows, page_rows
+from xdomain_dask.inputs.kinds import format_of, without_suffix
+from xdomain_dask.inputs.records import Skipped
+from xdomain_dask.inputs.sources import Piece, Record, Row, one_row
+
+_WINDOW_BYTES = 24_000_000
+_BYTES_A_PIECE = 500
+_METADATA_ENDING = re.compile(r"(\.txt)?([-_.](meta(data)?|dc|mods))?$")
+
+
+def _stem(path: str) -> str:
+    return _METADATA_ENDING.sub("", without_suffix(path).lower(), 1)
+
+
+def last_companions(paths: Sequence[str]) -> list[int]:
+    """For each of the sorted paths, the position of the last file that it may belong with."""
+    xml = [without_suffix(path) for path in paths if format_of(path) == "xml"]
+    if not xml:
+        return list(range(len(paths)))
+    issues = {
+        folder
+        for folder, name in map(posixpath.split, xml)
+        if re.search(r"(?<![a-z])mets(?![a-z])", name.lower()) or folder.endswith(f"/{name}")
+    }
+
+    def family(path: str) -> str:
+        folder = posixpath.dirname(path)
+        return next((f for f in (folder, posixpath.dirname(folder)) if f in issues), _stem(path))
+
+    families = list(map(family, paths))
+    last = {name: position for position, name in enumerate(families)}
+    return [last[name] for name in families]
+
+
+def joined(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """The same pieces in order, with each family's articles in the place of its first file."""
+    window = _Window()
+    for piece in pieces:
+        if not window.waiting and not _role(piece):
+            yield piece
+            continue
+        window.add(piece)
+        while window.size > _WINDOW_BYTES:
+            yield from window.pop()
+    while window.waiting:
+        yield from window.pop()
+
+
+def _role(piece: Piece) -> tuple[str, str] | None:
+    """What the file is to others, and the name by which they look for it."""
+    path = piece.source.path
+    if isinstance(piece.companion, Page | Issue):
+        return type(piece.companion).__name__, without_suffix(path).lower()
+    if piece.companion is not None:
+        return "metadata", _stem(path)
+    return ("text", without_suffix(path).lower()) if format_of(path) == "text" else None
+
+
+class _Window:
+    def __init__(self) -> None:
+        self.waiting: deque[Piece] = deque()
+        self.size = 0
+        self._named: dict[tuple[str, str] | None, Piece] = {}
+        self._taken: set[int] = set()
+
+    def add(self, piece: Piece) -> None:
+        self.waiting.append(piece)
+        self.size += piece.size + _BYTES_A_PIECE
+        if role := _role(piece):
+            self._named[role] = piece
+        if isinstance(piece.companion, Issue):
+            self._named |= {("issue of", page): piece for page in piece.companion.pages.values()}
+
+    def pop(self) -> Iterator[Piece]:
+        piece = self.waiting.popleft()
+        self.size -= piece.size + _BYTES_A_PIECE
+        if id(piece) not in self._taken:
+            yield from self._articles(piece)
+        self._taken.discard(id(piece))
+        if self._named.get(role := _role(piece)) is piece:
+            del self._named[role]
+
+    def _take(self, role: str, name: str) -> Piece | None:
+        if piece := self._named.pop((role, name), None):
+            self._taken.add(id(piece))
+        return piece
+
+    def _articles(self, piece: Piece) -> Iterator[Piece]:
+        role, name = _role(piece) or ("", "")
+        if role == "Page" and (issue := self._take("issue of", name)):
+            yield self._issue(issue)
+        elif role == "Issue":
+            yield self._issue(piece)
+        elif role == "Page":
+            yield piece._replace(rows=partial(page_rows, piece.companion, piece.source))
+        elif role == "text" and ("Page", name) in self._named:
+            skipped = Skipped(piece.source.name, "the text of the ALTO page beside it")
+            yield one_row(piece.source, (1, skipped))
+        elif role == "text" and (metadata := self._take("metadata", name)):
+            yield piece._replace(rows=partial(_described, piece, metadata.companion))
+        elif role == "metadata" and (text := self._take("text", name)):
+            yield text._replace(rows=partial(_described, text, piece.companion))
+        else:
+            yield piece
+
+    def _issue(self, piece: Piece) -> Piece:
+        issue, pages, size = piece.companion, {}, piece.size
+        for key, name in issue.pages.items():
+            self._named.pop(("issue of", name), None)
+            if page := self._take("Page", name):
+                pages[key] = page.companion
+                size += page.size
+        return Piece(piece.source, size, partial(issue_rows, issue, pages, piece.source))
+
+
+def _described(text: Piece, metadata: Record) -> Iterator[Row]:
+    """The metadata overrules what the path seemed to say, and never the text."""
+    request = text.source.request
+    told = find_layout(list(metadata), request)
+    for line, record in text.rows():
+        if isinstance(record, dict):
+            own = find_layout(list(record), request)
+            overruled = {
+                mine.key for mine, its in zip(own[1:5], told[1:5], strict=True) if mine and its
+            }
+            kept = {key: value for key, value in record.items() if key not in overruled}
+            record = metadata | kept
+        yield line, record

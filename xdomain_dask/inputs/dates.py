@@ -1,0 +1,200 @@
+"""Dates as archives spell them, turned into ISO strings at the precision given."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+import unicodedata
+from functools import lru_cache
+
+from xdomain_dask.inputs.date_numbers import counted, iso, likely_kinds, whole_number
+
+ORDERS = ("dmy", "mdy", "ymd")
+
+# English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
+_MONTH_NAMES = (
+    "january januar janner janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz maerz mrz mars marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+)
+_MONTHS = {
+    spelling: month
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for spelling in (name, name[:3], name[:4])
+    if spelling != "jui"  # juin or juillet
+}
+_WEEKDAYS = (
+    "monday tuesday wednesday thursday friday saturday sunday "
+    "montag dienstag mittwoch donnerstag freitag samstag sonnabend sonntag "
+    "lundi mardi mercredi jeudi vendredi samedi dimanche "
+    "lunes martes miercoles jueves viernes sabado domingo "
+    "lunedi martedi mercoledi giovedi venerdi sabato domenica "
+    "segunda terca quarta quinta sexta feira "
+    "maandag dinsdag woensdag donderdag vrijdag zaterdag zondag"
+)
+_FILLER = {
+    *(day[:length] for day in _WEEKDAYS.split() for length in (2, 3, 4, 5, None)),
+    *("st", "nd", "rd", "th", "d", "of", "the", "at", "on", "er", "e", "o"),
+    *("de", "del", "den", "am", "le", "el", "il", "op", *"年月日년월일"),
+} - {*_MONTHS}
+# How catalogues say that a date is inferred. It is then taken at its word.
+_HEDGE = re.compile(
+    r"\b(?:circa|ca?|approx(?:imately)?|about|around|probably|um|vers|hacia|omstreeks|anno"
+    r"|cop(?:yright)?|printed|dated|in)(?![a-z])\.?|[\[\]?~©]"
+)
+_CORRECTED = re.compile(r".*\bi\. ?e\.,?")
+_ROMAN = re.compile(r"m(cm|d?c{0,4})(xc|xl|l?x{0,4})(ix|iv|v?i{0,4})")
+_ROMAN_VALUES = {"m": 1000, "d": 500, "c": 100, "l": 50, "x": 10, "v": 5, "i": 1}
+_YEAR_OR_DAY = r"(\d{4})(?:-\d\d){0,2}"
+_SPAN = re.compile(
+    rf"(?:between|from|zwischen|entre)? ?{_YEAR_OR_DAY}"
+    rf" ?(?:--?|/|to|and|or|bis|und|et) ?{_YEAR_OR_DAY}"
+    r"|(\d{4})[-/](1[3-9]|[2-9]\d)|(\d{3})(?:0'?s|0er|[-ux_])|(\d\d)(?:--|uu|xx)"
+)
+_TIME = re.compile(
+    r"(?:(?<=\d)t|(?<!\d))\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\b\.?)?"
+    r"(?:\s*(?:z|utc|gmt|uhr|[a-z]{1,3}[sde]t)\b)?(?:\s*[+-]\d\d(?::?\d\d)?)?(?:\s*[(\[].*[)\]])?"
+    r"|(?<=\d)t\d{2,6}(?:\.\d+)?(?:z|[+-]\d\d:?\d\d)?$|(?<=\d)z$"
+)
+
+
+def parse_date(value: object, *, order: str, century_from: int | None = None) -> str | None:
+    """Read one date. A time of day is dropped, and no time zone is converted.
+
+    Parameters
+    ----------
+    value
+        A string, a ``date``, or a number: a year, ``YYYYMMDD``, a spreadsheet's day number or a
+        Unix time.
+    order
+        ``"dmy"``, ``"mdy"`` or ``"ymd"``. It matters only where the spelling leaves it open.
+    century_from
+        The first of the hundred years that two-digit years fall in. Without it they are not read.
+
+    Returns
+    -------
+    str or None
+        ``YYYY``, ``YYYY-MM`` or ``YYYY-MM-DD``, or None if the value is no date.
+
+    Examples
+    --------
+    >>> [parse_date(value, order="dmy") for value in (1987, "March 1987", "04/03/1987", "soon")]
+    ['1987', '1987-03', '1987-03-04', None]
+    """
+    if isinstance(value, dt.date):
+        return iso(value.year, value.month, value.day)
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    text = _without_accents(str(value)).strip().lower()
+    if len(text) > 100:
+        return None
+    if (number := whole_number(text)) is not None:
+        kinds = likely_kinds(number)
+        return counted(number, kinds[0]) if len(kinds) == 1 else None
+    if not isinstance(value, str):
+        return None
+    if span := span_of(value):
+        return span[0]
+    return _from_words(_unhedged(_TIME.sub(" ", text)), order, century_from)
+
+
+@lru_cache(maxsize=1 << 12)
+def span_of(value: str) -> tuple[str, str] | None:
+    """The first and the last year of a date that is a run of years.
+
+    >>> span_of("[1914-18]"), span_of("185-?"), span_of("1910-12")
+    (('1914', '1918'), ('1850', '1859'), None)
+    """
+    found = len(value) <= 100 and _SPAN.fullmatch(_unhedged(_without_accents(value).lower()))
+    if not found:
+        return None
+    first, last = [*filter(None, found.groups()), ""][:2]
+    first, last = (
+        first.ljust(4, "0"),
+        first[: 4 - len(last)] + last if last else first.ljust(4, "9"),
+    )
+    return (first, last) if iso(int(first)) and iso(int(last)) and first <= last else None
+
+
+def first_year(value: str) -> str:
+    """For putting dates in order. What is no date comes last."""
+    return min(readings(value).values(), default="9999")[:4]
+
+
+def _unhedged(text: str) -> str:
+    text = " ".join(_HEDGE.sub(" ", _CORRECTED.sub("", re.sub(r"[\[\]]", "", text))).split()).strip(
+        ".,() "
+    )
+    if _ROMAN.fullmatch(numeral := re.sub(r"[., ]", "", text)) and len(numeral) > 1:
+        values = [_ROMAN_VALUES[letter] for letter in numeral]
+        pairs = zip(values, [*values[1:], 0], strict=True)
+        return str(sum(-value if value < after else value for value, after in pairs))
+    return text
+
+
+def readings(value: object, *, century_from: int | None = None) -> dict[str, str]:
+    """The date that ``value`` means under each order that makes sense of it.
+
+    >>> readings("03/04/1999")
+    {'dmy': '1999-04-03', 'mdy': '1999-03-04'}
+    >>> readings("13/04/1999")
+    {'dmy': '1999-04-13'}
+    """
+    dates = {order: parse_date(value, order=order, century_from=century_from) for order in ORDERS}
+    return {order: date for order, date in dates.items() if date}
+
+
+def _without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    text = re.sub("[\u0300-\u036f\u200e\u200f]", "", unicodedata.normalize("NFKD", text))
+    return re.sub("[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFC", text))
+
+
+def _from_words(text: str, order: str, century_from: int | None) -> str | None:
+    numbers = re.findall(r"\d+", text)
+    words = [word for word in re.findall(r"[^\W\d_]+", text) if word not in _FILLER]
+    if len(words) == 2 and words[0] == "mar":  # martes, mardi or martedì
+        del words[0]
+    if not words:
+        return _from_numbers(numbers, order, century_from)
+    if len(words) > 1 or words[0] not in _MONTHS or not 1 <= len(numbers) <= 2:
+        return None
+    month = _MONTHS[words[0]]
+    if len(numbers) == 1:  # "Mar-12" may be a day of March, so the year must be written out
+        return iso(_year(numbers[0], None), month)
+    year_first = len(numbers[0]) == 4 or (order == "ymd" and len(numbers[1]) != 4)
+    year, day = numbers if year_first else numbers[::-1]
+    return iso(_year(year, century_from), month, int(day))
+
+
+def _from_numbers(numbers: list[str], order: str, century_from: int | None) -> str | None:
+    if len(numbers) == 1:
+        return counted(int(numbers[0]), "digits") if len(numbers[0]) in (4, 8) else None
+    if len(numbers) == 2:
+        month, year = sorted(numbers, key=len)
+        return iso(_year(year, None), int(month))
+    if len(numbers) != 3:
+        return None
+    if len(numbers[0]) == 4:
+        # Catalogues write an unknown month or day as 00.
+        year_, month_, day_ = map(int, numbers)
+        return iso(year_, month_, day_) if day_ else iso(year_, month_ or None)
+    parts = dict(zip(order, numbers, strict=True))
+    return iso(_year(parts["y"], century_from), int(parts["m"]), int(parts["d"]))
+
+
+def _year(digits: str, century_from: int | None) -> int | None:
+    if len(digits) == 2 and century_from is not None:
+        return century_from + (int(digits) - century_from) % 100
+    return int(digits) if len(digits) == 4 else None

@@ -1,0 +1,1 @@
+"""One reader for each format: a stream in, pieces of records out."""

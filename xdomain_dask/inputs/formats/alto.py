@@ -1,0 +1,158 @@
+"""Scanned print: the words of ALTO pages, and the METS file that makes articles of them."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from xdomain_dask.errors import quoted
+from xdomain_dask.inputs.formats.text_files import with_path
+from xdomain_dask.inputs.formats.trees import Element, elements, first_text
+from xdomain_dask.inputs.kinds import format_of, without_suffix
+from xdomain_dask.inputs.records import Skipped
+from xdomain_dask.inputs.sources import Record, Row, Source
+from xdomain_dask.inputs.streams import Stream
+
+_HREF = "{http://www.w3.org/1999/xlink}href"
+_ARTICLES = frozenset(("article", "advert", "advertisement", "chapter", "obituary"))
+# A page's key in the METS file, and the ids of the first and the last element on it.
+Area = tuple[str, str, str]
+
+
+@dataclass
+class Page:
+    """``words`` each end in their space or line end. ``spans`` has the words under each id."""
+
+    words: list[str] = field(default_factory=list)
+    spans: dict[str | None, tuple[int, int]] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return 20 * len(self.words)
+
+
+@dataclass
+class Issue:
+    """``pages`` has each page's path, as `companions` names it, by its key."""
+
+    fields: Record = field(default_factory=dict)
+    pages: dict[str, str] = field(default_factory=dict)
+    articles: list[tuple[int, Record, list[Area]]] = field(default_factory=list)
+
+
+def read_page(stream: Stream, source: Source) -> Page:
+    page = Page()
+    for _, line, block in elements(stream, source, "TextBlock"):
+        first = len(page.words)
+        for row in block.iter("TextLine"):
+            start = len(page.words)
+            for string in row.iter("String"):
+                page.spans[string.get("ID")] = len(page.words), len(page.words) + 1
+                page.words.append(_word(string))
+            if len(page.words) > start:
+                page.words[-1] = page.words[-1].rstrip() + "\n"
+            page.spans[row.get("ID")] = start, len(page.words)
+        for holder in (block, *block.iterancestors()):
+            since = first if holder is block else page.spans.get(holder.get("ID"), (first, 0))[0]
+            page.spans[holder.get("ID")] = since, len(page.words)
+        if page.size > source.settings.max_record_bytes:
+            raise source.too_large(line)
+    return page
+
+
+def _word(string: Element) -> str:
+    if whole := string.get("SUBS_CONTENT"):
+        if string.get("SUBS_TYPE") == "HypPart1":
+            return whole + " "
+        if string.get("SUBS_TYPE") == "HypPart2":
+            return ""
+    following = string.getnext()
+    is_broken = following is not None and following.tag == "HYP"
+    word = string.get("CONTENT", "")
+    return word.rstrip("-") + "-" if is_broken else word + " "
+
+
+def read_issue(stream: Stream, source: Source) -> Issue:
+    issue = Issue()
+    for _, _, mets in elements(stream, source, "mets"):
+        for location in mets.iter("FLocat"):
+            href = unquote(location.get(_HREF, "")).replace("\\", "/")
+            if format_of(href) == "xml":
+                relative = href.removeprefix("file:").lstrip("/#")
+                path = posixpath.join(posixpath.dirname(source.path), posixpath.normpath(relative))
+                issue.pages[location.getparent().get("ID")] = without_suffix(path).lower()
+        issue.fields = {
+            "date": first_text(mets, "dmdSec//dateIssued", "dmdSec//date"),
+            "publication": first_text(mets, "dmdSec//title", "@LABEL"),
+            "city": first_text(mets, "dmdSec//placeTerm[@type='text']"),
+        }
+        articles = list(_articles(mets))
+        # A book's chapters are often tied to whole pages, which neighbours share.
+        issue.articles = articles if any(areas for _, _, areas in articles) else []
+    return issue
+
+
+def _articles(mets: Element) -> Iterator[tuple[int, Record, list[Area]]]:
+    """An article holds its areas, or is linked to the parts of the pages that do."""
+    by_id = {element.get("ID"): element for element in mets.iter("div", "dmdSec")}
+    links: dict[str, list[str]] = {}
+    for group in mets.iter("smLinkGrp"):
+        ids = [link.get(_HREF, "").lstrip("#") for link in group.iter("smLocatorLink")]
+        links.setdefault(ids[0] if ids else "", []).extend(ids[1:])
+    for div in mets.iter("div"):
+        if _is_article(div) and not any(map(_is_article, div.iterancestors("div"))):
+            parts = [div, *(by_id[key] for key in links.get(div.get("ID"), []) if key in by_id)]
+            areas = [
+                (area.get("FILEID"), area.get("BEGIN"), area.get("END") or area.get("BEGIN"))
+                for part in parts
+                for area in part.iterfind(".//area[@BEGIN]")
+            ]
+            described = by_id.get(div.get("DMDID"), div)
+            title = first_text(described, ".//title") or div.get("LABEL")
+            yield div.sourceline, {"title": title, "type": div.get("TYPE").lower()}, areas
+
+
+def _is_article(div: Element) -> bool:
+    return div.get("TYPE", "").lower() in _ARTICLES
+
+
+def page_rows(page: Page, source: Source) -> Iterator[Row]:
+    """A page that no METS file names is one article."""
+    yield 1, with_path({"text": "".join(page.words)}, source)
+
+
+def issue_rows(issue: Issue, pages: Mapping[str, Page], source: Source) -> Iterator[Row]:
+    """The articles or, where the METS file marks none, the pages."""
+    if not issue.pages:
+        yield 1, Skipped(source.name, "METS with no ALTO page")
+    for key in issue.pages.keys() - pages.keys() if not issue.articles else ():
+        yield 1, source.reject(1, "missing page", _missing(issue, key))
+    left = {key: page.words.copy() for key, page in pages.items()}
+    for number, (line, own, areas) in enumerate(issue.articles, 1):
+        words: list[str] = []
+        for key, first, last in areas:
+            spans = pages[key].spans if key in pages else {}
+            if first not in spans or last not in spans:
+                yield line, source.reject(line, "missing page", _missing(issue, key))
+                break
+            start, stop = spans[first][0], spans[last][1]
+            words += pages[key].words[start:stop]
+            left[key][start:stop] = [""] * (stop - start)
+        else:
+            record = issue.fields | own | {"text": "".join(words)}
+            yield line, with_path(record, source, number=number)
+    if not issue.articles:
+        for number, words in enumerate(left.values(), 1):
+            yield 1, with_path(issue.fields | {"text": "".join(words)}, source, number=number)
+    elif count := sum(len("".join(words).split()) for words in left.values()):
+        yield 1, Skipped(source.name, f"{count:,} words of its pages that are in no article")
+
+
+def _missing(issue: Issue, key: str) -> str:
+    name = posixpath.basename(issue.pages.get(key, str(key)))
+    return (
+        f"the ALTO page {quoted(name)} is absent or lacks the words named. Give the issue's "
+        "folder, with 'mets' in the METS file's name"
+    )

@@ -1,0 +1,150 @@
+"""What the readers of XML and HTML share: elements as they stream past, and their running text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from html.entities import html5
+from typing import TypeAlias
+
+from lxml import etree
+
+from xdomain_dask.errors import quoted
+from xdomain_dask.inputs.sources import Source, is_unicode
+from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
+
+Element: TypeAlias = etree._Element
+# Unicode's own separators, which mark the layout until the white space is tidied.
+PARAGRAPH, LINE = "\u2029", "\u2028"
+
+_PROLOGUE = re.compile(rb"(?s)(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+")
+_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z_][\w.-]{0,60});")
+_BROKEN_WORD = re.compile(r"(?<=[-¬⸗\u00ad])[ \t]*\n")
+
+
+class Malformed(Exception):
+    """A document cannot be read past this line."""
+
+    def __init__(self, line: int, reason: str, detail: str) -> None:
+        self.line, self.reason, self.detail = line, reason, detail
+
+
+class _NothingOutside(etree.Resolver):
+    """Without ``collect_ids``, libxml2 loads a document's DTD even when told not to."""
+
+    def resolve(self, url: str, public_id: str, context: object) -> object:
+        return self.resolve_string("", context)
+
+
+def root_name(head: bytes) -> str:
+    """The first element's name, in lower case and without a prefix; empty if it is no markup."""
+    start = _PROLOGUE.match(head).end()  # type: ignore[union-attr]
+    found = re.match(rb"<(?:[\w.-]+:)?([\w.-]+)", head[start : start + 100])
+    return found[1].decode().lower() if found else ""
+
+
+def elements(
+    stream: Stream, source: Source, *names: str, outermost: bool = False
+) -> Iterator[tuple[int, int, Element]]:
+    """(size, line, element) for each element of these names, as it ends.
+
+    Its tags have no namespace, and it is emptied when the next is asked for. No DTD is fetched,
+    and no entity but HTML's named characters is expanded.
+    """
+    tags = [f"{{*}}{name}" for name in names]
+    parser = etree.XMLPullParser(
+        tag=tags,
+        encoding="utf-8",
+        resolve_entities=False,
+        collect_ids=False,
+        remove_comments=True,
+        remove_pis=True,
+        huge_tree=True,
+    )
+    parser.resolvers.add(_NothingOutside())
+    head = stream.peek(HEAD_BYTES)
+    # The declaration must come first, and often does not.
+    lines_before = stream.take(len(head) - len(head.lstrip())).count(b"\n")
+    line, held, data = 1 + lines_before, 0, b""
+    try:
+        while data := _chunk(stream):
+            if (held := held + len(data)) > source.settings.max_record_bytes + 2 * HEAD_BYTES:
+                raise source.too_large(line)
+            parser.feed(_ENTITY.sub(lambda found: _character(found, head), data))
+            for _, element in parser.read_events():
+                if outermost and next(element.iterancestors(*tags), None) is not None:
+                    continue
+                line, held = element.sourceline + lines_before, 0
+                yield _prepare(element, line, source), line, element
+                element.clear(keep_tail=True)
+                # What came before it is done with, and would pile up in a large file.
+                for holder in element.xpath("ancestor-or-self::*[parent::*]"):
+                    while holder.getprevious() is not None:
+                        del holder.getparent()[0]
+        parser.close()
+    except etree.XMLSyntaxError as error:
+        line = (error.lineno or 1) + lines_before
+        if not is_unicode(data.decode(errors="surrogateescape")[3:-3]):
+            broken = source.undecodable(line)
+            raise Malformed(line, broken.reason, broken.detail) from None
+        raise Malformed(line, "invalid XML", str(error.msg).partition(", line")[0]) from None
+
+
+def _chunk(stream: Stream) -> bytes:
+    """A chunk that ends inside no entity, and is the same however the bytes arrive."""
+    data = stream.take(HEAD_BYTES)
+    return data + stream.take(stream.peek(64).find(b";") + 1) if b"&" in data[-64:] else data
+
+
+def _character(found: re.Match[bytes], head: bytes) -> bytes:
+    name = found[1].decode()
+    if characters := html5.get(f"{name};"):
+        return b"".join(b"&#%d;" % ord(each) for each in characters)
+    if b"<!ENTITY" in head:
+        raise Malformed(1, "invalid XML", f"its own entity {quoted(name)} is never expanded")
+    return b"&amp;%b;" % found[1]
+
+
+def _prepare(element: Element, line: int, source: Source) -> int:
+    """Drop the namespaces and check the limits. Returns about how large the element is."""
+    depth = size = 0
+    for event, each in etree.iterwalk(element, ("start", "end")):
+        if event == "end":
+            depth -= 1
+            continue
+        if (depth := depth + 1) > source.settings.max_nesting:
+            deep = source.too_deep(line)
+            raise Malformed(line, deep.reason, deep.detail)
+        if isinstance(each.tag, str) and each.tag[0] == "{":
+            each.tag = each.tag.rpartition("}")[2]
+        size += len(each.text or "") + len(each.tail or "") + 8
+    if size > source.settings.max_record_bytes:
+        raise source.too_large(line)
+    return size
+
+
+def drop(element: Element) -> None:
+    element.clear(keep_tail=True)
+
+
+def running_text(root: Element, blocks: Collection[str], line_breaks: Collection[str] = ()) -> str:
+    """The text below ``root``: a line for each block and each line break."""
+    gaps = dict.fromkeys(("td", "th", "cell", "br"), " ") | dict.fromkeys(line_breaks, LINE)
+    gaps |= dict.fromkeys(blocks, PARAGRAPH)
+    parts: list[str] = []
+    for event, element in etree.iterwalk(root, ("start", "end")):
+        text = element.text if event == "start" else element is not root and element.tail
+        parts += gaps.get(element.tag, ""), text or ""
+    lines = re.split(f"[{PARAGRAPH}{LINE}]", _BROKEN_WORD.sub(LINE, "".join(parts)))
+    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+
+
+def line_of(element: Element | None) -> str:
+    return "" if element is None else " ".join("".join(element.itertext()).split())
+
+
+def first_text(root: Element, *paths: str) -> str | None:
+    """The text at the first of these XPaths that has any."""
+    found = (each for path in paths for each in root.xpath(path))
+    texts = (str(each).strip() if isinstance(each, str) else line_of(each) for each in found)
+    return next(filter(None, texts), None)

@@ -1,0 +1,127 @@
+"""What a file's name says about its content."""
+
+from __future__ import annotations
+
+import re
+
+_COMPRESSED = re.compile(r"(\.(gz|gzip|bz2|xz|zst|zstd))+$")
+_FORMATS = {
+    "jsonl": "jsonl ndjson jsonlines jl ldjson",
+    "json": "json",
+    "csv": "csv",
+    "tsv": "tsv tab",
+    "parquet": "parquet parq pq",
+    "xlsx": "xlsx xlsm",
+    "text": "txt text md",
+    "xml": "xml nitf tei alto",
+    "html": "html htm xhtml",
+    "warc": "warc wet",
+    "conllu": "conllu conll",
+    "vertical": "vrt vert",
+    "docx": "docx",
+    "tar": "tar tgz tbz tbz2 txz tzst",
+    "zip": "zip",
+}
+_BINARY = {
+    "an image, sound or film": "png jpg jpeg gif tif tiff bmp webp ico svg jp2 mp3 mp4 wav mov avi",
+    "a document: save its text as .txt": "pdf doc odt rtf ppt pptx epub ps",
+    "a spreadsheet: save it as .xlsx or .csv": "xls xlsb ods numbers",
+    "an archive: unpack it first": "7z rar",
+    "a program or its data": "exe dll so jar class pyc npy npz pkl pickle db sqlite crc",
+}
+_TEXTUAL = {
+    "an index or the metadata of a crawl": "cdx cdxj wat",
+    "a program or its data": "py ipynb r sh bat java js css dtd xsd xsl ini toml yaml yml cfg log",
+    "a checksum": "md5 sha1 sha256",
+    "a temporary file": "tmp bak part crdownload swp",
+}
+_NOTES = re.compile(
+    r"(read_?me([-_.].*)?|licen[cs]e|copying|copyright|notice|changelog|citation|(md5|sha\d+)sums)"
+    r"(\.(txt|md|rst|cff))?"
+)
+_BOOKKEEPING = {"__macosx", "__pycache__", "_success", "_metadata", "_common_metadata"}
+_TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
+# The folders of these tables keep the files of their earlier versions too.
+_TABLE_LOGS = {
+    "Delta": re.compile(r"(^|/)_delta_log(/|$)"),
+    "Hudi": re.compile(r"(^|/)\.hoodie(/|$)"),
+    "Iceberg": re.compile(r"(^|/)metadata/[^/]+\.metadata\.json$"),
+}
+
+
+def _by_suffix(table: dict[str, str]) -> dict[str, str]:
+    return {suffix: kind for kind, suffixes in table.items() for suffix in suffixes.split()}
+
+
+_FORMAT_OF, _BINARY_REASON = _by_suffix(_FORMATS), _by_suffix(_BINARY)
+_REASON = _BINARY_REASON | _by_suffix(_TEXTUAL)
+
+
+def _suffix(path: str) -> str:
+    name = _COMPRESSED.sub("", path.rpartition("/")[2].lower())
+    return name.rpartition(".")[2] if "." in name else ""
+
+
+def format_of(path: str) -> str | None:
+    """The format that the name promises, under any compression.
+
+    >>> format_of("news/1987.JSONL.gz"), format_of("01.tgz"), format_of("12345")
+    ('jsonl', 'tar', None)
+    """
+    return _FORMAT_OF.get(_suffix(path))
+
+
+def is_compressed(path: str) -> bool:
+    """Whether the file is likely to hold several times its size in text."""
+    if _COMPRESSED.search(path.lower()):
+        return True
+    return format_of(path) in ("tar", "zip", "xlsx", "parquet") and _suffix(path) != "tar"
+
+
+def without_suffix(path: str) -> str:
+    """``path`` without the endings that name its format and compression."""
+    if found := _COMPRESSED.search(path.lower()):
+        path = path[: -len(found.group())]
+    return path.rpartition(".")[0] if format_of(path) else path
+
+
+def why_unreadable(path: str) -> str | None:
+    """Why this file cannot be read even when it is asked for by name."""
+    return _BINARY_REASON.get(_suffix(path))
+
+
+def why_refused(path: str) -> str | None:
+    """Why the folder or archive that holds this file must not be read file by file."""
+    for kind, log in _TABLE_LOGS.items():
+        if log.search(path):
+            return (
+                f"this is part of a {kind} table, whose folder also holds rows that were replaced "
+                "or deleted. Export the table to Parquet, or read it into a DataFrame for xd.build."
+            )
+    return None
+
+
+def why_hidden(name: str) -> str | None:
+    """Why a file or folder of this name is passed over with all it holds."""
+    if (name.startswith((".", "~$")) and name not in (".", "..")) or name.lower() in _BOOKKEEPING:
+        return "hidden"
+    if name.lower() == "_temporary" or name.startswith(("_committed_", "_started_", "_spark_meta")):
+        return "Spark's unfinished work or its log"
+    return "a study or Zarr store" if name.endswith((".study", ".zarr")) else None
+
+
+def why_skipped(path: str) -> str | None:
+    """Why a file met at this path inside a folder or archive is no article.
+
+    >>> why_skipped("1987/README.txt"), why_skipped(".git/config"), why_skipped("1987/a.txt")
+    ('notes about the data', 'hidden', None)
+    """
+    parts = path.split("/")
+    for part in parts:
+        if reason := why_hidden(part):
+            return reason
+    if _NOTES.fullmatch(parts[-1].lower()):
+        return "notes about the data"
+    if _TWEETS.fullmatch(parts[-1].lower()):
+        return None
+    return "a temporary file" if path.endswith("~") else _REASON.get(_suffix(path))

@@ -1,0 +1,132 @@
+"""Dates, places and other fields that are written in a file's path."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+from xdomain_dask.errors import SettingsError, quoted
+from xdomain_dask.inputs.dates import readings
+from xdomain_dask.inputs.kinds import without_suffix
+from xdomain_dask.inputs.sources import Record, Source
+
+_DATE_PARTS = {"year": r"\d{4}", "month": r"\d{1,2}|[^\W\d_]+", "day": r"\d{1,2}"}
+_YEAR = r"(?:1[5-9]|20)\d\d"
+_MONTH_NAME = r"(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATES = [  # the most precise first
+    re.compile(rf"(?<!\d){spelling}(?!\d)", re.IGNORECASE)
+    for spelling in (
+        rf"{_YEAR}([-_. ])\d\d?\1\d\d?",
+        rf"\d\d?([-_.])\d\d?\1{_YEAR}",
+        rf"{_YEAR}\d{{4}}",
+        rf"(?:\d\d?[-_. ]?{_MONTH_NAME}|{_MONTH_NAME}[-_. ]\d\d?,?)[-_. ]?{_YEAR}",
+        rf"{_YEAR}-\d\d",
+        rf"{_MONTH_NAME}[-_. ]?{_YEAR}",
+        _YEAR,
+    )
+]
+_DATE_FOLDERS = re.compile(
+    rf"/({_YEAR}(?:[-/](?:0?[1-9]|1[0-2])(?:[-/](?:0?[1-9]|[12]\d|3[01]))?)?)(?=/)"
+)
+
+
+def path_fields(source: Source) -> Record:
+    """The fields in ``key=value`` folders and those that ``--path-pattern`` picks out."""
+    fields: Record = {}
+    if "=" in source.path:
+        pairs = re.findall(r"/(\w+)=([^/]*)(?=/)", source.path)
+        fields = {key: unquote(value) for key, value in pairs if "__HIVE_DEFAULT" not in value}
+    if not source.settings.path_pattern:
+        return fields
+    pattern = compile_pattern(source.settings.path_pattern)
+    if found := pattern.search(without_suffix(source.path)) or pattern.search(source.path):
+        fields |= found.groupdict()
+        if "year" in pattern.groupindex:
+            parts = [fields.pop(part) for part in _DATE_PARTS if part in pattern.groupindex]
+            fields["date"] = "-".join(parts)
+        if "date" in fields and source.settings.date_field:
+            fields[source.settings.date_field] = fields.pop("date")
+        if "place" in fields and source.request.by:
+            fields[source.request.by] = fields.pop("place")
+    return fields
+
+
+@lru_cache(maxsize=8)
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """A pattern for the end of a path, with ``{field}``, ``*`` and ``**``.
+
+    >>> compile_pattern("{country}/{date}_*.txt").search("/news/AUS/1987-03_a.txt").groupdict()
+    {'country': 'AUS', 'date': '1987-03'}
+    """
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
+    parts = []
+    for part in re.split(r"(\{[^{}]*\}|\*\*/?|\*)", pattern.removeprefix("./").lstrip("/")):
+        if part.startswith("{") and part.endswith("}"):
+            name = part[1:-1]
+            parts.append(f"(?P<{name}>{_DATE_PARTS.get(name, '[^/]+?')})")
+        else:
+            parts.append(wildcards.get(part) or re.escape(part))
+    try:
+        compiled = re.compile(f"(?:^|/){''.join(parts)}$", re.IGNORECASE)
+        if compiled.groupindex:
+            return compiled
+    except re.error:
+        pass
+    raise SettingsError(
+        f"--path-pattern {quoted(pattern)} must name one or more fields in braces, each once, "
+        "such as '{country}/{date}_*.txt'."
+    )
+
+
+def date_in_path(path: str) -> str | None:
+    """The date that a text file's name or folders give, as written.
+
+    Where the two disagree, the result says so and is no date.
+
+    >>> date_in_path("/news/1987/03/04/story.txt"), date_in_path("/news/AUS_25_1970.txt")
+    ('1987/03/04', '1970')
+    """
+    folder, _, name = without_suffix(path).rpartition("/")
+    in_name, in_folders = _date_within(name), _date_of_folders(folder)
+    if not in_name or not in_folders:
+        return in_name or in_folders or _date_within(folder.rpartition("/")[2])
+    if len(in_name) > 4:
+        return in_name
+    if in_folders.startswith(in_name):
+        return in_folders
+    # The name may be a running number that has reached the 1900s.
+    return f"{in_folders} or {in_name}: say which with --path-pattern"
+
+
+def place_in_path(path: str) -> str | None:
+    """The innermost folder that is not a date.
+
+    >>> place_in_path("/news/AUS/1987/03/story.txt")
+    'AUS'
+    """
+    folders = (without_suffix(folder) for folder in reversed(path.split("/")[:-1]))
+    return next((name for name in folders if re.search(r"[^\d\W_]", name)), None)
+
+
+@lru_cache(maxsize=1024)
+def _date_of_folders(folder: str) -> str | None:
+    found = _DATE_FOLDERS.findall("/".join(map(without_suffix, folder.split("/"))) + "/")
+    return found[-1] if found else None
+
+
+def _date_within(name: str) -> str | None:
+    if not _DATES[-1].search(re.sub(rf"({_YEAR})\d{{4}}", r"\1", name)):
+        return None
+    for spelling in _DATES:
+        dates = {found.group() for found in spelling.finditer(name) if _is_date(found.group())}
+        if dates:
+            return " or ".join(sorted(dates)) + (
+                ": say which with --path-pattern" * (len(dates) > 1)
+            )
+    return None
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_date(text: str) -> bool:
+    return bool(readings(text))

@@ -1,0 +1,37 @@
+"""``build --add``: the study that is added to, and what must stay as it has it."""
+
+from __future__ import annotations
+
+from xdomain_dask.config import Settings
+from xdomain_dask.errors import SettingsError, StoreError
+from xdomain_dask.stages.mappings import has_own_anchors
+from xdomain_dask.stages.stage import Given
+from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.root import Contents, Root
+
+# The stored articles were divided and cut into words by these.
+FIXED = {"domains": ("periods", "every", "by"), "corpus": ("tokenizer", "tokenizer_version")}
+
+
+def study_to_add_to(store: Objects, root: Root) -> Contents:
+    edition = root.finished or root.building
+    if edition is None or "corpus" not in edition.stages:
+        raise StoreError(
+            f"{store} holds no study of articles to add to. Check the path, or build without --add."
+        )
+    return Contents(store, edition)
+
+
+def check_addition(study: Contents, own: Settings, given: Given) -> None:
+    """``own`` are the study's settings."""
+    if given.vectors:
+        raise SettingsError("--add takes articles, not --vectors.")
+    for group, names in FIXED.items():
+        for name in names:
+            if getattr(getattr(own, group), name) != getattr(getattr(given.settings, group), name):
+                raise SettingsError(
+                    f"--add keeps the study's {group}.{name}. Leave that setting out, or build "
+                    "from all the files without --add."
+                )
+    if given.anchors is None and has_own_anchors(study):
+        raise SettingsError("The study was built with your own anchors. Give --anchors again.")

@@ -1,0 +1,1 @@
+"""What stages and questions share: a domain, its uses, the ranker and the matcher."""

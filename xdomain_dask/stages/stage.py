@@ -1,0 +1,92 @@
+"""What declares a stage. Order, `--until`, the dry run and staleness follow from these values."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from xdomain_dask.config import Settings
+from xdomain_dask.execution.workshop import Workshop
+from xdomain_dask.stages.constants import constants_of
+from xdomain_dask.stages.costs import Cost, Workload
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.text.domains import Partition
+from xdomain_dask.text.tokens import Tokenizer
+
+if TYPE_CHECKING:
+    from xdomain_dask.stages.corpus.sources import Source
+
+
+@dataclass(frozen=True, repr=False)
+class Given:
+    """What a build works from, besides the store. It has no ``repr``, which could show secrets."""
+
+    settings: Settings
+    tokenizer: Tokenizer
+    source: Source | None = None
+    vectors: Mapping[str, str] = field(default_factory=dict)
+    anchors: str | os.PathLike[str] | Sequence[tuple[str, str]] | None = None
+    input_options: Mapping[str, Any] | None = None
+    refresh_phrases: bool = False
+
+    @property
+    def partition(self) -> Partition:
+        domains = self.settings.domains
+        return Partition.parse(domains.periods, domains.every, domains.by)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """One step of a build.
+
+    Attributes
+    ----------
+    makes, needs
+        Kinds of artifact. A stage is left out of a build that makes none of a kind it needs.
+    settings
+        The groups of settings that it reads. ``run`` puts the values that matter in its plans.
+    version
+        Raise it when the same plan would give another result or layout.
+    tuning
+        The names of the constants that change no result. All others are in every plan.
+    cost
+        For each of its domains or bridges.
+    check
+        Refuses what could not work, once the vocabularies are known and before any training.
+    part_of
+        ``--until`` that stage includes this one.
+    to_lower
+        The settings to advise when a task does not fit its worker.
+    """
+
+    name: str
+    makes: tuple[str, ...]
+    needs: tuple[str, ...]
+    settings: tuple[str, ...] = ()
+    version: int
+    tuning: tuple[str, ...] = ()
+    cost: Callable[[Workload], list[Cost]]
+    run: Callable[[Workshop, Given], None]
+    check: Callable[[Workshop, Given], None] | None = None
+    part_of: str | None = None
+    to_lower: str | None = None
+
+    @property
+    def code(self) -> Json:
+        """What every plan of this stage says of the code, so that other code never reuses it."""
+        constants = constants_of(self.run.__module__, self.makes, without=self.tuning)
+        return {"version": self.version, "constants": constants}
+
+    @property
+    def adopts_format_1(self) -> bool:
+        """Whether its version, and every constant that format 1 was built with, are as then."""
+        then = json.loads(files(__package__).joinpath("format_1.json").read_bytes())
+        now = self.code["constants"].items()
+        return self.version == 1 and all(then.get(name, value) == value for name, value in now)
+
+    def run_in(self, shop: Workshop, given: Given) -> None:
+        self.run(replace(shop, code=self.code, adopts_format_1=self.adopts_format_1), given)

@@ -1,0 +1,126 @@
+"""A domain's dates and other fields as columns, for choosing and grouping its articles."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.draft import Part
+from xdomain_dask.store.paged import PagedArray, encode_paged
+from xdomain_dask.text.query import field_values, folded
+
+MOST_FIELDS = 200
+# Longer values are prose, which would double the study and which no one filters by.
+LONGEST_VALUE = 2000
+
+
+class Column(NamedTuple):
+    """``articles[i]`` has the value ``values[codes[i]]``. An article may have several, or none."""
+
+    articles: NDArray[np.int32]
+    codes: NDArray[np.int32]
+    values: list[str]
+
+
+def count_values(columns: Iterable[Column]) -> Counter[str]:
+    """How many articles have each value, as it is spelt."""
+    counts: Counter[str] = Counter()
+    for column in columns:
+        counts.update(dict(zip(column.values, np.bincount(column.codes).tolist(), strict=True)))
+    return counts
+
+
+def write_share(part: Part, records: Iterable[tuple[int, Mapping[str, Any]]]) -> Json:
+    """Write the fields of some articles, each given with its position."""
+    rows: dict[str, list[Any]] = {"field": [], "article": [], "value": []}
+    too_long = set()
+    for article, fields in records:
+        for field, value in dict.fromkeys(field_values(fields)):
+            if len(value) > LONGEST_VALUE:
+                too_long.add(folded(field))
+            else:
+                rows["field"].append(field)
+                rows["article"].append(article)
+                rows["value"].append(value.encode(errors="replace"))
+    names = {field: folded(field).encode(errors="replace") for field in set(rows["field"])}
+    rows["field"] = [names[field] for field in rows["field"]]
+    schema = pa.schema({"field": pa.string(), "article": pa.int32(), "value": pa.large_string()})
+    part.table(part.name, pa.table(rows, schema))
+    return {"too_long": sorted(too_long)}
+
+
+def write_columns(part: Part, shares: Artifact, dates: Iterable[str | None]) -> Json:
+    """Join the shares into a table for each of the commonest fields."""
+    import pyarrow.compute as pc
+
+    names = list(shares.manifest["parts"])
+    too_long = {field for name in names for field in shares.part_info(name)["too_long"]}
+    counts: Counter[str] = Counter()
+    for name in names:
+        counted = shares.table(name, ["field"])[0].value_counts().to_pylist()
+        counts.update({row["values"]: row["counts"] for row in counted})
+    usable = sorted(counts.keys() - too_long, key=lambda field: (-counts[field], field))
+    kept = sorted(usable[:MOST_FIELDS])
+
+    pieces = defaultdict(list)
+    for name in names:
+        share = shares.table(name)
+        numbers = pc.index_in(share["field"], pa.array(kept, pa.string()))
+        for number in numbers.drop_null().unique().to_pylist():
+            own = share.filter(pc.equal(numbers, number))
+            pieces[number].append(own.drop_columns("field"))
+    for number, tables in pieces.items():
+        part.table(f"field-{number}", pa.concat_tables(tables).sort_by("article"))
+    days = [int(date[:10].replace("-", "").ljust(8, "0")) if date else 0 for date in dates]
+    part.put(encode_paged("days", np.array(days, np.int32)))
+    return {"fields": kept, "too_long": sorted(too_long), "left_out": len(usable) - len(kept)}
+
+
+class Fields:
+    def __init__(self, artifact: Artifact) -> None:
+        self.artifact = artifact
+        self._columns: dict[str, Column] = {}
+
+    @property
+    def names(self) -> list[str]:
+        """Without letter case."""
+        return self.artifact.info["fields"]
+
+    @property
+    def too_long(self) -> list[str]:
+        """The fields that have a value above :data:`LONGEST_VALUE`, and so no column."""
+        return self.artifact.info["too_long"]
+
+    @property
+    def left_out(self) -> int:
+        """How many rare fields have no column."""
+        return self.artifact.info["left_out"]
+
+    @cached_property
+    def days(self) -> NDArray[np.int32]:
+        """Each article's date as the number YYYYMMDD, with zeros for what is unknown."""
+        days = PagedArray(self.artifact, "days")
+        return days.run(0, len(days))
+
+    @cached_property
+    def years(self) -> NDArray[np.int32]:
+        return self.days // 10_000
+
+    def column(self, field: str) -> Column:
+        if field not in self._columns:
+            column = Column(np.empty(0, np.int32), np.empty(0, np.int32), [])
+            if field in self.names:
+                table = self.artifact.table(f"field-{self.names.index(field)}")
+                values = table["value"].combine_chunks().dictionary_encode()
+                codes, spelt = values.indices.to_numpy(), values.dictionary.to_pylist()
+                column = Column(table["article"].to_numpy(), codes, spelt)
+            self._columns[field] = column
+        return self._columns[field]

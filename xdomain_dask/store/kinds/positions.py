@@ -1,0 +1,173 @@
+"""A domain's positional index: where each word stands, and which word stands at each place.
+
+A *place* counts the domain's tokens from 0. A word's *number* is its rank in alphabetical order, so
+the words that start alike are one run of numbers, and their places one run of bytes.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.draft import Part
+from xdomain_dask.store.paged import PagedArray, encode_paged
+
+WORDS_A_PAGE = 256
+# A code, like a word block's, ends in two bits of letter case and one for punctuation before it.
+FLAG_BITS = 3
+FLAGS = (1 << FLAG_BITS) - 1
+
+
+def write_lexicon(part: Part, words: pa.ChunkedArray, article_tokens: NDArray[np.integer]) -> None:
+    """``words`` are in the order of their ids."""
+    import pyarrow.compute as pc
+
+    ids = pc.sort_indices(words).to_numpy().astype(np.int32)
+    ordered = words.take(ids).to_pylist()
+    firsts = range(0, len(ordered), WORDS_A_PAGE)
+    pages = ["\n".join(ordered[first : first + WORDS_A_PAGE]).encode() for first in firsts]
+    guide = {"word": ordered[::WORDS_A_PAGE], "stop": list(accumulate(map(len, pages)))}
+    part.table("guide", pa.table(guide))
+    part.put(encode_paged("spellings", np.frombuffer(b"".join(pages), np.uint8)))
+    part.put(encode_paged("ids", ids))
+    part.put(encode_paged("starts", np.concatenate([[0], np.cumsum(article_tokens)])))
+
+
+def write_segment(part: Part, lexicon: Positions, number: int, codes: NDArray[np.int32]) -> None:
+    """``codes`` are those of consecutive word blocks."""
+    ids = lexicon.ids.run(0, len(lexicon.ids))
+    numbers = np.argsort(ids).astype(np.int32)[codes >> FLAG_BITS]
+    flags = codes & FLAGS
+    part.put(encode_paged(f"segment-{number}/text", numbers << FLAG_BITS | flags, is_text=True))
+    pointers = np.concatenate([[0], np.cumsum(np.bincount(numbers, minlength=len(ids)))])
+    part.put(encode_paged(f"segment-{number}/pointers", pointers.astype(np.int32)))
+
+    keys = numbers.astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(len(codes), dtype=np.int32) << FLAG_BITS | flags
+    keys.sort()
+    entries = keys.astype(np.int32)
+    del keys
+    # Gaps pack far better than places. Each word's list starts anew, so it can be read alone.
+    gaps = np.diff(entries, prepend=np.int32(0))
+    firsts = pointers[:-1][np.diff(pointers) > 0]
+    gaps[firsts] = entries[firsts]
+    part.put(encode_paged(f"segment-{number}/gaps", gaps))
+
+
+class Positions:
+    """The manifest's ``bounds`` are each segment's first place, then the number of tokens."""
+
+    def __init__(self, artifact: Artifact) -> None:
+        self.artifact = artifact
+        self._pages: dict[int, list[str]] = {}
+        self._arrays: dict[str, list[PagedArray]] = {}
+
+    @cached_property
+    def ids(self) -> PagedArray:
+        """The word id of each number."""
+        return PagedArray(self.artifact, "ids")
+
+    @cached_property
+    def starts(self) -> NDArray[np.int64]:
+        """Each article's first place, then the number of tokens."""
+        starts = PagedArray(self.artifact, "starts")
+        return starts.run(0, len(starts))
+
+    def numbers(self, word: str, *, is_prefix: bool = False) -> range:
+        """The word's number, or those of all that start with it; empty if there is none."""
+        return range(self._rank(word), self._rank(word + ("\U0010ffff" if is_prefix else "\0")))
+
+    def spelling(self, number: int) -> str:
+        page, row = divmod(number, WORDS_A_PAGE)
+        return self._page(page)[row]
+
+    def count(self, numbers: range) -> int:
+        """How often these words occur."""
+        return sum(int(pointers[-1] - pointers[0]) for pointers in self._pointers(numbers))
+
+    def occurrences(self, numbers: range) -> NDArray[np.int64]:
+        """The place, shifted by :data:`FLAG_BITS`, and the flags of each occurrence, in order."""
+        all_pointers, all_gaps = self._pointers(numbers), self._segments("gaps")
+
+        def read(segment: int) -> NDArray[np.int64]:
+            pointers = all_pointers[segment]
+            entries = all_gaps[segment].run(pointers[0], pointers[-1]).cumsum(dtype=np.int64)
+            if len(numbers) > 1:
+                earlier = np.append(0, entries)[pointers[:-1] - pointers[0]]
+                entries -= np.repeat(earlier, np.diff(pointers))
+                entries.sort()
+            entries += self._bounds[segment] << FLAG_BITS
+            return entries
+
+        return np.concatenate(self.artifact.objects.each(read, list(range(len(all_gaps)))))
+
+    def codes_at(self, places: NDArray[np.integer]) -> NDArray[np.int32]:
+        """The word's number, shifted by :data:`FLAG_BITS`, and the flags at each place.
+
+        ``places`` may be rows that each lie within one article.
+        """
+        texts = self._segments("text")
+        if len(texts) == 1:
+            return texts[0].take(places)
+        codes = np.empty(places.shape, np.int32)
+        leading = places if places.ndim == 1 else places[:, 0]
+        segments = np.searchsorted(self._bounds, leading, side="right") - 1
+
+        def read(segment: int) -> None:
+            own = segments == segment
+            codes[own] = texts[segment].take(places[own] - self._bounds[segment])
+
+        self.artifact.objects.each(read, np.flatnonzero(np.bincount(segments)).tolist())
+        return codes
+
+    def article_codes(self, article: int) -> NDArray[np.int32]:
+        """:meth:`codes_at` all of an article's places."""
+        start, stop = self.starts[article : article + 2].tolist()
+        segment = bisect_right(self._bounds, start) - 1
+        first = self._bounds[segment]
+        return self._segments("text")[segment].run(start - first, stop - first)
+
+    @property
+    def _bounds(self) -> Sequence[int]:
+        return self.artifact.info["bounds"]
+
+    def _segments(self, name: str) -> list[PagedArray]:
+        if name not in self._arrays:
+            self._arrays[name] = self.artifact.objects.each(
+                lambda number: PagedArray(self.artifact, f"segment-{number}/{name}"),
+                list(range(len(self._bounds) - 1)),
+            )
+        return self._arrays[name]
+
+    def _pointers(self, numbers: range) -> list[NDArray[np.int32]]:
+        return self.artifact.objects.each(
+            lambda pointers: pointers.run(numbers.start, numbers.stop + 1),
+            self._segments("pointers"),
+        )
+
+    @cached_property
+    def _guide(self) -> tuple[list[str], list[int]]:
+        guide = self.artifact.table("guide")
+        return guide["word"].to_pylist(), [0, *guide["stop"].to_pylist()]
+
+    @cached_property
+    def _spellings(self) -> PagedArray:
+        return PagedArray(self.artifact, "spellings")
+
+    def _page(self, page: int) -> list[str]:
+        if page not in self._pages:
+            content = self._spellings.run(*self._guide[1][page : page + 2])
+            self._pages[page] = content.tobytes().decode().split("\n")
+        return self._pages[page]
+
+    def _rank(self, word: str) -> int:
+        page = max(bisect_right(self._guide[0], word) - 1, 0)
+        return page * WORDS_A_PAGE + bisect_left(self._page(page), word)

@@ -1,0 +1,75 @@
+"""Lines that many articles repeat, such as mastheads and licences."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from xdomain_dask.text.tokens import Tokenizer
+
+FEWEST_ARTICLES = 3
+_SHORT_LINE = 40
+_EDGES = " \t\xa0¶.,-*"
+# One word alone is a speaker's name or a paragraph's end. Some scripts are written without spaces.
+_TWO_WORDS = re.compile(r"[^\W\d_]{2}\W++[^\W\d_]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
+
+
+class RepeatedLine(NamedTuple):
+    """``key`` is what its copies share, and ``line`` is one of them as it was written."""
+
+    key: str
+    line: str
+    articles: int
+
+
+def _keys(text: str) -> list[str]:
+    """Each line without its case and its numbers, which change from issue to issue."""
+    lines = text.encode().translate(None, b"0123456789").decode().lower().split("\n")
+    return [
+        ""
+        if len(line) < _SHORT_LINE < len(above) and _ends_sentence(above, line)
+        else line.strip(_EDGES)
+        for above, line in pairwise(["", *lines])
+    ]
+
+
+def _ends_sentence(above: str, line: str) -> bool:
+    """In wrapped text, many a paragraph ends with a line such as "United Nations."."""
+    return line.rstrip().endswith(".") and above.rstrip()[-1:].isalpha()
+
+
+def repeated_lines(texts: Sequence[str], tokenizer: Tokenizer, share: float) -> list[RepeatedLine]:
+    """The lines in ``share`` of the texts or more, commonest first. Reprints count once.
+
+    >>> texts = [f"The Gazette, No. {n}\\n{news}" for n, news in enumerate(["Rain", "Sun", "Fog"])]
+    >>> repeated_lines(texts, Tokenizer(), 0.5)
+    [RepeatedLine(key='the gazette, no', line='The Gazette, No. 0', articles=3)]
+    """
+    distinct = list(dict.fromkeys(map(tokenizer.cleaned, texts)))
+    counts: Counter[str] = Counter()
+    for text in distinct:
+        counts.update(set(_keys(text)))
+    least = max(FEWEST_ARTICLES, share * len(distinct))
+    wanted = {key for key, count in counts.items() if count >= least and _TWO_WORDS.search(key)}
+    found = []
+    for text in distinct:
+        for key, line in zip(_keys(text), text.split("\n"), strict=True) if wanted else ():
+            if key in wanted:
+                wanted.remove(key)
+                found.append(RepeatedLine(key, line.strip(" \t¶"), counts[key]))
+    return sorted(found, key=lambda each: (-each.articles, each.key))
+
+
+def token_ranges(text: str, keys: Collection[str], tokenizer: Tokenizer) -> Iterator[range]:
+    """Where the lines with these keys lie among the text's tokens."""
+    text = tokenizer.cleaned(text)
+    lines = text.split("\n")
+    counted = position = 0
+    for number, key in enumerate(_keys(text)):
+        if key in keys:
+            start = position + tokenizer.count("\n".join(lines[counted:number]))
+            counted, position = number + 1, start + tokenizer.count(lines[number])
+            yield range(start, position)

@@ -1,0 +1,154 @@
+"""From a chunk of text with no white space in it to its forms, by the tokenizer's version."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
+from itertools import takewhile
+from operator import eq
+from typing import Any
+
+from xdomain_dask.text.markup import LINE_HYPHEN
+
+# Stands for punctuation, which no phrase may cross.
+BREAK = ""
+# A token of its own, so that a name and its possessive share their evidence.
+POSSESSIVE = "'s"
+# The Turkish İ in two characters. Version 1 never spells it so, and there it keeps its dot.
+DOTTED_I = "I\u0307"
+
+_SAME_CHARACTERS = {
+    **dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u200e\u200f\u2060\ufeff")),
+    **dict.fromkeys(map(ord, "\u2019\u02bc\u2018\u00b4"), "'"),
+    **dict.fromkeys(map(ord, "\u2010\u2011"), "-"),
+    # Folding would glue these to the word before them as "TM" and "SM".
+    **dict.fromkeys(map(ord, "\u200b\u2122\u2120"), " "),
+}
+_SAME_LETTERS = {
+    # Arabic short vowels and the stretching tatweel; Hebrew points and accents.
+    **dict.fromkeys([0x640, 0x670, *range(0x64B, 0x653), *range(0x656, 0x660)]),
+    **dict.fromkeys([*range(0x6D6, 0x6DD), *range(0x6DF, 0x6E9), *range(0x6EA, 0x6EE)]),
+    **dict.fromkeys([*range(0x591, 0x5BE), 0x5BF, 0x5C1, 0x5C2, 0x5C4, 0x5C5, 0x5C7]),
+    **str.maketrans({"ٱ": "ا", "׳": "'", "״": '"', "İ": DOTTED_I}),
+}
+_OLD_UMLAUT = re.compile("(?<=[aouAOU])\u0364")  # A small e above the letter.
+# A control code, or what looks like the first byte of a UTF-8 character and the next.
+_MAY_BE_MISREAD = re.compile("[\x80-\x9f]|[\xc2-\xf4][^\0-\x7f]|Ã$")
+
+# French, Italian and Catalan words that lose their vowel before another.
+_ELIDED = (
+    "[cdjlmnst]|(?:jus|lors|puis|quoi)?qu|(?:a|co|da|de|ne|su|que|be)ll|(?:a|da|de|ne|su)?gl"
+    "|(?:alc|ciasc|ness)?un|quest|quant|sant|senz|tutt|anch|mezz|buon|grand|com|cos|dov|ch|v"
+)
+_WORD = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
+_FORM = rf"""
+        (?:\p{{L}}\.){{2,}}(?!\p{{L}})                    # U.S.
+      | \d+(?:[.,]\d+)+[\p{{L}}\p{{N}}]*                  # 1,500.25
+      | {_WORD}(?:[-'&{LINE_HYPHEN}]{_WORD})*
+"""
+_MORE_FORMS = rf"""
+        (?=\p{{L}}++')(?i:(?:{_ELIDED})'(?=[aeiouyhàâäæéèêëìíîïòóôöœùúûü\d]))
+      | \p{{Hebrew}}+"\p{{Hebrew}}(?!\p{{L}})             # an acronym
+      | (?:[A-Za-z0-9-]{{1,63}}\.){{1,4}}(?:com|org|net|gov|edu|co(?=\.uk))(?:\.[a-z]{{2}})?\b
+"""
+_TOKEN = {
+    version: rf"(?P<form>{form}) | [^\p{{L}}\p{{N}}\s\x1c-\x1f_]+"
+    for version, form in {1: _FORM, 2: f"{_MORE_FORMS}|{_FORM}"}.items()
+}
+# Most chunks are such, and every version reads them alike.
+_PLAIN = re.compile(r"""([("'\[]*)([A-Za-z0-9]++(?:-[A-Za-z0-9]++)*)([-,.;:?!)"'\]]*)""")
+_REST_OF_ADDRESS = r"""[^\s<>"\u2014\u3000-\u9fff\uff00-\uffef]*"""
+ADDRESS = re.compile(
+    rf"""(?x)
+      (?i:(?:https?|ftps?|file)://|(?<![a-z])www\d?\.(?=\w)|mailto:){_REST_OF_ADDRESS}
+    | (?<![A-Za-z0-9.+'_-])[A-Za-z0-9.+'_-]++@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++
+    | (?<![\w.-])(?:[A-Za-z0-9-]++\.)++[a-z]{{2,4}}/{_REST_OF_ADDRESS}
+    """
+)
+_MAY_BE_DEBRIS = re.compile(r"[_/@]|[Ww]\d?\.\w")
+# The Universal and Penn tags. A text that is tagged throughout loses any others before this.
+_TAG = re.compile(
+    r"(?<=[^_])_(?:NOUN|PROPN|VERB|AUX|ADJ|ADV|ADP|DET|PRON|NUM|PART|PRT|[CS]?CONJ|INTJ|PUNCT|SYM"
+    r"|NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB[RS]?|DT|PRP\$?|nn|vb|jj|rb)(?=\W*$)"
+)
+
+
+def normalise(text: str) -> str:
+    """One spelling for characters that Unicode can write in several ways."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", text.translate(_SAME_CHARACTERS))
+
+
+def mended(text: str) -> str:
+    """Undo an old misreading of the text's bytes.
+
+    >>> mended("cafÃ©"), mended("won\\x92t")
+    ('café', 'won’t')
+    """
+    if not _MAY_BE_MISREAD.search(text):
+        return text
+    import ftfy  # Most queries do not need it.
+
+    # A misread "à" ends in a no-break space, which has often become the space after the chunk.
+    return ftfy.fix_encoding(text + " ").removesuffix(" ")
+
+
+def _respelt(chunk: str) -> str:
+    if not chunk.isascii():
+        chunk = normalise(_OLD_UMLAUT.sub("\u0308", mended(chunk)))
+        chunk = chunk.translate(_SAME_LETTERS).replace("i\u0307", "i")
+    if _MAY_BE_DEBRIS.search(chunk):
+        chunk = _TAG.sub("", ADDRESS.sub(lambda found: "/" * len(found[0]), chunk))
+    return chunk
+
+
+_RESPELL: dict[int, Callable[[str], str]] = {1: normalise, 2: _respelt}
+
+
+@cache
+def _token_pattern(version: int) -> Any:
+    import regex  # Unlike re, it knows combining marks. Most queries do not need it.
+
+    return regex.compile(_TOKEN[version], regex.VERBOSE)
+
+
+def _forms(version: int, chunk: str) -> tuple[str, ...]:
+    if chunk.isascii():
+        if chunk.isalnum():
+            return (chunk,)
+        if plain := _PLAIN.fullmatch(chunk):
+            return (BREAK,) * bool(plain[1]) + (plain[2],) + (BREAK,) * bool(plain[3])
+    forms: list[str] = []
+    for form in _token_pattern(version).findall(_RESPELL[version](chunk)):
+        forms += (form[:-2], POSSESSIVE) if form[-2:] in ("'s", "'S") else (form,)
+    return tuple(forms)
+
+
+FORMS = {version: lru_cache(maxsize=1 << 19)(partial(_forms, version)) for version in _TOKEN}
+
+
+def _common(one: str, other: str) -> int:
+    """How many characters the two share at their start."""
+    return sum(takewhile(bool, map(eq, one, other)))
+
+
+def located_forms(chunk: str, version: int) -> Iterator[tuple[str, int, int]]:
+    """``FORMS`` with their bounds. Those that were respelt share the bounds of all that was."""
+    if chunk.isascii() and chunk.isalnum():
+        yield chunk, 0, len(chunk)
+        return
+    respelt = _RESPELL[version](chunk)
+    shift = len(chunk) - len(respelt)
+    same_until = _common(chunk, respelt) if shift else len(chunk)
+    same_from = len(respelt) - _common(chunk[same_until:][::-1], respelt[same_until:][::-1])
+    for found in _token_pattern(version).finditer(respelt):
+        form, (start, stop) = found["form"] or BREAK, found.span()
+        parts = [(form, start, stop)]
+        if form[-2:] in ("'s", "'S"):
+            parts = [(form[:-2], start, stop - 2), (POSSESSIVE, stop - 2, stop)]
+        for form, start, stop in parts:
+            start = start + shift if start >= same_from else min(start, same_until)
+            yield form, start, stop if stop < same_until else max(stop, same_from) + shift
