@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import xdomain_dask as xd
 from xdomain_dask.execution.cluster import LOCAL_CONFIG
-from xdomain_dask.study.matcher import Matcher
+from xdomain_dask.scoring.matcher import Matcher
 
 WORDS = 300
 K = 10
@@ -66,7 +66,7 @@ def report(name, theirs, ours):
 
 def against_others(bridge, arguments):
     ours, found = run_compare(bridge, time.process_time, n_workers=1, processes=False)
-    matcher = Matcher(bridge.source, bridge.destination)
+    matcher = Matcher(bridge.ranker)
     queries = matcher.queries(matcher.base_vectors.read(0, len(matcher.base_vectors)), 0).terms
     targets = matcher.targets(0, len(matcher.target_vectors), 0).terms
     print(f"{queries.shape[0]:,} × {targets.shape[0]:,} articles, top {K}")

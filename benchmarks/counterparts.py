@@ -1,57 +1,57 @@
-"""The quality of counterparts: each gold set, what each signal adds, confidence, and `changes`."""
-
-import gzip
-import json
-import re
+"""The quality of counterparts: each gold set, filters, what each signal adds, and confidence."""
 
 import numpy as np
 import pandas as pd
 
 import xdomain_dask as xd
-from benchmarks.harness import GOLD, TERMS_ONLY, build_periods, parser_for, print_table
+from benchmarks.harness import GOLD, build_periods, parser_for, print_table
 from xdomain_dask.methods.ranking import best_of
 from xdomain_dask.methods.scores import rank_of_answer
+from xdomain_dask.scoring.asked import Asked
+from xdomain_dask.scoring.scorer import Scorer
 
 SETS = {"pm_offices": "mrr", "pm_things": "mrr", "places": "mrr", "pm_stable": "p@1"}
 CHANGED_SETS = list(SETS)[:3]
-SWAPS = 20
-
-
-def options(args):
-    return {"preset": args.preset, "config": TERMS_ONLY}
+ASKED = {
+    "global": {"method": "global"},
+    "cluster": {"method": "cluster"},
+    "fused": {},
+    "fused, exclude_self": {"exclude_self": True},
+    # A filter that keeps every use sends a stored term down the path of any other query.
+    "fused, through uses": {"years": "1-9999"},
+}
+BINS = 5
 
 
 def heading(name):
     return f"{name} {SETS[name].upper()}"
 
 
-def methods_table(evaluations):
-    rows = []
-    for method in ("global", "cluster", "fused"):
-        row = {"Method": method}
-        for name, evaluation in evaluations.items():
-            summary = evaluation.summary
-            own = summary[(summary["subset"] == "all") & (summary["method"] == method)].iloc[0]
-            cell = f"{own[SETS[name]]:.3f}"
-            if SETS[name] == "mrr":
-                cell += f" ({own['mrr_low']:.2f}-{own['mrr_high']:.2f})"
-            if SETS[name] == "mrr" and method == "cluster":
-                cell += f", p = {own['p_value']:.2f}"
-            row[heading(name)] = cell
-        rows.append(row)
-    return rows
+def cell(name, evaluation):
+    own = evaluation.summary.iloc[0]
+    interval = f" ({own['mrr_low']:.2f}-{own['mrr_high']:.2f})" * (SETS[name] == "mrr")
+    return f"{own[SETS[name]]:.3f}{interval}"
 
 
-def variants(bridge, query):
-    """The fused scores, then without each signal, then with the global map for the clusters'."""
-    term = bridge.source.id_of(query)
-    signals = bridge.ranker.signals(term)
-    total = sum(signals.values())
-    yield "all signals", total
-    for name, values in signals.items():
-        yield f"without {name}", total - values
-    cosines = bridge.ranker.scores(np.array([term]), "global")[0]
-    yield "global map in place of the clusters'", total - signals["map"] + cosines
+def filters_table(study, work):
+    for name, column in (("pm_years", "target_years"), ("pm_aspects", "near")):
+        gold = pd.read_csv(GOLD / f"{name}.csv", keep_default_na=False)
+        gold.drop(columns=column).to_csv(work / "unfiltered.csv", index=False)
+        without, with_it = (
+            study.evaluate(file).summary["mrr"][0]
+            for file in (work / "unfiltered.csv", GOLD / f"{name}.csv")
+        )
+        yield {"Set": name, "Filter": column, "Without": without, "With": with_it}
+
+
+def ranks_without_each_signal(bridge, query, answers):
+    scorer = Scorer(bridge.ranker, Asked(bridge.source, query))
+    total, entries = scorer.scores(), scorer.entries
+    for name, values in ({"heading": 0} | scorer.signals(np.arange(len(total)))).items():
+        heads = dict.fromkeys(entries.heads[best_of(total - values, 300)].tolist())
+        things = ([entries.name(h), *map(entries.written, entries.members(h))] for h in heads)
+        right = [bool(rank_of_answer(spellings, answers)) for spellings in things][:100]
+        yield name, right.index(True) + 1 if any(right) else np.inf
 
 
 def signals_table(studies):
@@ -59,85 +59,73 @@ def signals_table(studies):
     for name, study in studies.items():
         gold = pd.read_csv(GOLD / f"{name}.csv", keep_default_na=False)
         for row in gold.itertuples():
-            bridge = study.bridge(row.base, row.target)
-            for label, scores in variants(bridge, row.query) if row.query in bridge else ():
-                terms = bridge.destination.vocabulary.written[best_of(scores, 100)]
-                rank = rank_of_answer(terms, row.answers.split("|")) or np.inf
+            bridge, answers = study.bridge(row.base, row.target), row.answers.split("|")
+            ranks = ranks_without_each_signal(bridge, row.query, answers)
+            for signal, rank in ranks if row.query in bridge else ():
                 score = 1 / rank if SETS[name] == "mrr" else float(rank == 1)
-                line = table.setdefault(label, {"Score": label})
+                line = table.setdefault(signal, {"Without": signal})
                 line[heading(name)] = line.get(heading(name), 0.0) + score / len(gold)
     return list(table.values())
 
 
-def confidence_table(evaluations):
-    rows = pd.concat(evaluations[name].rows for name in CHANGED_SETS)
-    rows = rows[(rows["method"] == "fused") & rows["known"]]
+def by_confidence(rows):
+    """First answers in bins of equal size: their mean confidence, and the share that is right."""
+    rows = rows[rows["known"]].sort_values("confidence")
     rows = rows.assign(right=(rows["rank"] == 1).fillna(False).astype(float))
-    thirds = pd.qcut(rows["confidence"], 3, labels=["least confident", "middle", "most confident"])
-    return [
-        {"Third": label, "Mean confidence": own["confidence"].mean(), "Right": own["right"].mean()}
-        for label, own in rows.groupby(thirds, observed=True)
+    return rows.groupby(np.arange(len(rows)) * BINS // len(rows))[["confidence", "right"]].mean()
+
+
+def kept_names(name, study):
+    gold = pd.read_csv(GOLD / f"{name}.csv", keep_default_na=False)
+    found = [
+        study.bridge(*pair).counterparts(rows["query"], k=1)
+        for pair, rows in gold.groupby(["base", "target"])
     ]
-
-
-def swapped_words_found(args, study):
-    """Swap pairs of mid-frequency words in one period, and count those that `changes` lists."""
-    early, late = "1983-1991", "2014-2018"
-    ours, theirs = study.domain(early).vocabulary, study.domain(late).vocabulary
-    candidates = [
-        term
-        for term, count in zip(ours.terms, ours.counts, strict=True)
-        if term.isalpha() and term in theirs.ids
-        if min(count, other := theirs.counts[theirs.ids[term]]) >= 100 and max(count, other) <= 1000
-    ]
-    words = np.random.default_rng(0).choice(candidates, 2 * SWAPS, replace=False).tolist()
-    swap = dict(zip(words, words[SWAPS:] + words[:SWAPS], strict=True))
-    pattern = re.compile(rf"\b({'|'.join(words)})\b", re.IGNORECASE)
-
-    records = []
-    for decade in ("1980s", "1990s", "2010s"):
-        with gzip.open(args.data / "pm_transcripts" / f"{decade}.jsonl.gz") as file:
-            records += map(json.loads, file)
-    for record in records:
-        if record["date"] >= late[:4]:
-            record["text"] = pattern.sub(lambda m: swap[m[1].casefold()], record["text"])
-    changed = xd.build(
-        records,
-        args.work / "swapped.study",
-        periods=[early, late],
-        pairs=[(early, late)],
-        **options(args),
-    )
-    listed = changed.bridge(early, late).changes(100, kind="changed")["term"].str.casefold()
-    return len({*listed} & {*words})
+    return {
+        "Set": name,
+        "Said to keep their name": pd.concat(found)["kept_name"].astype(float).mean(),
+    }
 
 
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--preset", default="default")
-    parser.add_argument("--skip-changes", action="store_true", help="saves one build")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--signals", action="store_true", help="also leave each signal out")
     args = parser.parse_args()
-    periods = build_periods(args.data, args.work / f"pm-{args.preset}.study", **options(args))
+    options = {"preset": args.preset, "config": {"embeddings": {"seed": args.seed}}}
+    periods = build_periods(args.data, args.work / f"pm-{args.preset}.study", **options)
     places = xd.build(
         [args.data / "pm_transcripts", args.data / "wh_briefings"],
         args.work / f"places-{args.preset}.study",
         by="country",
         periods=["2009-2012"],
-        **options(args),
+        **options,
     )
     studies = {name: places if name == "places" else periods for name in SETS}
-    evaluations = {
-        name: study.evaluate(GOLD / f"{name}.csv", method=["global", "cluster", "fused"])
-        for name, study in studies.items()
+    done = {
+        label: {
+            name: study.evaluate(GOLD / f"{name}.csv", **how) for name, study in studies.items()
+        }
+        for label, how in ASKED.items()
     }
-    print_table("Methods (95% intervals; p against global)", methods_table(evaluations))
-    print_table("What each signal adds", signals_table(studies))
-    print_table("First answers by confidence", confidence_table(evaluations))
-    maps = [periods.bridge(*pair).mapping.artifact.info["maps"] for pair in periods.bridges]
-    print(f"\nCluster maps in a bridge: {min(maps)} to {max(maps)}")
-    if not args.skip_changes:
-        found = swapped_words_found(args, periods)
-        print(f"\nSwapped words in the first 100 changes: {found} of {2 * SWAPS}")
+    print_table(
+        "Methods (95% intervals)",
+        [
+            {"Method": k, **{heading(n): cell(n, e) for n, e in own.items()}}
+            for k, own in done.items()
+        ],
+    )
+    print_table("Filters, MRR", list(filters_table(periods, args.work)))
+    rows = {name: done["fused, exclude_self"][name].rows for name in CHANGED_SETS}
+    rows["all three"] = pd.concat(rows.values())
+    bins = {name: by_confidence(own) for name, own in rows.items()}
+    print_table("First answers by confidence", bins["all three"].to_dict("records"))
+    gaps = {name: (own["confidence"] - own["right"]).abs().mean() for name, own in bins.items()}
+    print_table("Mean gap between confidence and the share right", [gaps])
+    print_table("Kept names", [kept_names(name, study) for name, study in studies.items()])
+    if args.signals:
+        print_table("What each signal adds", signals_table(studies))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import argparse
 import re
 import tempfile
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -175,6 +176,7 @@ def offices(arguments):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Nothing in .* matches", xd.XDomainWarning)
     parts = {
         "un": lambda arguments: countries(arguments, rename=False),
         "un-renamed": lambda arguments: countries(arguments, rename=True),

@@ -14,14 +14,14 @@ import xdomain_dask as xd
 
 GOLD = Path(__file__).parent / "gold"
 PM_PERIODS = ["1983-1991", "1992-1999", "2000-2007", "2008-2013", "2014-2018"]
-# Skips the translation table, which only documents use. No counterpart changes.
-TERMS_ONLY = {"rankings": {"translated_terms": 1}}
+TWO_PERIODS = ["1983-1991", "2008-2013"]
 
 
-def parser_for(description):
+def parser_for(description, work=True):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the corpora")
-    parser.add_argument("--work", type=Path, required=True, help="a folder for studies, reused")
+    if work:
+        parser.add_argument("--work", type=Path, required=True, help="a folder for studies, reused")
     return parser
 
 
@@ -43,6 +43,24 @@ def xdomain(*arguments):
     if done.returncode:
         raise SystemExit(done.stderr)
     return time.perf_counter() - started, done.stderr
+
+
+class Timer:
+    """Wall seconds, and the processor's for this process and its children.
+
+    Other jobs on the machine change the second far less.
+    """
+
+    wall = cpu = 0.0
+
+    def __enter__(self):
+        self.wall -= time.perf_counter()
+        self.cpu -= sum(os.times()[:4])
+        return self
+
+    def __exit__(self, *_):
+        self.wall += time.perf_counter()
+        self.cpu += sum(os.times()[:4])
 
 
 def stage_seconds(progress):

@@ -1,6 +1,6 @@
 """The first paper's comparison on `pm_offices`: joint, global and cluster, with each linkage."""
 
-from benchmarks.harness import GOLD, TERMS_ONLY, build_periods, pairs_in, parser_for, print_table
+from benchmarks.harness import GOLD, build_periods, pairs_in, parser_for, print_table
 
 
 def line(label, summary, method):
@@ -25,7 +25,7 @@ def main():
             preset="paper",
             joint=True,
             pairs=pairs_in("pm_offices"),
-            config={"hierarchy": {"linkage": linkage}, **TERMS_ONLY},
+            config={"hierarchy": {"linkage": linkage}},
         )
         methods = ["global", "joint", "cluster"]
         summary = study.evaluate(GOLD / "pm_offices.csv", method=methods).summary

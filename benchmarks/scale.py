@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -30,9 +29,10 @@ from benchmarks.harness import (
 from benchmarks.synthetic import Language, json_lines
 from xdomain_dask.config import Settings
 from xdomain_dask.execution.cluster import Capacity, Cluster
-from xdomain_dask.pipeline import costs
+from xdomain_dask.inputs.vector_files import write_vectors
+from xdomain_dask.pipeline.stages import STAGES
+from xdomain_dask.stages import costs
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.text.vector_files import write_vectors
 
 LARGE, SMALL = "1985", "2015"
 ARTICLE_WORDS = 600
@@ -55,8 +55,9 @@ def compressed_part(part):
 def one_huge_file(args, articles):
     path = args.work / f"synthetic-{articles}.jsonl.gz"
     if not path.exists():
+        parts = max(round(articles / ARTICLES_A_PART), 1)
         with ProcessPoolExecutor() as pool, open(path.with_suffix(".part"), "wb") as file:
-            file.writelines(pool.map(compressed_part, range(round(articles / ARTICLES_A_PART))))
+            file.writelines(pool.map(compressed_part, range(parts)))
         path.with_suffix(".part").rename(path)
     return path
 
@@ -94,25 +95,29 @@ def watched_build(label, store, *arguments):
     }
 
 
-def questions(bridge, queries, answers):
-    """The share of planted counterparts that come first, and a warm query against gensim's."""
+def warm_query(bridge, queries, answers):
+    """A question's median time, against gensim's for its answer among the same vectors."""
     from gensim.models import KeyedVectors
 
-    found = [bridge.counterparts(q, k=1)["term"][0] if q in bridge else None for q in queries]
     space = bridge.destination.space
     theirs = KeyedVectors(space.shape[1])
     theirs.add_vectors(bridge.destination.vocabulary.terms.tolist(), space)
     pairs = [(q, a) for q, a in zip(queries, answers, strict=True) if q in bridge and a in theirs]
     times = [
         (timed(bridge.counterparts, query), timed(theirs.most_similar, answer))
-        for query, answer in pairs[:100]
+        for query, answer in pairs[:100] * 2
     ]
-    ours, baseline = (1000 * statistics.median(each) for each in zip(*times, strict=True))
+    ours, baseline = 1000 * np.median(times[len(times) // 2 :], axis=0)
     return {
         "Target terms": f"{len(space):,}",
-        "Planted first": float(np.mean(np.array(found) == answers)),
         "Warm query": f"{ours:.1f} ms, {ours / baseline:.1f} times most_similar",
     }
+
+
+def questions(bridge, queries, answers):
+    found = [bridge.counterparts(q, k=1)["term"][0] if q in bridge else None for q in queries]
+    planted = {"Planted first": float(np.mean(np.array(found) == answers))}
+    return planted | warm_query(bridge, queries, answers)
 
 
 def timed(function, argument):
@@ -194,7 +199,8 @@ def vector_workers(args):
 def projection(_):
     """What the dry run's model expects of a billion words in four periods. Nothing is run."""
     sizes = dict.fromkeys("abcd", costs.Size(250_000_000, 300_000, 100))
-    by_stage = costs.stage_costs(sizes, list(permutations(sizes, 2)), Settings(), pieces=250)
+    work = costs.Workload(sizes, list(permutations(sizes, 2)), Settings(), pieces=250)
+    by_stage = {stage.name: stage.cost(work) for stage in STAGES}
     clusters = {f"{n} workers, minutes": Capacity(n, 8, None) for n in (8, 64)}
     rows = [
         {"Stage": stage, "Worker GB": costs.peak_memory(each) / 1e9}

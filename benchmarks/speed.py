@@ -1,20 +1,17 @@
 """Speed on real corpora, each as a ratio to a baseline in the same run."""
 
-import logging
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import threading
-import time
-from contextlib import contextmanager
+from itertools import pairwise
 
 import xdomain_dask as xd
 from benchmarks.harness import (
     PM_PERIODS,
-    TERMS_ONLY,
+    TWO_PERIODS,
+    Timer,
     build_periods,
     machine,
     parser_for,
@@ -23,8 +20,7 @@ from benchmarks.harness import (
     stage_seconds,
     xdomain,
 )
-
-TWO_PERIODS = ["1983-1991", "2008-2013"]
+from xdomain_dask.store.kinds.words import WordText
 
 BASELINE_INGEST = """
 import json, sys
@@ -46,10 +42,10 @@ if __name__ == "__main__":
 """
 
 
-def seconds_of(command):
-    started = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    return time.perf_counter() - started
+def timed(*command):
+    with Timer() as timer:
+        subprocess.run([sys.executable, *map(str, command)], check=True, capture_output=True)
+    return timer
 
 
 def fresh(args, name):
@@ -57,12 +53,13 @@ def fresh(args, name):
     return args.work / name
 
 
-def row(task, baseline, theirs, ours, *, as_long=False):
-    ratio = (
-        f"{ours / theirs:.2f} times as long" if as_long else f"{theirs / ours:.2f} times as fast"
-    )
-    times = {"Baseline s": theirs, "Ours s": ours}
-    return {"Task": task, "Baseline": baseline, **times, "Ratio": ratio}
+def row(task, baseline, theirs, ours):
+    """Ratios are ours to the baseline's."""
+    found = {"Task": task, "Baseline": baseline}
+    for clock in ("cpu", "wall"):
+        base, own = getattr(theirs, clock), getattr(ours, clock)
+        found |= {f"Its {clock} s": base, f"Our {clock} s": own, f"Ratio, {clock}": own / base}
+    return found
 
 
 def ingest(args):
@@ -71,100 +68,107 @@ def ingest(args):
         script.write(BASELINE_INGEST)
         script.flush()
         patterns = [folder / "*.jsonl.gz" for folder in folders]
-        theirs = seconds_of([sys.executable, script.name, os.cpu_count(), *patterns])
+        theirs = timed(script.name, os.cpu_count(), *patterns)
     store = fresh(args, "ingest.study")
-    ours, _ = xdomain("build", *folders, "--store", store, "--every", "10y", "--until", "corpus")
+    ours = timed(
+        "-m",
+        "xdomain_dask",
+        "build",
+        *folders,
+        "--store",
+        store,
+        "--every",
+        "10y",
+        "--until",
+        "corpus",
+    )
     return [row("Ingest, whole command", "read_text, simple_preprocess, groupby", theirs, ours)]
 
 
-def build_two_periods(args, name, *flags):
-    periods = [flag for period in TWO_PERIODS for flag in ("--period", period)]
-    store = fresh(args, name)
-    return xdomain("build", args.data / "pm_transcripts", "--store", store, *periods, *flags)
+def build_afresh(args, name, periods, *flags):
+    flags = [*flags, *(f"--period={period}" for period in periods)]
+    with Timer() as timer:
+        _, log = xdomain(
+            "build", args.data / "pm_transcripts", "--store", fresh(args, name), *flags
+        )
+    return timer, stage_seconds(log)
 
 
-def five_bare_epochs(study):
+def five_bare_epochs(study, epochs):
+    """From the time of so many epochs."""
     from gensim.models import Word2Vec
 
-    seconds = 0.0
+    timer = Timer()
     for domain in map(study.domain, study.domains):
-        articles = domain.catalog.articles(range(len(domain.catalog)))
-        words = ([w for w in domain.words(article["text"]) if w] for article in articles)
-        sentences = [w[i : i + 10_000] for w in words for i in range(0, len(w), 10_000)]
+        text = WordText(domain.artifact("words"))
+        words = text.lexicon(["word"])[0].to_numpy()
+        sentences = [
+            words[block.ids[start : min(start + 10_000, stop)]].tolist()
+            for block in map(text.block, range(len(text)))
+            for first, stop in pairwise(block.offsets)
+            for start in range(first, stop, 10_000)
+        ]
         model = Word2Vec(sg=1, vector_size=100, sample=1e-4, alpha=0.05, workers=os.cpu_count())
         model.build_vocab(sentences)
-        started = time.perf_counter()
-        model.train(sentences, total_examples=len(sentences), epochs=5)
-        seconds += time.perf_counter() - started
-    return seconds
+        with timer:
+            model.train(sentences, total_examples=len(sentences), epochs=epochs)
+    timer.wall, timer.cpu = timer.wall * 5 / epochs, timer.cpu * 5 / epochs
+    return timer
 
 
-def build(args):
-    ours, progress = build_two_periods(args, "two.study")
-    stages = stage_seconds(progress)
-    bare = five_bare_epochs(xd.open(args.work / "two.study"))
-    if not args.skip_one_worker:
-        alone = stage_seconds(build_two_periods(args, "one.study", "--workers", 1)[1])
-        print_scaling("two periods", alone, stages)
-    return [
-        row("Training", "bare gensim", bare, stages["embeddings"]),
-        row("Whole default build of two periods", "five bare epochs", bare, ours, as_long=True),
-    ]
+def whole_build(args, name, periods):
+    ours, stages = build_afresh(args, name, periods)
+    stored = sum(path.stat().st_size for path in (args.work / name).rglob("*") if path.is_file())
+    print(f"{name}: {stored / 1e6:,.0f} MB, {stages}", flush=True)
+    bare = five_bare_epochs(xd.open(args.work / name), args.bare_epochs)
+    return [row(f"Default build of {len(periods)} periods", "five bare epochs", bare, ours)]
 
 
-def cold(args):
-    store = build_periods(args.data, args.work / "pm-default.study", config=TERMS_ONLY).url
-    ask = ["counterparts", store, "obama", "--base", PM_PERIODS[3], "--target", PM_PERIODS[0]]
-    imports = [sys.executable, "-c", "import numpy, pandas, zarr"]
-    runs = [(seconds_of(imports), xdomain(*ask)[0]) for _ in range(11)]
-    theirs, ours = map(statistics.median, zip(*runs, strict=True))
-    return [row("One cold command", "importing NumPy, pandas, Zarr", theirs, ours, as_long=True)]
+def two(args):
+    return whole_build(args, "two.study", TWO_PERIODS)
 
 
-def bucket(args):
-    """What one query fetches from S3, counted at the server."""
-    import s3fs
-    from moto.server import DomainDispatcherApplication, create_backend_app
-    from werkzeug.serving import make_server
+def five(args):
+    return whole_build(args, "pm-default.study", PM_PERIODS)
 
-    sent, moto = [], DomainDispatcherApplication(create_backend_app)
 
-    def counting(environ, start_response):
-        body = list(moto(environ, start_response))
-        sent.append(sum(map(len, body)))
-        return body
-
-    with serving(make_server("127.0.0.1", 0, counting, threaded=True)) as port:
-        options = {"endpoint_url": f"http://127.0.0.1:{port}", "key": "any", "secret": "any"}
-        fs = s3fs.S3FileSystem(**options)
-        fs.mkdir("bucket")
-        fs.put(str(args.work / "two.study"), "bucket/study", recursive=True)
-        whole = fs.du("bucket/study")
-        rows = []
-        for method in ("fused", "cluster"):
-            sent.clear()
-            study = xd.open("s3://bucket/study", storage_options=options)
-            study.bridge(*TWO_PERIODS[::-1]).counterparts("obama", method=method)
-            rows.append({"Method": method, "Requests": len(sent), "MB": sum(sent) / 1e6})
-    print_table(f"One cold query on S3, to a study of {whole / 1e6:.0f} MB", rows)
+def workers(args):
+    runs = (build_afresh(args, "n.study", TWO_PERIODS, "--workers", n) for n in (1, os.cpu_count()))
+    print_scaling("two periods", *(stages for _, stages in runs))
     return []
 
 
-@contextmanager
-def serving(server):
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    try:
-        yield server.port
-    finally:
-        server.shutdown()
+def cold(args):
+    store = build_periods(args.data, args.work / "pm-default.study").url
+    ask = ["counterparts", store, "obama", "--base", PM_PERIODS[3], "--target", PM_PERIODS[0]]
+    commands = ["-c", "import numpy, pandas, zarr"], ["-m", "xdomain_dask", *ask]
+    runs = [[timed(*command) for command in commands] for _ in range(7)]
+    medians = (sorted(each, key=lambda timer: timer.cpu)[3] for each in zip(*runs, strict=True))
+    return [row("One cold command", "importing NumPy, pandas, Zarr", *medians)]
+
+
+def years(args):
+    """Processor time a word of fifty yearly domains, against twelve of them."""
+    rows = []
+    for period in ("1989-2000", "1970-2019"):
+        store = fresh(args, f"years-{period}.study")
+        flags = ["--period", period, "--every", "1y", *(f"--set={each}" for each in args.set)]
+        command = "build", args.data / "un_debates", "--store", store, *flags
+        seconds = timed("-m", "xdomain_dask", *command).cpu
+        status = xd.open(store).status()
+        words = sum(domain["tokens"] for domain in status["domains"].values())
+        sizes = {"Domains": len(status["domains"]), "Bridges": len(status["bridges"])}
+        rows.append(sizes | {"Words": words, "CPU s": seconds, "µs a word": 1e6 * seconds / words})
+    print_table("Yearly domains", rows)
+    return []
 
 
 def main():
-    parts = {part.__name__: part for part in (ingest, build, cold, bucket)}
+    parts = {part.__name__: part for part in (ingest, two, five, cold, workers, years)}
     parser = parser_for(__doc__)
-    parser.add_argument("--only", action="append", choices=list(parts), help="bucket needs build")
-    parser.add_argument("--skip-one-worker", action="store_true")
+    parser.add_argument("--only", action="append", choices=list(parts))
+    parser.add_argument("--bare-epochs", type=int, default=5, help="time fewer, and multiply")
+    parser.add_argument("--set", action="append", default=[], help="a setting for `years`")
     args = parser.parse_args()
     print_table(machine(), [row for name in args.only or parts for row in parts[name](args)])
 
