@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import xdomain_dask as xd
 from xdomain_dask.execution.cluster import LOCAL_CONFIG
-from xdomain_dask.scoring.matcher import Matcher
+from xdomain_dask.retrieval.matcher import Matcher
 
 WORDS = 300
 K = 10

@@ -5,10 +5,10 @@ import pandas as pd
 
 import xdomain_dask as xd
 from benchmarks.harness import GOLD, build_periods, parser_for, print_table
-from xdomain_dask.methods.ranking import best_of
+from xdomain_dask.methods.ranking import top_k
 from xdomain_dask.methods.scores import rank_of_answer
-from xdomain_dask.scoring.asked import Asked
-from xdomain_dask.scoring.scorer import Scorer
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.scorer import Scorer
 
 SETS = {"pm_offices": "mrr", "pm_things": "mrr", "places": "mrr", "pm_stable": "p@1"}
 CHANGED_SETS = list(SETS)[:3]
@@ -45,10 +45,10 @@ def filters_table(study, work):
 
 
 def ranks_without_each_signal(bridge, query, answers):
-    scorer = Scorer(bridge.ranker, Asked(bridge.source, query))
+    scorer = Scorer(bridge.ranker, ResolvedQuery(bridge.source, query))
     total, entries = scorer.scores(), scorer.entries
     for name, values in ({"heading": 0} | scorer.signals(np.arange(len(total)))).items():
-        heads = dict.fromkeys(entries.heads[best_of(total - values, 300)].tolist())
+        heads = dict.fromkeys(entries.heads[top_k(total - values, 300)].tolist())
         things = ([entries.name(h), *map(entries.written, entries.members(h))] for h in heads)
         right = [bool(rank_of_answer(spellings, answers)) for spellings in things][:100]
         yield name, right.index(True) + 1 if any(right) else np.inf

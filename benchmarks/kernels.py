@@ -31,7 +31,7 @@ from xdomain_dask.methods.cluster_maps import (
 )
 from xdomain_dask.methods.linkage import build_tree
 from xdomain_dask.methods.maps import unit_rows
-from xdomain_dask.methods.neighbours import top_k
+from xdomain_dask.methods.neighbours import nearest_neighbours
 
 RIDGE_SAMPLE = 20
 RIDGE_PARTS = 8  # so that the matrices are not all in memory at once
@@ -103,7 +103,7 @@ def top_k_rows(options: argparse.Namespace) -> Iterator[Row]:
     targets = unit_vectors(options.targets, options.width, seed=4)
     index = faiss.IndexFlatIP(options.width)
     index.add(targets)
-    ours, (indices, _) = timed(options, partial(top_k, queries, targets, options.k))
+    ours, (indices, _) = timed(options, partial(nearest_neighbours, queries, targets, options.k))
     theirs, (_, expected) = timed(options, partial(index.search, queries, options.k))
     bare, _ = timed(options, partial(bare_products, queries, targets))
     task = f"Top {options.k}, {len(queries):,} × {len(targets):,} × {options.width}"

@@ -22,15 +22,15 @@ from benchmarks.harness import (
 )
 from xdomain_dask.config import EmbeddingSettings, Settings
 from xdomain_dask.execution.cluster import LOCAL_CONFIG, Capacity
-from xdomain_dask.methods._merged_training import merge_by_agreement, train_slice
 from xdomain_dask.methods.anchors import choose_anchors
 from xdomain_dask.methods.maps import orthogonal_map, prepare
+from xdomain_dask.methods.merged_training import merge_by_agreement, train_slice
 from xdomain_dask.methods.scores import rank_of_answer
 from xdomain_dask.methods.skipgram import PASSAGE_TOKENS, train_epoch
 from xdomain_dask.pipeline.stages import STAGES
 from xdomain_dask.stages import costs
-from xdomain_dask.stages.training.rounds import SharedEpoch, count_ranges, joined
-from xdomain_dask.stages.training.text import SpaceText
+from xdomain_dask.stages.models.training.rounds import SharedEpoch, count_ranges, joined
+from xdomain_dask.stages.models.training.text import SpaceText
 from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents, read_root
@@ -42,7 +42,7 @@ UNSEEN = slice(1000, 3000)
 
 def contents_of(store):
     objects = Objects.at(store)
-    return Contents(objects, read_root(objects).editions[0])
+    return Contents(objects, read_root(objects).snapshots[0])
 
 
 def gold_rows():

@@ -7,8 +7,8 @@ from .explorer import explore as explore
 from .pipeline.build import build as build
 from .pipeline.compare import compare as compare
 from .pipeline.compare import score_matrix as score_matrix
-from .pipeline.upkeep import prune as prune
-from .pipeline.upkeep import upgrade as upgrade
+from .pipeline.migrate import prune as prune
+from .pipeline.migrate import upgrade as upgrade
 from .sample import demo_articles as demo_articles
 from .study.bridge import Bridge as Bridge
 from .study.study import Study as Study

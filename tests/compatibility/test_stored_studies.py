@@ -19,7 +19,8 @@ from benchmarks.synthetic import Language
 from tests.support import files_in, xdomain_json
 from xdomain_dask.methods import skipgram
 from xdomain_dask.pipeline.stages import STAGES
-from xdomain_dask.stages import embeddings, rankings
+from xdomain_dask.stages.models import embeddings
+from xdomain_dask.stages.pairs import rankings
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import FORMAT_VERSION, read_root
 

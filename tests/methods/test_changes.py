@@ -7,9 +7,9 @@ from statistics import median
 import numpy as np
 import pytest
 
-from xdomain_dask.methods._drift import drift
 from xdomain_dask.methods.anchors import choose_anchors
 from xdomain_dask.methods.changes import TERMS_A_BAND, novelty, role_change
+from xdomain_dask.methods.drift import drift
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gensim.models import Word2Vec
 
-from xdomain_dask.methods._merged_training import Change, merge_by_agreement, train_slice
+from xdomain_dask.methods.merged_training import Change, merge_by_agreement, train_slice
 
 SETTINGS = {"rates": (0.05, 0.04), "window": 3, "negative": 4, "sample": 0.0, "threads": 1}
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from xdomain_dask.errors import InputError, SettingsError
 from xdomain_dask.methods import neighbours
-from xdomain_dask.methods.neighbours import merge_top_k, top_k
+from xdomain_dask.methods.neighbours import merge_top_k, nearest_neighbours
 
 
 def assert_equals_full_sort(result, scores, k):
@@ -31,15 +31,15 @@ def test_equals_a_full_sort_for_any_tiling(n_queries, n_targets, k, spread, bloc
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(neighbours, "_QUERY_BLOCK", block)
         patch.setattr(neighbours, "_TILE_SCORES", tile)
-        assert_equals_full_sort(top_k(queries, targets, k), queries @ targets.T, k)
-        biased = top_k(queries, targets, k, bias=bias)
+        assert_equals_full_sort(nearest_neighbours(queries, targets, k), queries @ targets.T, k)
+        biased = nearest_neighbours(queries, targets, k, bias=bias)
         assert_equals_full_sort(biased, queries @ targets.T + bias, k)
 
 
 def test_targets_that_keep_improving(monkeypatch):
     monkeypatch.setattr(neighbours, "_TILE_SCORES", 6000)
     queries, targets = np.arange(-30, 30)[:, None], np.arange(3000)[:, None]
-    assert_equals_full_sort(top_k(queries, targets, 7), queries @ targets.T, 7)
+    assert_equals_full_sort(nearest_neighbours(queries, targets, 7), queries @ targets.T, 7)
 
 
 def test_merged_blocks_equal_one_search():
@@ -47,21 +47,21 @@ def test_merged_blocks_equal_one_search():
     queries, targets = rng.integers(-2, 3, (20, 4)), rng.integers(-2, 3, (100, 4))
     blocks = []
     for start, stop in (60, 100), (0, 3), (3, 3), (3, 60):
-        indices, scores = top_k(queries, targets[start:stop], 8)
+        indices, scores = nearest_neighbours(queries, targets[start:stop], 8)
         blocks.append((indices + start, scores))
     assert_equals_full_sort(merge_top_k(iter(blocks), 8), queries @ targets.T, 8)
 
 
 def test_bad_input_is_explained():
     with pytest.raises(SettingsError, match="at least 1"):
-        top_k([[1]], [[1]], 0)
+        nearest_neighbours([[1]], [[1]], 0)
     with pytest.raises(InputError, match="same width"):
-        top_k([[1]], [[1, 2]], 1)
+        nearest_neighbours([[1]], [[1, 2]], 1)
     with pytest.raises(InputError, match="each of the 1 targets"):
-        top_k([[1]], [[1]], 1, bias=[1, 2])
+        nearest_neighbours([[1]], [[1]], 1, bias=[1, 2])
     with pytest.raises(InputError, match="row 1"):
-        top_k([[1], [np.nan]], [[1]], 1)
+        nearest_neighbours([[1], [np.nan]], [[1]], 1)
     with pytest.raises(InputError, match="Target 1"):
-        top_k([[0, 1]], [[1, 1], [np.inf, 1]], 1)
+        nearest_neighbours([[0, 1]], [[1, 1], [np.inf, 1]], 1)
     with pytest.raises(InputError, match="no results"):
         merge_top_k([], 1)

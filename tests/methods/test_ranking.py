@@ -10,9 +10,9 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from xdomain_dask.methods import ranking
-from xdomain_dask.methods._association import log_likelihood
 from xdomain_dask.methods._sureness import calibrate_firsts, chances
-from xdomain_dask.methods._windows import RIDGE, count_in_windows, fit_induction
+from xdomain_dask.methods.alacarte import RIDGE, count_in_windows, fit_induction
+from xdomain_dask.methods.association import log_likelihood
 from xdomain_dask.methods.confidence import RIVALS, Calibration, calibrate, confidences, contest
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
@@ -23,7 +23,7 @@ rngs = st.integers(0, 10_000).map(np.random.default_rng)
 @given(rngs, st.integers(1, 5000), st.integers(1, 30))
 def test_best_of_is_a_stable_sort(rng, size, k):
     scores = rng.integers(50, size=size).astype(np.float32)
-    assert ranking.best_of(scores, k).tolist() == sorted(range(size), key=lambda i: -scores[i])[:k]
+    assert ranking.top_k(scores, k).tolist() == sorted(range(size), key=lambda i: -scores[i])[:k]
 
 
 @seeded
@@ -100,7 +100,7 @@ def test_calibration_finds_the_sharpness_that_drew_the_right_answers(fit):
     scores = rng.normal(0, 0.3, (4000, 20))
     right = (7 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
     contests = np.array([np.roll(row, -place) for row, place in zip(scores, right, strict=True)])
-    assert fit(contests).sharpness == pytest.approx(7, rel=0.07)
+    assert fit(contests).inverse_temperature == pytest.approx(7, rel=0.07)
     assert np.mean(contests[:, 0] < fit(contests).floor) == pytest.approx(0.02, abs=0.001)
 
 

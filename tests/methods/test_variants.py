@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from xdomain_dask.methods._variants import find_misprints, find_titles, same_name
-from xdomain_dask.methods._wholes import complete
+from xdomain_dask.methods.aliases import find_misprints, find_titles, same_name
+from xdomain_dask.methods.name_completion import complete
 
 MR, JULIE, BRONWYN, BISHOP, MR_BISHOP, JULIE_BISHOP, BRONWYN_BISHOP = range(7)
 

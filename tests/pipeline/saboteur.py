@@ -8,7 +8,7 @@ from ast import literal_eval
 from pathlib import Path
 
 from xdomain_dask.store import objects
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.writer import Part
 
 
 def dask_setup(worker):
@@ -46,7 +46,7 @@ def dask_setup(worker):
 
 
 def strike_a_round(marks):
-    from xdomain_dask.stages.training import rounds
+    from xdomain_dask.stages.models.training import rounds
 
     train_slice = rounds.train_slice
 

@@ -26,7 +26,7 @@ from tests.support import (
     xdomain,
     xdomain_json,
 )
-from xdomain_dask.stages import phrases
+from xdomain_dask.stages.text import phrases
 
 
 def vectors_of(study, domain=EARLY):

@@ -19,10 +19,10 @@ from tests.support import (
     xdomain_json,
 )
 from xdomain_dask.config import DomainSettings
-from xdomain_dask.execution import workshop
-from xdomain_dask.execution.workshop import Job
+from xdomain_dask.execution import jobs
+from xdomain_dask.execution.jobs import Job
 from xdomain_dask.pipeline.bridges import choose_bridges
-from xdomain_dask.stages import words
+from xdomain_dask.stages.text import words
 
 YEARS = [str(year) for year in range(1970, 2020)]
 
@@ -76,7 +76,7 @@ def test_another_number_of_workers_gives_the_same_study(corpus, planted):
 
 
 def test_the_workers_check_what_is_stored(build, corpus, planted_copy, monkeypatch):
-    monkeypatch.setattr(workshop, "faults_among", None)  # In this process alone.
+    monkeypatch.setattr(jobs, "faults_among", None)  # In this process alone.
     (chunk := Path(xd.open(planted_copy).array_url("terms", EARLY)) / "c.0").write_bytes(b"")
     assert build(corpus, planted_copy, joint=True).verify().empty
     assert chunk.read_bytes()
@@ -156,7 +156,7 @@ def test_words_resumed_from_other_shards_are_the_same(build, tmp_path, monkeypat
     def stop_before_the_lexicon(job, name, write):
         if name == "lexicon":
             # As if the other sum had been killed.
-            job.draft.discard(next(name for name in job.draft.receipts if "-1-of-2" in name))
+            job.writer.discard(next(name for name in job.writer.receipts if "-1-of-2" in name))
             raise KeyboardInterrupt
         return one(job, name, write)
 

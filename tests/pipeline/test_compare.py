@@ -9,7 +9,7 @@ import xdomain_dask as xd
 from tests.support import EARLY, LATE, articles, xdomain_json
 from xdomain_dask.errors import SettingsError, StoreError
 from xdomain_dask.methods import translation
-from xdomain_dask.stages import similarities
+from xdomain_dask.stages.documents import similarities
 from xdomain_dask.store.objects import Objects
 
 

@@ -10,7 +10,8 @@ import xdomain_dask as xd
 from tests.support import xdomain, xdomain_json
 from xdomain_dask.inputs.vector_files import write_vectors
 from xdomain_dask.methods.maps import prepare
-from xdomain_dask.stages import hierarchy, mappings
+from xdomain_dask.stages.models import hierarchy
+from xdomain_dask.stages.pairs import mappings
 
 TERMS = [f"w{i}" for i in range(300)]
 

@@ -65,11 +65,11 @@ def test_repeated_lines_are_reported_and_left_out_of_training_only(build, plante
     study = build(records, tmp_path / "study", config=config)
     domain, clean = study.domain(EARLY), planted.domain(EARLY)
     count = len(domain.catalog)
-    assert domain.contents.edition.domains[EARLY]["repeated_lines"] == [
+    assert domain.contents.snapshot.domains[EARLY]["repeated_lines"] == [
         {"line": "Check against delivery", "articles": count},
         {"line": "The Gazette, No. 0", "articles": count},
     ]
-    assert not clean.contents.edition.domains[EARLY]["repeated_lines"]
+    assert not clean.contents.snapshot.domains[EARLY]["repeated_lines"]
     assert study.frequency("check against delivery", domain=EARLY)["uses"].tolist() == [count]
 
     def trained_on(domain):

@@ -5,9 +5,9 @@ import pytest
 
 from tests.support import EARLY, LATE, PLANTED, QUICK, answers
 from xdomain_dask.config import EmbeddingSettings
-from xdomain_dask.stages import embeddings
-from xdomain_dask.stages.training.rounds import SharedEpoch, joined, most_parts
-from xdomain_dask.stages.training.text import SpaceText
+from xdomain_dask.stages.models import embeddings
+from xdomain_dask.stages.models.training.rounds import SharedEpoch, joined, most_parts
+from xdomain_dask.stages.models.training.text import SpaceText
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.objects import Objects
@@ -16,7 +16,7 @@ from xdomain_dask.store.root import Contents, read_root
 
 def contents_of(url):
     store = Objects.at(url)
-    return Contents(store, read_root(store).editions[0])
+    return Contents(store, read_root(store).snapshots[0])
 
 
 def trained(url):

@@ -6,8 +6,8 @@ import zarr
 from scipy import sparse
 
 from xdomain_dask.store import arrays
-from xdomain_dask.store.draft import Draft
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.writer import ArtifactWriter
 
 
 @pytest.fixture(params=[16, 100, 1 << 20])
@@ -18,11 +18,11 @@ def stored(request, tmp_path, monkeypatch):
     monkeypatch.setattr(arrays, "GAP_ON_DISK", 20)
 
     def store(method, values):
-        draft = Draft(Objects.at(tmp_path), "terms", {})
-        part = draft.part("only")
+        writer = ArtifactWriter(Objects.at(tmp_path), "terms", {})
+        part = writer.part("only")
         getattr(part, method)("values", values)
-        draft.add(part.finish({}))
-        return draft.finish({})
+        writer.add(part.finish({}))
+        return writer.finish({})
 
     return store
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from xdomain_dask.store.draft import Draft
 from xdomain_dask.store.kinds.contexts import Contexts
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.writer import ArtifactWriter
 
 
 @pytest.mark.parametrize("full_precision", [False, True])
@@ -17,10 +17,10 @@ def test_weights_come_back_and_sum_as_in_scipy(tmp_path, monkeypatch, terms, ful
     places = rng.choice(rows[2:], 300), rng.integers(terms - 35, terms, size=300)
     values = rng.uniform(0.1, 30, 300).astype(np.float32)
     matrix = sparse.csr_array((values, places), shape=(terms, terms))
-    draft = Draft(Objects.at(tmp_path), "contexts", {})
-    Contexts.write(part := draft.part("near"), "near", matrix, full_precision=full_precision)
-    draft.add(part.finish({}))
-    stored = Contexts(draft.finish({}), "near")
+    writer = ArtifactWriter(Objects.at(tmp_path), "contexts", {})
+    Contexts.write(part := writer.part("near"), "near", matrix, full_precision=full_precision)
+    writer.add(part.finish({}))
+    stored = Contexts(writer.finish({}), "near")
 
     read = stored.by_context.read(terms)
     np.testing.assert_array_equal(read.indices, matrix.indices)

@@ -4,9 +4,9 @@ import zarr
 
 from xdomain_dask.errors import DamagedStoreError
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Draft, Part
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.paged import PagedArray, encode_paged
+from xdomain_dask.store.writer import ArtifactWriter, Part
 
 VALUES = np.random.default_rng(0).integers(1 << 20, size=300_001, dtype=np.int32)
 
@@ -56,12 +56,12 @@ def test_damage_is_noticed(harm, message, tmp_path):
 
 @pytest.mark.parametrize("is_packed", [False, True])
 def test_many_small_reads_of_a_remote_array_end_in_one_large_one(is_packed, tmp_path, monkeypatch):
-    draft = Draft(Objects.at(f"memory://{tmp_path.name}"), "terms", {})
-    part = draft.part("only")
+    writer = ArtifactWriter(Objects.at(f"memory://{tmp_path.name}"), "terms", {})
+    part = writer.part("only")
     part.put(encode_paged("packed", VALUES))
     part.array("plain", VALUES)
-    draft.add(part.finish({}))
-    artifact, requests, get_range = draft.finish({}), [], Objects.get_range
+    writer.add(part.finish({}))
+    artifact, requests, get_range = writer.finish({}), [], Objects.get_range
     array = PagedArray(artifact, "packed") if is_packed else artifact.array("plain")
     monkeypatch.setattr(Objects, "get_range", lambda *a: requests.append(a) or get_range(*a))
     places = np.arange(0, len(VALUES), 10_000)

@@ -9,9 +9,9 @@ import pytest
 
 from xdomain_dask.errors import DamagedStoreError, StoreError
 from xdomain_dask.store import objects as objects_module
-from xdomain_dask.store.draft import Draft
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.recent import Recent
+from xdomain_dask.store.writer import ArtifactWriter
 
 VALUES = np.arange(1_000_000, dtype=np.int32)
 TEXTS = [np.random.default_rng(n).bytes(5000).hex() for n in range(600)]
@@ -26,12 +26,12 @@ READS = {
 
 @pytest.fixture
 def stored(tmp_path):
-    draft = Draft(Objects.at(tmp_path), "kind", {})
-    part = draft.part("only")
+    writer = ArtifactWriter(Objects.at(tmp_path), "kind", {})
+    part = writer.part("only")
     part.array("values", VALUES)
     part.grouped_table("texts", pa.table({"text": TEXTS}), np.full(len(TEXTS), 10_000))
-    draft.add(part.finish({}))
-    return draft.finish({})
+    writer.add(part.finish({}))
+    return writer.finish({})
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import pytest
 
 import xdomain_dask as xd
 from tests.support import EARLY, LATE, PLANTED, files_in
+from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.errors import NotBuiltError
-from xdomain_dask.scoring.domain import Domain
 from xdomain_dask.store.root import Contents, bridge_name
 
 NEW = [new for new, _ in PLANTED]
@@ -18,10 +18,10 @@ NEW = [new for new, _ in PLANTED]
 
 def unbuilt(study, base, target):
     built = study.domain(base).contents
-    edition = deepcopy(built.edition)
-    for names in edition.artifacts.values():
+    snapshot = deepcopy(built.snapshot)
+    for names in snapshot.artifacts.values():
         names.pop(bridge_name(base, target), None)
-    contents, tokenizer = Contents(built.objects, edition), study.domain(base).tokenizer
+    contents, tokenizer = Contents(built.objects, snapshot), study.domain(base).tokenizer
     return xd.Bridge(*(Domain(contents, name, tokenizer) for name in (base, target)))
 
 

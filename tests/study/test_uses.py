@@ -138,7 +138,7 @@ def test_counts_and_lines_equal_a_scan(study, query, filters, sort):
 
 
 def test_an_index_of_many_segments_and_pages_answers_alike(build, tmp_path, monkeypatch):
-    from xdomain_dask.stages import positions
+    from xdomain_dask.stages.text import positions
 
     rng = np.random.default_rng(0)
     spelt = np.array([f"w{number}" for number in range(3000)])
@@ -196,7 +196,7 @@ def test_bad_filters_are_explained(study, arguments, message):
 
 
 def test_a_list_goes_on_past_a_bad_query_and_a_wide_one_is_refused(study, monkeypatch):
-    monkeypatch.setattr("xdomain_dask.scoring.resolver.MOST_EXPANSIONS", 2)
+    monkeypatch.setattr("xdomain_dask.corpus.resolver.MOST_EXPANSIONS", 2)
     found = study.frequency(["*", "b*", "boat"], domain=EARLY)
     assert found["uses"].isna().tolist() == [True, True, False]
     assert "stands for 3 words" in found["note"][1]

@@ -19,13 +19,17 @@ def calibrate_firsts(contests: NDArray[np.floating]) -> Calibration:
 
     is_right = contests.argmax(axis=1) == 0
 
-    def loss(sharpness: float) -> float:
-        return np.mean((softmax(sharpness * contests, axis=1).max(axis=1) - is_right) ** 2)
+    def loss(inverse_temperature: float) -> float:
+        return np.mean(
+            (softmax(inverse_temperature * contests, axis=1).max(axis=1) - is_right) ** 2
+        )
 
     # Few mistakes, as in a tiny or an easy corpus, must not make every answer look certain.
     usual = calibrate(contests)
-    bounds = SHARPNESS_BOUNDS[0], min(2 * usual.sharpness, SHARPNESS_BOUNDS[1])
-    return usual._replace(sharpness=float(minimize_scalar(loss, bounds=bounds, method="bounded").x))
+    bounds = SHARPNESS_BOUNDS[0], min(2 * usual.inverse_temperature, SHARPNESS_BOUNDS[1])
+    return usual._replace(
+        inverse_temperature=float(minimize_scalar(loss, bounds=bounds, method="bounded").x)
+    )
 
 
 def chances(scores: NDArray[np.floating], calibration: Calibration) -> NDArray[np.float64]:
@@ -34,5 +38,7 @@ def chances(scores: NDArray[np.floating], calibration: Calibration) -> NDArray[n
     >>> chances(np.array([2.0, 1.0]), Calibration(np.log(3), floor=1)).round(2).tolist()
     [0.6, 0.2]
     """
-    odds = np.exp(calibration.sharpness * (np.append(calibration.floor, scores) - scores[0]))
+    odds = np.exp(
+        calibration.inverse_temperature * (np.append(calibration.floor, scores) - scores[0])
+    )
     return odds[1:] / odds[: RIVALS + 1].sum()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.methods.ranking import best_of
+from xdomain_dask.methods.ranking import top_k
 
 RIVALS = 50
 # Enough of the best terms to hold that many groups.
@@ -23,7 +23,7 @@ FLOOR_QUANTILE = 0.02
 class Calibration(NamedTuple):
     """The softmax factor, and the score of the rival "no counterpart at all"."""
 
-    sharpness: float
+    inverse_temperature: float
     floor: float
 
 
@@ -39,17 +39,17 @@ def confidences(
     >>> confidences(best, best, np.array([7, 7, 8]), Calibration(np.log(3), 1)).round(2).tolist()
     [0.6, 0.6, 0.2]
     """
-    sharpness, floor = calibration
+    inverse_temperature, floor = calibration
     rivals = np.append(_one_of_each(best_scores[:CANDIDATES], best_groups[:CANDIDATES]), floor)
-    total = np.exp(sharpness * (rivals - rivals.max())).sum()
-    return np.exp(sharpness * (scores - rivals.max())) / total
+    total = np.exp(inverse_temperature * (rivals - rivals.max())).sum()
+    return np.exp(inverse_temperature * (scores - rivals.max())) / total
 
 
 def contest(
     scores: NDArray[np.float32], right: int, groups: NDArray[np.integer]
 ) -> NDArray[np.float64]:
     """The right answer's score, then its rivals', as :data:`RIVALS` numbers."""
-    best = best_of(scores, CANDIDATES)
+    best = top_k(scores, CANDIDATES)
     best = best[groups[best] != groups[right]]
     found = np.append(scores[right], _one_of_each(scores[best], groups[best]))[:RIVALS]
     return np.pad(found.astype(np.float64), (0, RIVALS - len(found)), constant_values=-1e3)
@@ -60,11 +60,13 @@ def calibrate(contests: NDArray[np.floating]) -> Calibration:
     from scipy.optimize import minimize_scalar
     from scipy.special import log_softmax
 
-    def loss(sharpness: float) -> float:
-        return -log_softmax(sharpness * contests, axis=1)[:, 0].mean()
+    def loss(inverse_temperature: float) -> float:
+        return -log_softmax(inverse_temperature * contests, axis=1)[:, 0].mean()
 
-    sharpness = minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, method="bounded").x
-    return Calibration(float(sharpness), float(np.quantile(contests[:, 0], FLOOR_QUANTILE)))
+    inverse_temperature = minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, method="bounded").x
+    return Calibration(
+        float(inverse_temperature), float(np.quantile(contests[:, 0], FLOOR_QUANTILE))
+    )
 
 
 def _one_of_each(scores: NDArray[np.floating], groups: NDArray[np.integer]) -> NDArray[np.floating]:

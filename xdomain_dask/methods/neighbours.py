@@ -16,7 +16,7 @@ _QUERY_BLOCK = 2048
 _TILE_SCORES = 2048 * 2048
 
 
-def top_k(
+def nearest_neighbours(
     queries: ArrayLike, targets: ArrayLike, k: int, *, bias: ArrayLike | None = None
 ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """For each query, the ``k`` targets with the highest ``query · target + bias``, in float32.

@@ -66,7 +66,7 @@ def spread_sample(frequencies: NDArray[np.floating], size: int) -> NDArray[np.in
     return np.unique(np.searchsorted(mass, mass[-1] * (np.arange(size) + 0.5) / size))
 
 
-def best_of(scores: NDArray[np.floating], k: int) -> NDArray[np.intp]:
+def top_k(scores: NDArray[np.floating], k: int) -> NDArray[np.intp]:
     """The places of the ``k`` highest scores, best first, and ties in order of place.
 
     >>> best_of(np.array([1.0, 3.0, 2.0, 3.0]), 3).tolist()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from xdomain_dask.config import Settings
 from xdomain_dask.errors import SettingsError, StoreError
-from xdomain_dask.stages.mappings import has_own_anchors
-from xdomain_dask.stages.stage import Given
+from xdomain_dask.stages.pairs.mappings import has_own_anchors
+from xdomain_dask.stages.stage import BuildInputs
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents, Root
 
@@ -14,15 +14,15 @@ FIXED = {"domains": ("periods", "every", "by"), "corpus": ("tokenizer", "tokeniz
 
 
 def study_to_add_to(store: Objects, root: Root) -> Contents:
-    edition = root.finished or root.building
-    if edition is None or "corpus" not in edition.stages:
+    snapshot = root.finished or root.building
+    if snapshot is None or "corpus" not in snapshot.stages:
         raise StoreError(
             f"{store} holds no study of articles to add to. Check the path, or build without --add."
         )
-    return Contents(store, edition)
+    return Contents(store, snapshot)
 
 
-def check_addition(study: Contents, own: Settings, given: Given) -> None:
+def check_addition(study: Contents, own: Settings, given: BuildInputs) -> None:
     """``own`` are the study's settings."""
     if given.vectors:
         raise SettingsError("--add takes articles, not --vectors.")

@@ -17,9 +17,9 @@ from xdomain_dask.pipeline.adding import check_addition, study_to_add_to
 from xdomain_dask.pipeline.planning import sampled_plan
 from xdomain_dask.pipeline.request import Request, tokenizer_for
 from xdomain_dask.pipeline.run import run_build
-from xdomain_dask.stages.corpus.adding import AlreadyRead
-from xdomain_dask.stages.corpus.sources import open_source
-from xdomain_dask.stages.stage import Given
+from xdomain_dask.stages.stage import BuildInputs
+from xdomain_dask.stages.text.corpus.adding import AlreadyRead
+from xdomain_dask.stages.text.corpus.sources import open_source
 from xdomain_dask.store.lease import LEASE
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import root_to_build_on
@@ -136,12 +136,12 @@ def build(
     objects = Objects.at(store, storage_options)
     root = root_to_build_on(objects)
     added_to = study_to_add_to(objects, root) if add else None
-    own = Settings.stored(added_to.edition.settings) if added_to else Settings()
+    own = Settings.stored(added_to.snapshot.settings) if added_to else Settings()
     settings = load_settings(preset, config, own).updated(passed, "the arguments")
     if settings.corpus.tokenizer_version is None:
         # A study keeps its tokenizer, since another would retrain all of it.
-        edition = root.finished or root.building
-        version = recorded_version(edition.settings["corpus"]) if edition else VERSION
+        snapshot = root.finished or root.building
+        version = recorded_version(snapshot.settings["corpus"]) if snapshot else VERSION
         settings = settings.updated({"corpus": {"tokenizer_version": version}})
 
     files = {name: os.fspath(file) for name, file in (vectors or {}).items()}
@@ -151,7 +151,7 @@ def build(
         raise SettingsError(
             "Give either the articles to read or --vectors NAME=FILE, and not both."
         )
-    given = Given(
+    given = BuildInputs(
         settings=settings,
         tokenizer=tokenizer_for(settings, tokenizer),
         vectors=files,
@@ -183,7 +183,7 @@ def build(
     if dry_run:
         with cluster:
             return sampled_plan(request, cluster.capacity())
-    run_build(request, cluster, shown, added_to.edition if added_to else None)
+    run_build(request, cluster, shown, added_to.snapshot if added_to else None)
     return Study(objects, tokenizer)
 
 

@@ -16,9 +16,9 @@ from xdomain_dask.errors import SettingsError, XDomainWarning, quoted
 from xdomain_dask.execution.cluster import Cluster
 from xdomain_dask.execution.progress import Progress
 from xdomain_dask.execution.runner import Runner
-from xdomain_dask.scoring.matcher import check_metric_weight
-from xdomain_dask.stages import similarities
-from xdomain_dask.stages.similarities import Comparison
+from xdomain_dask.retrieval.matcher import check_metric_weight
+from xdomain_dask.stages.documents import similarities
+from xdomain_dask.stages.documents.similarities import Comparison
 from xdomain_dask.store.checksums import checksum, to_json
 from xdomain_dask.store.kinds.documents import metric_name
 from xdomain_dask.store.lease import LEASE, Lease
@@ -166,9 +166,10 @@ def _plan(comparison: Comparison, k: int, block_size: int | None) -> dict[str, A
         "target": comparison.target,
         "built_on": _sources(comparison),
         "settings": {
-            group: comparison.contents.edition.settings[group] for group in ("mappings", "rankings")
+            group: comparison.contents.snapshot.settings[group]
+            for group in ("mappings", "rankings")
         },
-        "code": similarities.code(),
+        "version": similarities.VERSION,
         "metric_weight": comparison.metric_weight,
         "k": k,
         "articles": articles,
@@ -180,5 +181,5 @@ def _sources(comparison: Comparison) -> list[str]:
     """The checksums of all that is stored for the two domains, and for either bridge."""
     pair = comparison.base, comparison.target
     names = {*pair, bridge_name(*pair), bridge_name(*pair[::-1]), metric_name(pair[1])}
-    held = comparison.contents.edition.artifacts.values()
+    held = comparison.contents.snapshot.artifacts.values()
     return sorted(each[name][1] for each in held for name in names & each.keys())

@@ -17,10 +17,10 @@ from xdomain_dask.inputs.vector_files import estimate_shape
 from xdomain_dask.pipeline.request import Request
 from xdomain_dask.pipeline.stages import STAGES
 from xdomain_dask.stages import costs
-from xdomain_dask.stages.corpus.shards import check_domains
-from xdomain_dask.stages.corpus.sources import Piece
 from xdomain_dask.stages.costs import BYTES_A_TOKEN, Size, Workload
-from xdomain_dask.store.root import Edition
+from xdomain_dask.stages.text.corpus.shards import check_domains
+from xdomain_dask.stages.text.corpus.sources import Piece
+from xdomain_dask.store.root import Snapshot
 
 SAMPLED_PIECES = 12
 
@@ -103,14 +103,14 @@ def quick_plan(request: Request, capacity: Capacity) -> Plan:
     return _plan(request, sizes, list(permutations(sizes, 2)), capacity)
 
 
-def measured_plan(request: Request, edition: Edition, capacity: Capacity) -> Plan:
+def measured_plan(request: Request, snapshot: Snapshot, capacity: Capacity) -> Plan:
     """A plan for the stages still to come, once the vocabularies are known."""
     dimensions = request.given.settings.embeddings.dimensions
     sizes = {
-        name: Size(edition.domains[name]["tokens"], edition.domains[name]["terms"], dimensions)
-        for name in edition.prepared_domains
+        name: Size(snapshot.domains[name]["tokens"], snapshot.domains[name]["terms"], dimensions)
+        for name in snapshot.prepared_domains
     }
-    return _plan(request, sizes, edition.bridges, capacity, done=edition.stages)
+    return _plan(request, sizes, snapshot.bridges, capacity, done=snapshot.stages)
 
 
 def in_bytes(count: float) -> str:

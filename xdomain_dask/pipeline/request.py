@@ -9,7 +9,7 @@ from xdomain_dask.config import Settings
 from xdomain_dask.errors import SettingsError
 from xdomain_dask.pipeline.bridges import choose_bridges
 from xdomain_dask.pipeline.stages import stages_for, up_to
-from xdomain_dask.stages.stage import Given, Stage
+from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.text.tokens import Split, Tokenizer
 
@@ -17,7 +17,7 @@ from xdomain_dask.text.tokens import Split, Tokenizer
 @dataclass(frozen=True, repr=False)
 class Request:
     store: Objects
-    given: Given
+    given: BuildInputs
     until: str | None = None
 
     def __post_init__(self) -> None:

@@ -8,19 +8,19 @@ from dataclasses import asdict
 
 from xdomain_dask.errors import StoreError, XDomainWarning
 from xdomain_dask.execution.cluster import Cluster
+from xdomain_dask.execution.jobs import BuildContext
 from xdomain_dask.execution.progress import Progress
 from xdomain_dask.execution.runner import Runner
-from xdomain_dask.execution.workshop import Workshop
 from xdomain_dask.pipeline.planning import measured_plan, quick_plan
 from xdomain_dask.pipeline.request import Request
 from xdomain_dask.pipeline.stages import KINDS
-from xdomain_dask.stages.stage import Given
+from xdomain_dask.stages.stage import BuildInputs
 from xdomain_dask.store.lease import Lease
 from xdomain_dask.store.root import (
     FEWEST_TERMS,
     Contents,
-    Edition,
     Root,
+    Snapshot,
     root_to_build_on,
     stored_folders,
     unused_among,
@@ -31,57 +31,59 @@ from xdomain_dask.version import __version__
 
 
 def run_build(
-    request: Request, cluster: Cluster, progress: Progress, added_to: Edition | None = None
+    request: Request, cluster: Cluster, progress: Progress, added_to: Snapshot | None = None
 ) -> None:
     store, given = request.store, request.given
     with Lease(store, progress.tell) as lease, cluster:
         before = root_to_build_on(store)
-        if added_to and added_to not in before.editions:
+        if added_to and added_to not in before.snapshots:
             raise StoreError(f"Another build has just changed {store}. Run this again.")
-        if not before.editions:
+        if not before.snapshots:
             quick_plan(request, cluster.capacity()).check()
-        edition = Edition(__version__, asdict(given.settings))
+        snapshot = Snapshot(__version__, asdict(given.settings))
         if added_to:  # How to read the new files holds for them alone.
-            edition.settings["input"] = added_to.settings["input"]
-        earlier = [Contents(store, old) for old in (*before.editions, *before.retired)]
+            snapshot.settings["input"] = added_to.settings["input"]
+        earlier = [Contents(store, old) for old in (*before.snapshots, *before.retired)]
         stored = stored_folders(store, KINDS)
-        shop = Workshop(Contents(store, edition), Runner(cluster, progress), earlier, stored=stored)
+        shop = BuildContext(
+            Contents(store, snapshot), Runner(cluster, progress), earlier, stored=stored
+        )
         if given.vectors:
-            edition.bridges = request.bridges_among([*given.vectors])
+            snapshot.bridges = request.bridges_among([*given.vectors])
 
-        def record(finished: Edition | None, building: Edition | None) -> Root:
-            retired = [old for old in before.left_behind_by(edition) if old is not finished]
-            if finished is not edition:  # It may yet fail, so it displaces nothing.
+        def record(finished: Snapshot | None, building: Snapshot | None) -> Root:
+            retired = [old for old in before.left_behind_by(snapshot) if old is not finished]
+            if finished is not snapshot:  # It may yet fail, so it displaces nothing.
                 retired += [old for old in before.retired if old not in retired]
             lease.check()
             write_root(store, root := Root(finished, building, retired))
             return root
 
-        # A failure leaves the finished edition answering, and shows `status` how far this one got.
+        # A failure leaves the finished snapshot answering, and shows `status` how far this one got.
         if not before.building:
-            record(before.finished, edition)
+            record(before.finished, snapshot)
         try:
             for stage in request.stages:
                 with progress.stage(stage.name):
                     _look_ahead(request, shop)
                     stage.run_in(shop, given)
-                edition.stages.append(stage.name)
+                snapshot.stages.append(stage.name)
                 if before.finished and stage is request.stages[0]:
-                    _name_what_leaves(before.finished, edition)
-                record(before.finished, edition)
+                    _name_what_leaves(before.finished, snapshot)
+                record(before.finished, snapshot)
         except BaseException:
             with suppress(StoreError):
-                record(before.finished, edition)
+                record(before.finished, snapshot)
             raise
         if request.stages == request.all_stages:
-            root = record(edition, None)
-            store.each(store.delete, unused_among(stored, [edition, *root.retired]))
-        elif before.finished and before.finished.includes(edition):
+            root = record(snapshot, None)
+            store.each(store.delete, unused_among(stored, [snapshot, *root.retired]))
+        elif before.finished and before.finished.includes(snapshot):
             record(before.finished, None)
 
 
-def _name_what_leaves(finished: Edition, edition: Edition) -> None:
-    if leaving := [name for name in finished.domains if name not in edition.domains]:
+def _name_what_leaves(finished: Snapshot, snapshot: Snapshot) -> None:
+    if leaving := [name for name in finished.domains if name not in snapshot.domains]:
         warnings.warn(
             f"This build leaves out {list_names(leaving)}, which the study has. Their artifacts "
             "are kept, so building them again trains nothing, and `xdomain prune` frees the "
@@ -91,7 +93,7 @@ def _name_what_leaves(finished: Edition, edition: Edition) -> None:
         )
     shrinking = [
         f"{name} from {then['articles']:,} to {now['articles']:,}"
-        for name, now in edition.domains.items()
+        for name, now in snapshot.domains.items()
         if (then := finished.domains.get(name)) and now["articles"] < then["articles"]
     ]
     if shrinking:
@@ -104,28 +106,28 @@ def _name_what_leaves(finished: Edition, edition: Edition) -> None:
         )
 
 
-def _look_ahead(request: Request, shop: Workshop) -> None:
+def _look_ahead(request: Request, shop: BuildContext) -> None:
     """Refuse what cannot work as soon as the stages so far show it."""
-    edition, given = shop.contents.edition, request.given
+    snapshot, given = shop.contents.snapshot, request.given
     tell = shop.runner.progress.tell
-    if edition.domains and not edition.bridges:
-        edition.bridges = request.bridges_among([*edition.domains])
-    if any("terms" in s.makes and [s.name] == edition.stages[-1:] for s in request.stages):
+    if snapshot.domains and not snapshot.bridges:
+        snapshot.bridges = request.bridges_among([*snapshot.domains])
+    if any("terms" in s.makes and [s.name] == snapshot.stages[-1:] for s in request.stages):
         if not request.makes_bridges:
             return
-        edition.bridges = request.bridges_among(_large_enough(edition, given), tell)
+        snapshot.bridges = request.bridges_among(_large_enough(snapshot, given), tell)
         for later in request.all_stages:
             if later.check:
                 later.check(shop, given)
         if not given.vectors:
-            measured_plan(request, edition, shop.runner.cluster.capacity()).check()
+            measured_plan(request, snapshot, shop.runner.cluster.capacity()).check()
 
 
-def _large_enough(edition: Edition, given: Given) -> list[str]:
+def _large_enough(snapshot: Snapshot, given: BuildInputs) -> list[str]:
     """The domains to bridge. One stray article must not stop a study of fifty years."""
-    small = [name for name, size in edition.domains.items() if size["terms"] < FEWEST_TERMS]
-    if given.settings.domains.pairs or len(edition.domains) - len(small) < 2:
-        return [*edition.domains]
+    small = [name for name, size in snapshot.domains.items() if size["terms"] < FEWEST_TERMS]
+    if given.settings.domains.pairs or len(snapshot.domains) - len(small) < 2:
+        return [*snapshot.domains]
     if small:
         warnings.warn(
             f"Too little text to train on, with under {FEWEST_TERMS} terms: {list_names(small)}. "
@@ -133,4 +135,4 @@ def _large_enough(edition: Edition, given: Given) -> list[str]:
             XDomainWarning,
             stacklevel=2,
         )
-    return [name for name in edition.domains if name not in small]
+    return [name for name in snapshot.domains if name not in small]

@@ -5,24 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdomain_dask.errors import SettingsError, quoted
-from xdomain_dask.stages import (
-    contexts,
-    corpus,
-    documents,
-    embeddings,
-    hierarchy,
-    index,
-    mappings,
-    phrases,
-    positions,
-    rankings,
-    repeats,
-    terms,
-    things,
-    vectors,
-    words,
-)
+from xdomain_dask.stages.documents import article_vectors, index
+from xdomain_dask.stages.models import aliases, contexts, embeddings, hierarchy, vectors
+from xdomain_dask.stages.pairs import mappings, rankings
 from xdomain_dask.stages.stage import Stage
+from xdomain_dask.stages.text import corpus, phrases, positions, repeats, terms, words
 
 # Each stands after those that make what it needs.
 STAGES = (
@@ -34,12 +21,12 @@ STAGES = (
     terms.STAGE,
     embeddings.STAGE,
     contexts.STAGE,
-    things.STAGE,
+    aliases.STAGE,
     hierarchy.STAGE,
     mappings.STAGE,
     rankings.STAGE,
     index.STAGE,
-    documents.STAGE,
+    article_vectors.STAGE,
 )
 KINDS = tuple(kind for stage in STAGES for kind in stage.makes)
 

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from xdomain_dask.config import Settings
-from xdomain_dask.execution.workshop import Workshop
-from xdomain_dask.stages.constants import constants_of
+from xdomain_dask.execution.jobs import BuildContext
 from xdomain_dask.stages.costs import Cost, Workload
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.text.domains import Partition
 from xdomain_dask.text.tokens import Tokenizer
 
 if TYPE_CHECKING:
-    from xdomain_dask.stages.corpus.sources import Source
+    from xdomain_dask.stages.text.corpus.sources import Source
 
 
 @dataclass(frozen=True, repr=False)
-class Given:
+class BuildInputs:
     """What a build works from, besides the store. It has no ``repr``, which could show secrets."""
 
     settings: Settings
@@ -51,8 +48,9 @@ class Stage:
         The groups of settings that it reads. ``run`` puts the values that matter in its plans.
     version
         Raise it when the same plan would give another result or layout.
-    tuning
-        The names of the constants that change no result. All others are in every plan.
+    parameters
+        The fixed values that its result depends on, as JSON. They go into each of its plans under
+        these keys, so a changed value makes its artifacts stale and a renamed constant does not.
     cost
         For each of its domains or bridges.
     check
@@ -68,25 +66,17 @@ class Stage:
     needs: tuple[str, ...]
     settings: tuple[str, ...] = ()
     version: int
-    tuning: tuple[str, ...] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
     cost: Callable[[Workload], list[Cost]]
-    run: Callable[[Workshop, Given], None]
-    check: Callable[[Workshop, Given], None] | None = None
+    run: Callable[[BuildContext, BuildInputs], None]
+    check: Callable[[BuildContext, BuildInputs], None] | None = None
     part_of: str | None = None
     to_lower: str | None = None
 
     @property
     def code(self) -> Json:
         """What every plan of this stage says of the code, so that other code never reuses it."""
-        constants = constants_of(self.run.__module__, self.makes, without=self.tuning)
-        return {"version": self.version, "constants": constants}
+        return {"version": self.version, "parameters": dict(self.parameters)}
 
-    @property
-    def adopts_format_1(self) -> bool:
-        """Whether its version, and every constant that format 1 was built with, are as then."""
-        then = json.loads(files(__package__).joinpath("format_1.json").read_bytes())
-        now = self.code["constants"].items()
-        return self.version == 1 and all(then.get(name, value) == value for name, value in now)
-
-    def run_in(self, shop: Workshop, given: Given) -> None:
-        self.run(replace(shop, code=self.code, adopts_format_1=self.adopts_format_1), given)
+    def run_in(self, build: BuildContext, inputs: BuildInputs) -> None:
+        self.run(replace(build, code=self.code), inputs)

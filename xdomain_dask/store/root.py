@@ -33,7 +33,7 @@ def joint_name(base: str, target: str) -> str:
 
 
 @dataclass
-class Edition:
+class Snapshot:
     """One build's result: what it was asked for, what it found and the artifacts it made."""
 
     package_version: str
@@ -59,65 +59,65 @@ class Edition:
     def folders(self) -> set[str]:
         return {folder for names in self.artifacts.values() for folder, _ in names.values()}
 
-    def includes(self, other: Edition) -> bool:
-        """Whether ``other`` made nothing that this edition lacks."""
+    def includes(self, other: Snapshot) -> bool:
+        """Whether ``other`` made nothing that this snapshot lacks."""
         return all(self.artifacts.get(kind) == names for kind, names in other.artifacts.items())
 
 
 @dataclass(frozen=True)
 class Contents:
-    """An edition together with the store that holds it."""
+    """A snapshot together with the store that holds it."""
 
     objects: Objects
-    edition: Edition
+    snapshot: Snapshot
     _opened: dict[tuple[str, ...], Artifact] = field(default_factory=dict, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A copy, since other jobs go on adding to the edition; and without the manifests read.
-        artifacts = {kind: dict(names) for kind, names in list(self.edition.artifacts.items())}
+        # A copy, since other jobs go on adding to the snapshot; and without the manifests read.
+        artifacts = {kind: dict(names) for kind, names in list(self.snapshot.artifacts.items())}
         artifacts.pop("shards", None)
-        return Contents, (self.objects, replace(self.edition, corpus={}, artifacts=artifacts))
+        return Contents, (self.objects, replace(self.snapshot, corpus={}, artifacts=artifacts))
 
     def has(self, kind: str, name: str = "") -> bool:
-        return name in self.edition.artifacts.get(kind, {})
+        return name in self.snapshot.artifacts.get(kind, {})
 
     def get(self, kind: str, name: str = "") -> Artifact:
         if not self.has(kind, name):
             raise NotBuiltError(f"{self.objects} has no {kind} for {name or 'its domains'}.")
-        folder, checksum = self.edition.artifacts[kind][name]
+        folder, checksum = self.snapshot.artifacts[kind][name]
         return self._opened.setdefault((folder, checksum), Artifact(self.objects, folder, checksum))
 
     def add(self, kind: str, name: str, artifact: Artifact) -> None:
         self._opened[artifact.folder, artifact.checksum] = artifact
-        self.edition.artifacts.setdefault(kind, {})[name] = [artifact.folder, artifact.checksum]
+        self.snapshot.artifacts.setdefault(kind, {})[name] = [artifact.folder, artifact.checksum]
 
     def __iter__(self) -> Iterator[Artifact]:
-        for kind, names in self.edition.artifacts.items():
+        for kind, names in self.snapshot.artifacts.items():
             yield from (self.get(kind, name) for name in names)
 
 
 @dataclass
 class Root:
-    """The edition that answers questions, and the one that a build has not finished yet.
+    """The snapshot that answers questions, and the one that a build has not finished yet.
 
-    ``retired`` editions, newest first, hold domains that have left the study. ``format_version``
+    ``retired`` snapshots, newest first, hold domains that have left the study. ``format_version``
     is the one that the root was read in.
     """
 
-    finished: Edition | None = None
-    building: Edition | None = None
-    retired: list[Edition] = field(default_factory=list)
+    finished: Snapshot | None = None
+    building: Snapshot | None = None
+    retired: list[Snapshot] = field(default_factory=list)
     format_version: int = FORMAT_VERSION
 
     @property
-    def editions(self) -> list[Edition]:
+    def snapshots(self) -> list[Snapshot]:
         """Newest first."""
-        return [edition for edition in (self.building, self.finished) if edition]
+        return [snapshot for snapshot in (self.building, self.finished) if snapshot]
 
-    def left_behind_by(self, edition: Edition) -> list[Edition]:
-        """The editions to keep for their domains that ``edition`` and all newer ones lack."""
-        kept, held = [], set(edition.domains)
-        for older in (*self.editions, *self.retired):
+    def left_behind_by(self, snapshot: Snapshot) -> list[Snapshot]:
+        """The snapshots to keep for their domains that ``snapshot`` and all newer ones lack."""
+        kept, held = [], set(snapshot.domains)
+        for older in (*self.snapshots, *self.retired):
             # An unfinished one that never came to training is quick to make again.
             is_dear = older is not self.building or "embeddings" in older.artifacts
             if is_dear and not held.issuperset(older.domains):
@@ -128,8 +128,8 @@ class Root:
     @property
     def retired_domains(self) -> list[str]:
         """Those that have left the study, and whose artifacts it still keeps."""
-        present = {name for edition in self.editions for name in edition.domains}
-        return sorted({name for edition in self.retired for name in edition.domains} - present)
+        present = {name for snapshot in self.snapshots for name in snapshot.domains}
+        return sorted({name for snapshot in self.retired for name in snapshot.domains} - present)
 
 
 def read_root(objects: Objects) -> Root:
@@ -151,9 +151,9 @@ def _parse_root(objects: Objects, data: bytes | None) -> Root:
         )
     finished, building = (document[key] for key in ("finished", "building"))
     return Root(
-        finished and Edition(**finished),
-        building and Edition(**building),
-        [Edition(**edition) for edition in document.get("retired", [])],
+        finished and Snapshot(**finished),
+        building and Snapshot(**building),
+        [Snapshot(**snapshot) for snapshot in document.get("retired", [])],
         document["format_version"],
     )
 
@@ -186,8 +186,8 @@ def stored_folders(objects: Objects, kinds: Collection[str]) -> set[str]:
     return {*_artifact_folders(objects, [name for name in objects.children() if name in kinds])}
 
 
-def unused_among(folders: Collection[str], editions: Iterable[Edition]) -> list[str]:
-    return sorted({*folders}.difference(*(edition.folders for edition in editions)))
+def unused_among(folders: Collection[str], snapshots: Iterable[Snapshot]) -> list[str]:
+    return sorted({*folders}.difference(*(snapshot.folders for snapshot in snapshots)))
 
 
 def _artifact_folders(objects: Objects, kinds: list[str]) -> list[str]:

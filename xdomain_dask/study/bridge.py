@@ -12,21 +12,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from xdomain_dask.checks import check_count
+from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.methods.maps import unit_rows
-from xdomain_dask.scoring.asked import Asked
-from xdomain_dask.scoring.domain import Domain
-from xdomain_dask.scoring.ranker import Ranker
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.mappings import Mapping
-from xdomain_dask.study.counterparts import Request, answer, answer_each, listed
-from xdomain_dask.study.provenance import stamped
+from xdomain_dask.study.provenance import with_provenance
+from xdomain_dask.study.terms.counterparts import Request, answer, answer_each, listed
 from xdomain_dask.urls import redact
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from xdomain_dask.study.documents import Alignment, BridgeDocuments
-    from xdomain_dask.study.explanation import Explanation
-    from xdomain_dask.study.given_articles import Given
+    from xdomain_dask.study.documents.bridge_documents import Alignment, BridgeDocuments
+    from xdomain_dask.study.documents.given_articles import Given
+    from xdomain_dask.study.terms.explanation import Explanation
 
 Additions = dict[str, str] | dict[str, list[str]]
 
@@ -105,7 +105,9 @@ class Bridge:
             found = answer_each(self.ranker, queries, request)
         else:
             found = answer(self.ranker, request.ask(self.source, term), request)
-        return self._stamped(found, "counterparts", query=queries or term, **request.as_arguments())
+        return self._with_provenance(
+            found, "counterparts", query=queries or term, **request.as_arguments()
+        )
 
     def explain(
         self, term: str, counterpart: str | None = None, *, passages: int = 3, **filters: Any
@@ -115,11 +117,11 @@ class Bridge:
         It has the contexts that both share, the nearest anchors, the term's cluster, and up to
         ``passages`` dated passages from each domain. ``filters`` are all of :meth:`counterparts`.
         """
-        from xdomain_dask.study.explanation import explain
+        from xdomain_dask.study.terms.explanation import explain
 
         check_count(passages, "passages")
         request = Request.of(1, "fused", **filters)
-        asked = Asked(self.source, term, request.filters)
+        asked = ResolvedQuery(self.source, term, request.filters)
         return explain(self.ranker, asked, counterpart, request, passages=passages)
 
     def changes(
@@ -148,12 +150,12 @@ class Bridge:
             is how many ``times_noise`` it moved, the contexts ``lost`` and ``gained``, and a
             ``base_passage`` and a ``target_passage`` from ``base_id`` and ``target_id``.
         """
-        from xdomain_dask.study.changes import find_changes
+        from xdomain_dask.study.terms.changes import find_changes
 
         check_count(k)
         queries = None if terms is None else listed(terms) or [terms]
         found = find_changes(self.ranker, k, kind, queries, names=names)
-        return self._stamped(found, "changes", kind=kind, terms=queries, names=names)
+        return self._with_provenance(found, "changes", kind=kind, terms=queries, names=names)
 
     def cluster_path(self, term: str) -> pd.DataFrame:
         """The clusters from the root down to ``term``.
@@ -165,7 +167,7 @@ class Bridge:
             its ``own_map``. ``examples`` are frequent terms that leave the path at that cluster,
             and ``weight`` is what such an anchor weighs in the path's deepest map (mean 1).
         """
-        from xdomain_dask.study.tree_view import cluster_path
+        from xdomain_dask.study.terms.tree_view import cluster_path
 
         return cluster_path(self.ranker, self.source.id_of(term))
 
@@ -174,7 +176,7 @@ class Bridge:
 
         One that is not stored is solved now.
         """
-        from xdomain_dask.study.tree_view import matrix_of
+        from xdomain_dask.study.terms.tree_view import matrix_of
 
         cluster = int(self.mapping.clusters[0]) if cluster is None else cluster
         check_count(cluster, "cluster", least=0)
@@ -244,17 +246,19 @@ class Bridge:
             it as ``matches``, a ``snippet`` with the (start, stop) of its ``marks``, and the
             ``expansions`` that matched.
         """
-        from xdomain_dask.scoring.matcher import check_metric_weight
-        from xdomain_dask.study.similar import Wishes
+        from xdomain_dask.retrieval.matcher import check_metric_weight
+        from xdomain_dask.study.documents.similar import SearchOptions
 
         check_count(k)
         check_metric_weight(metric_weight)
-        wishes = Wishes.of(without, adding, target_years, target_where, **filters)
-        sought = self._documents.sought(id, text, file, wishes)
+        options = SearchOptions.of(without, adding, target_years, target_where, **filters)
+        sought = self._documents.sought(id, text, file, options)
         found = sought.articles(self._documents.matcher, k, metric_weight)
         given = {"id": id and str(id), "text": text, "file": file and redact(os.fspath(file))}
-        given |= wishes.as_arguments()
-        return self._stamped(found, "similar_documents", metric_weight=metric_weight, **given)
+        given |= options.as_arguments()
+        return self._with_provenance(
+            found, "similar_documents", metric_weight=metric_weight, **given
+        )
 
     def expansions(
         self,
@@ -274,12 +278,12 @@ class Bridge:
             Each ``word`` of the text with each ``expansion``, its ``weight`` up to 1, and the
             number of the target's ``articles`` that have it.
         """
-        from xdomain_dask.study.similar import Wishes
+        from xdomain_dask.study.documents.similar import SearchOptions
 
-        wishes = Wishes.of(without, adding, **filters)
-        found = self._documents.sought(id, text, file, wishes).expansions()
+        options = SearchOptions.of(without, adding, **filters)
+        found = self._documents.sought(id, text, file, options).expansions()
         given = {"id": id and str(id), "text": text, "file": file and redact(os.fspath(file))}
-        return self._stamped(found, "expansions", **given, **wishes.as_arguments())
+        return self._with_provenance(found, "expansions", **given, **options.as_arguments())
 
     def similarity(
         self, a: Given, b: Given, *, method: Alignment = "terms", metric_weight: float = 0.0
@@ -309,7 +313,7 @@ class Bridge:
         ``counterpart`` is by default the first answer.
         """
         from xdomain_dask.display.plots.neighbourhoods import Neighbourhood, draw_neighbourhoods
-        from xdomain_dask.study.tree_view import neighbourhood
+        from xdomain_dask.study.terms.tree_view import neighbourhood
 
         check_count(k)
         base, target, query = self.source, self.destination, self.source.id_of(term)
@@ -336,7 +340,7 @@ class Bridge:
     ) -> Figure:
         """Two documents, with the ``k`` heaviest pairs of :meth:`align` linked."""
         from xdomain_dask.display.plots.alignment import draw_alignment
-        from xdomain_dask.study.given_articles import heading_of
+        from xdomain_dask.study.documents.given_articles import heading_of
 
         check_count(k)
         pairs = self.align(a, b, method=method)
@@ -345,16 +349,18 @@ class Bridge:
     def _repr_html_(self) -> str:
         from xdomain_dask.display.html import render
 
-        sizes = self.source.contents.edition.domains
+        sizes = self.source.contents.snapshot.domains
         domains = {name: sizes[name] for name in (self.base, self.target)}
         held = {"anchors": len(self.mapping.anchors), "methods": self.ranker.methods}
         return render("bridge", base=self.base, target=self.target, domains=domains, **held)
 
     @cached_property
     def _documents(self) -> BridgeDocuments:
-        from xdomain_dask.study.documents import BridgeDocuments
+        from xdomain_dask.study.documents.bridge_documents import BridgeDocuments
 
         return BridgeDocuments(self.ranker)
 
-    def _stamped(self, table: pd.DataFrame, call: str, **arguments: Any) -> pd.DataFrame:
-        return stamped(table, self.source, call, base=self.base, target=self.target, **arguments)
+    def _with_provenance(self, table: pd.DataFrame, call: str, **arguments: Any) -> pd.DataFrame:
+        return with_provenance(
+            table, self.source, call, base=self.base, target=self.target, **arguments
+        )

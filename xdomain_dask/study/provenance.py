@@ -6,18 +6,18 @@ from typing import Any
 
 import pandas as pd
 
+from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display.exports import question
-from xdomain_dask.scoring.domain import Domain
 from xdomain_dask.store.checksums import checksum, to_json
 from xdomain_dask.store.root import Contents
 
 
 def fingerprint(contents: Contents) -> str:
-    return checksum(to_json(contents.edition.artifacts))
+    return checksum(to_json(contents.snapshot.artifacts))
 
 
-def stamped(table: pd.DataFrame, of: Domain, call: str, **arguments: Any) -> pd.DataFrame:
+def with_provenance(table: pd.DataFrame, of: Domain, call: str, **arguments: Any) -> pd.DataFrame:
     """``table``, with ``attrs["asked"]``. ``of`` is any domain of its study."""
-    known = of.remembered("fingerprint", lambda: fingerprint(of.contents))
+    known = of.cached("fingerprint", lambda: fingerprint(of.contents))
     table.attrs["asked"] = question(str(of.contents.objects), known, call, **arguments)
     return table

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from xdomain_dask.checks import check_count
+from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display import exports
 from xdomain_dask.errors import (
     NotBuiltError,
@@ -18,20 +19,20 @@ from xdomain_dask.errors import (
     UnknownNameError,
     quoted,
 )
-from xdomain_dask.scoring.asked import Asked
-from xdomain_dask.scoring.domain import Domain
-from xdomain_dask.scoring.ranker import Ranker
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.catalog import rejected_records
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents, read_root
 from xdomain_dask.store.verify import find_faults
-from xdomain_dask.study import asking, collocates, concordance, frequency, overview, timeline
 from xdomain_dask.study.bridge import Bridge
-from xdomain_dask.study.counterparts import Request, answer, base_filters, listed
-from xdomain_dask.study.passages import find_passages
 from xdomain_dask.study.places import one_domain
-from xdomain_dask.study.provenance import fingerprint, stamped
+from xdomain_dask.study.provenance import fingerprint, with_provenance
+from xdomain_dask.study.terms import question_parser, timeline
+from xdomain_dask.study.terms.counterparts import Request, answer, base_filters, listed
+from xdomain_dask.study.usage import collocates, concordance, frequency, overview
+from xdomain_dask.study.usage.passages import find_passages
 from xdomain_dask.text.domains import list_names
 from xdomain_dask.text.query import check_query
 from xdomain_dask.text.tokens import Split, Tokenizer
@@ -40,7 +41,7 @@ from xdomain_dask.urls import protocol_of, redact
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from xdomain_dask.study.evaluation import Evaluation
+    from xdomain_dask.study.evaluation.evaluate import Evaluation
 
 Path = str | os.PathLike[str]
 
@@ -83,10 +84,10 @@ class Study:
 
     def __init__(self, objects: Objects, tokenizer: str | Split | None = None) -> None:
         self._root = read_root(objects)
-        edition = self._root.finished or self._root.building
-        assert edition is not None
-        self._contents = Contents(objects, edition)
-        self._tokenizer = Tokenizer.recorded(edition.settings["corpus"], tokenizer)
+        snapshot = self._root.finished or self._root.building
+        assert snapshot is not None
+        self._contents = Contents(objects, snapshot)
+        self._tokenizer = Tokenizer.recorded(snapshot.settings["corpus"], tokenizer)
         self._domains: dict[str, Domain] = {}
         self._bridges: dict[tuple[str, str], Bridge] = {}
 
@@ -101,17 +102,17 @@ class Study:
 
     @property
     def domains(self) -> list[str]:
-        return list(self._contents.edition.domains)
+        return list(self._contents.snapshot.domains)
 
     @property
     def bridges(self) -> list[tuple[str, str]]:
         """The (base, target) of each bridge that was built. Any other pair can be asked too."""
-        return [(base, target) for base, target in self._contents.edition.bridges]
+        return [(base, target) for base, target in self._contents.snapshot.bridges]
 
     @property
     def settings(self) -> dict[str, Any]:
         """The settings of the build, as ``config`` takes them."""
-        return deepcopy(self._contents.edition.settings)
+        return deepcopy(self._contents.snapshot.settings)
 
     @property
     def fingerprint(self) -> str:
@@ -129,22 +130,22 @@ class Study:
 
     def status(self) -> dict[str, Any]:
         """What was read and built. ``read`` = ``kept`` + ``outside`` + all of ``rejected``."""
-        edition, rebuild = self._contents.edition, self._root.building
+        snapshot, rebuild = self._contents.snapshot, self._root.building
         return deepcopy(
             {
                 "url": self.url,
                 "format_version": self._root.format_version,
-                "built_with": edition.package_version,
+                "built_with": snapshot.package_version,
                 "complete": self.complete,
-                "stages": edition.stages,
-                "inputs": edition.corpus.get("inputs", []),
-                "read": edition.corpus.get("read", 0),
-                "kept": sum(domain["articles"] for domain in edition.domains.values()),
-                "outside": edition.corpus.get("outside", 0),
-                "rejected": edition.corpus.get("rejected", {}),
-                "skipped_files": dict(edition.corpus.get("skipped_files", [])),
-                "domains": edition.domains,
-                "bridges": edition.bridges,
+                "stages": snapshot.stages,
+                "inputs": snapshot.corpus.get("inputs", []),
+                "read": snapshot.corpus.get("read", 0),
+                "kept": sum(domain["articles"] for domain in snapshot.domains.values()),
+                "outside": snapshot.corpus.get("outside", 0),
+                "rejected": snapshot.corpus.get("rejected", {}),
+                "skipped_files": dict(snapshot.corpus.get("skipped_files", [])),
+                "domains": snapshot.domains,
+                "bridges": snapshot.bridges,
                 "retired_domains": self._root.retired_domains,
                 "unfinished_rebuild": {"stages": rebuild.stages, "domains": rebuild.domains}
                 if rebuild and self.complete
@@ -216,7 +217,7 @@ class Study:
         chosen, domains, each = base_filters(filters), self._texts(domain), listed(queries)
         found = frequency.count_uses(domains, each or [queries], per, chosen)  # type: ignore[list-item]
         given = {"query": each or queries, "per": per, "domain": domain and domains[0].name}
-        return stamped(found, domains[0], "frequency", **given, **chosen.as_arguments())
+        return with_provenance(found, domains[0], "frequency", **given, **chosen.as_arguments())
 
     def plot_frequency(
         self,
@@ -255,7 +256,7 @@ class Study:
         chosen, domains = base_filters(filters), self._texts(domain)
         found = concordance.find_lines(domains, query, chosen, k=k, sort=sort, width=width)
         given = {"query": query, "domain": domain and domains[0].name, "sort": sort}
-        return stamped(found, domains[0], "concordance", **given, **chosen.as_arguments())
+        return with_provenance(found, domains[0], "concordance", **given, **chosen.as_arguments())
 
     def search(self, text: str, domain: str, k: int = 10, **filters: Any) -> pd.DataFrame:
         """The ``k`` articles of one domain that best match some words, by BM25.
@@ -263,12 +264,12 @@ class Study:
         ``"Quoted phrases"``, ``*`` and ``|`` work. The columns are those of
         :meth:`Bridge.similar_documents`.
         """
-        from xdomain_dask.study.reading_list import search_within
+        from xdomain_dask.study.documents.search import search_within
 
         check_count(k)
         chosen, (here,) = base_filters(filters), self._texts(self._domain(domain).name)
         given = {"text": text, "domain": here.name, **chosen.as_arguments()}
-        return stamped(search_within(here, text, k, chosen), here, "search", **given)
+        return with_provenance(search_within(here, text, k, chosen), here, "search", **given)
 
     def collocates(
         self, query: str, domain: str, versus: str | None = None, k: int = 20, **filters: Any
@@ -293,7 +294,7 @@ class Study:
         else:
             found = collocates.compare_collocates(here, other, query, chosen, k)
         given = {"query": query, "domain": here.name, "versus": other and other.name}
-        return stamped(found, here, "collocates", **given, **chosen.as_arguments())
+        return with_provenance(found, here, "collocates", **given, **chosen.as_arguments())
 
     def senses(self, query: str, domain: str, **filters: Any) -> pd.DataFrame:
         """The query's uses in groups, by the company that they keep.
@@ -304,18 +305,18 @@ class Study:
             Each ``sense`` from the largest, its ``share`` and estimated ``uses``, ``cues`` that
             choose it when given as ``near``, and some ``passages`` with their articles' ``ids``.
         """
-        from xdomain_dask.study.senses import list_senses
+        from xdomain_dask.study.terms.senses import list_senses
 
-        asked = Asked(self.domain(domain), query, base_filters(filters))
+        asked = ResolvedQuery(self.domain(domain), query, base_filters(filters))
         given = {"query": query, "domain": asked.domain.name, **asked.filters.as_arguments()}
-        return stamped(list_senses(asked), asked.domain, "senses", **given)
+        return with_provenance(list_senses(asked), asked.domain, "senses", **given)
 
     def passages(self, term: str, domain: str, *, k: int = 5, **filters: Any) -> pd.DataFrame:
         """Dated passages from ``k`` articles, in which ``passage[start:stop]`` is the query."""
         check_count(k)
-        asked = Asked(self.domain(domain), term, base_filters(filters))
+        asked = ResolvedQuery(self.domain(domain), term, base_filters(filters))
         given = {"query": term, "domain": asked.domain.name, **asked.filters.as_arguments()}
-        return stamped(find_passages(asked, k=k), asked.domain, "passages", **given)
+        return with_provenance(find_passages(asked, k=k), asked.domain, "passages", **given)
 
     def article(
         self, id: str, *, domain: str | None = None, query: str | None = None, **filters: Any
@@ -324,7 +325,7 @@ class Study:
 
         With a ``query``, ``matches`` has the (start, stop) of each of its uses in the text.
         """
-        if "corpus" not in self._contents.edition.stages:
+        if "corpus" not in self._contents.snapshot.stages:
             self._check_complete()
         searched = [self._domain(name) for name in ([domain] if domain else self.domains)]
         for each in searched:
@@ -354,17 +355,17 @@ class Study:
         """
         self._check_complete()
         request = Request.of(k, method, **filters)
-        reading = asking.read_question(question, self.domains)
-        home, target = asking.choose_domains(
+        reading = question_parser.read_question(question, self.domains)
+        home, target = question_parser.choose_domains(
             reading, [self.domain(base)] if base else self._trained("hierarchy"), request.filters
         )
         bridge = self.bridge(home.name, target)
-        years = request.target.years or asking.usable_years(reading, bridge.destination)
+        years = request.target.years or question_parser.usable_years(reading, bridge.destination)
         request = replace(request, target=replace(request.target, years=years))
         chosen = {"query": reading.query, "base": home.name, "target": target}
         found = answer(bridge.ranker, request.ask(home, reading.query), request)
         found = found.assign(**chosen, target_years=str(years) if years else "")
-        return stamped(found, home, "counterparts", **chosen, **request.as_arguments())
+        return with_provenance(found, home, "counterparts", **chosen, **request.as_arguments())
 
     def timeline(
         self, term: str, base: str, *, k: int = 1, method: str = "fused", **filters: Any
@@ -376,7 +377,7 @@ class Study:
         """
         request, home = Request.of(k, method, **filters), self.domain(base)
         found = timeline.follow(request.ask(home, term), self._rankers(home), request)
-        return stamped(
+        return with_provenance(
             found, home, "timeline", query=term, base=home.name, **request.as_arguments()
         )
 
@@ -405,7 +406,7 @@ class Study:
         of :meth:`Bridge.counterparts`.
         """
         from xdomain_dask.display.report import render_report
-        from xdomain_dask.study import reporting
+        from xdomain_dask.study.terms import reporting
 
         self._check_complete()
         request, out = Request.of(k, "fused", **filters), os.fspath(out)
@@ -432,8 +433,8 @@ class Study:
 
         ``filters`` are all of :meth:`Bridge.counterparts`. A row's own take their place.
         """
-        from xdomain_dask.study.evaluation import evaluate
-        from xdomain_dask.study.gold import read_gold
+        from xdomain_dask.study.evaluation.evaluate import evaluate
+        from xdomain_dask.study.evaluation.gold import read_gold
 
         self._check_complete()
         methods = [method] if isinstance(method, str) else list(dict.fromkeys(method))
@@ -441,7 +442,7 @@ class Study:
         questions = read_gold(gold, self.domains)
         found = evaluate(lambda *pair: self.bridge(*pair).ranker, questions, methods, filters)
         for table in (found.rows, found.summary):
-            stamped(
+            with_provenance(
                 table,
                 self.domain(self.domains[0]),
                 "evaluate",
@@ -492,7 +493,7 @@ class Study:
 
     def _texts(self, domain: str | None) -> list[Domain]:
         """One domain or all, as soon as a build has indexed their words."""
-        if "positions" not in self._contents.edition.stages:
+        if "positions" not in self._contents.snapshot.stages:
             self._check_complete()
         return [self._domain(name) for name in (self.domains if domain is None else [domain])]
 
@@ -515,7 +516,7 @@ class Study:
 
     def _check_complete(self) -> None:
         if not self.complete:
-            stages = self._contents.edition.stages
+            stages = self._contents.snapshot.stages
             reached = f"stopped after the {stages[-1]} stage" if stages else "has finished no stage"
             raise NotBuiltError(
                 f"{self.url} is not complete: its build {reached}. "

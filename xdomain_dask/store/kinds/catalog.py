@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from xdomain_dask.store.arrays import StoredArray
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
 from xdomain_dask.store.kinds.shards import Shard, open_shards, read_rejected
 from xdomain_dask.store.root import Contents
+from xdomain_dask.store.writer import Part
 
 
 @dataclass(frozen=True)
@@ -96,12 +96,12 @@ class Catalog:
 def rejected_records(contents: Contents) -> Iterator[dict[str, Any]]:
     """The source, line, reason and detail of every record that was set aside."""
     lines_before = {}
-    for number, before in enumerate(contents.edition.corpus.get("lines_before", [])):
+    for number, before in enumerate(contents.snapshot.corpus.get("lines_before", [])):
         piece = contents.get("shards", str(number))
         lines_before[piece.folder] = before
         for record in read_rejected(piece):
             yield {**record, "line": record["line"] + before}
-    for domain in contents.edition.domains:
+    for domain in contents.snapshot.domains:
         if contents.has("catalog", domain) and contents.get("catalog", domain).info["dropped"]:
             catalog = Catalog(contents.get("catalog", domain))
             for shard, rows in catalog.grouped(catalog.artifact.array("dropped").read()):

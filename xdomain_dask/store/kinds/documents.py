@@ -15,8 +15,8 @@ from scipy.sparse import csr_array
 from xdomain_dask.methods.documents import ARTICLE_STEP, MetricSpace
 from xdomain_dask.store.arrays import StoredSparse
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
 from xdomain_dask.store.kinds.index import write_narrow
+from xdomain_dask.store.writer import Part
 
 
 def metric_name(domain: str) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from xdomain_dask.methods.maps import prepare
 from xdomain_dask.store.arrays import StoredArray
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.writer import Part
 
 
 def write_vectors(part: Part, vectors: NDArray[np.float32]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import fields
 from xdomain_dask.methods.tree import Tree
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.writer import Part
 
 
 def write_tree(part: Part, tree: Tree) -> Json:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from xdomain_dask.store.arrays import StoredSparse
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.writer import Part
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.store.arrays import StoredArray
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.writer import Part
 
 
 def write_side(part: Part, side: int, vectors: NDArray[np.float32]) -> None:

@@ -13,7 +13,7 @@ from xdomain_dask.methods.cluster_maps import MapRule
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import checksum, to_json
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.writer import Part
 
 
 class Maps(NamedTuple):

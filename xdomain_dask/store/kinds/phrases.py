@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.writer import Part
 
 
 def write_phrases(part: Part, phrases: Sequence[str]) -> None:

@@ -16,8 +16,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
 from xdomain_dask.store.paged import PagedArray, encode_paged
+from xdomain_dask.store.writer import Part
 
 WORDS_A_PAGE = 256
 # A code, like a word block's, ends in two bits of letter case and one for punctuation before it.

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from xdomain_dask.methods.confidence import Calibration
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.writer import Part
 
 # The part whose figures are each method's calibration.
 CALIBRATION = "calibration"
 # Beside the methods: for the fused score when each thing is one answer.
-OF_THINGS = "things"
+OF_THINGS = "aliases"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
+from xdomain_dask.store.writer import Part
 from xdomain_dask.text.encoding import concatenated_ranges
 
 

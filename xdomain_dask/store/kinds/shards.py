@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.draft import Part
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.writer import Part
 from xdomain_dask.text.encoding import Encoded
 
 

@@ -12,9 +12,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
 from xdomain_dask.store.kinds.words import WordText
 from xdomain_dask.store.root import Contents
+from xdomain_dask.store.writer import Part
 from xdomain_dask.text.blocks import TermBlock
 from xdomain_dask.text.tokens import normalise
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.draft import Part
 from xdomain_dask.store.kinds.shards import ragged_arrays, write_ragged
+from xdomain_dask.store.writer import Part
 from xdomain_dask.text.blocks import WordBlock
 
 BLOCK_TOKENS = 1 << 19

@@ -1,0 +1,1 @@
+"""Change scores and word senses."""

@@ -1,0 +1,1 @@
+"""One domain's index: occurrences, query evaluation, co-occurrence and aliases."""

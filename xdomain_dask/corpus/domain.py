@@ -1,0 +1,240 @@
+"""One domain of an open study: its terms, vectors and articles, each read on first use."""
+
+from __future__ import annotations
+
+import difflib
+import shlex
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xdomain_dask.errors import NotBuiltError, SettingsError, UnknownNameError, counted, quoted
+from xdomain_dask.methods.maps import prepare, unit_rows
+from xdomain_dask.methods.tree import Tree
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.kinds.aliases import AliasGroups
+from xdomain_dask.store.kinds.catalog import Catalog
+from xdomain_dask.store.kinds.contexts import Contexts
+from xdomain_dask.store.kinds.embeddings import trained_vectors
+from xdomain_dask.store.kinds.fields import Fields
+from xdomain_dask.store.kinds.hierarchy import read_tree
+from xdomain_dask.store.kinds.index import Index
+from xdomain_dask.store.kinds.positions import FLAG_BITS, Positions
+from xdomain_dask.store.kinds.terms import TermText, Vocabulary
+from xdomain_dask.store.kinds.words import WordText
+from xdomain_dask.store.root import Contents
+from xdomain_dask.text.query import check_query, has_operators
+from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
+
+T = TypeVar("T")
+MOST_REMEMBERED = 256
+
+
+class Domain:
+    """``tokenizer`` is None when the study was built with a user's, and that was not passed."""
+
+    def __init__(self, contents: Contents, name: str, tokenizer: Tokenizer | None) -> None:
+        self.contents = contents
+        self.name = name
+        self._tokenizer = tokenizer
+        self._cache: dict[Hashable, Any] = {}
+
+    @property
+    def has_tokenizer(self) -> bool:
+        return self._tokenizer is not None
+
+    @property
+    def has_terms(self) -> bool:
+        return self.contents.has("terms", self.name)
+
+    @property
+    def has_positions(self) -> bool:
+        return self.contents.has("positions", self.name)
+
+    @property
+    def has_text(self) -> bool:
+        return self.contents.has("catalog", self.name)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        if self._tokenizer is None:
+            name = self.contents.snapshot.settings["corpus"]["tokenizer"]
+            raise SettingsError(
+                f"This study was built with the tokenizer {name}, and reading text needs it. "
+                "Pass it again: xd.open(..., tokenizer=...), or --tokenizer MODULE:FUNCTION."
+            )
+        return self._tokenizer
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.artifact("terms"))
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.artifact("catalog"))
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.artifact("index"))
+
+    @cached_property
+    def positions(self) -> Positions:
+        return Positions(self.artifact("positions"))
+
+    @cached_property
+    def fields(self) -> Fields:
+        return Fields(self.artifact("fields"))
+
+    @cached_property
+    def aliases(self) -> AliasGroups | None:
+        """None for imported vectors, and for a study of format 1."""
+        return (
+            AliasGroups(self.artifact("aliases"))
+            if self.contents.has("aliases", self.name)
+            else None
+        )
+
+    @cached_property
+    def space(self) -> NDArray[np.float32]:
+        """The vectors that maps lead into, of unit length: (terms, dimensions)."""
+        vectors = trained_vectors(self.artifact("embeddings")).read()
+        prepared = self.contents.snapshot.settings["mappings"]["prepare"]
+        return prepare(vectors) if prepared else unit_rows(vectors)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return read_tree(self.artifact("hierarchy"))
+
+    def artifact(self, kind: str) -> Artifact:
+        """This domain's output of one stage, or an error that says why there is none."""
+        if self.contents.has(kind, self.name):
+            return self.contents.get(kind, self.name)
+        raise self.lack_of(kind)
+
+    def lack_of(self, kind: str) -> NotBuiltError:
+        if not self.has_text:
+            return NotBuiltError(
+                f"{self.name} was imported with --vectors, so it has no articles, counts or "
+                "passages, which this question needs. Build the study from the articles."
+            )
+        if self.name not in self.contents.snapshot.prepared_domains and self.has_terms:
+            return NotBuiltError(
+                f"{self.name} has too few terms to train, so its words can only be counted and "
+                "listed. Build the study with more articles, or with wider periods."
+            )
+        what = "positional index" if kind in ("positions", "fields") else kind
+        return NotBuiltError(f"This question needs the {what} of {self.name}. {self._upgrading}")
+
+    def contexts(self, channel: str) -> Contexts:
+        return self.cached(channel, lambda: Contexts(self.artifact("contexts"), channel))
+
+    def terms_of(
+        self, codes: NDArray[np.int32], inside: NDArray[np.bool_] | None = None
+    ) -> NDArray[np.int32]:
+        """The term that each of the index's codes is; -1 for none, or where not ``inside``."""
+        terms = self._term_of_word.take(self.positions.ids.take(codes >> FLAG_BITS), mode="clip")
+        return terms if inside is None else np.where(inside, terms, np.int32(-1))
+
+    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What ``make`` gives, kept for later questions."""
+        if key not in (kept := self._cache):
+            if len(kept) >= MOST_REMEMBERED:
+                kept = self._cache = {}
+            kept[key] = make()
+        return kept[key]
+
+    def words(self, text: str) -> list[str]:
+        """The text's words as the corpus would have them, with :data:`BREAK` for punctuation."""
+        return [word_of(form, self._count) for form in self.tokenizer.forms(text)]
+
+    def find(self, term: str) -> int | None:
+        """The id of a term as a user typed it."""
+        ids = self.vocabulary.ids
+        if term in ids:
+            return ids[term]
+        if self.has_text and has_operators(term):
+            return None
+        if self.has_text and self._tokenizer:
+            spelling = " ".join(word for word in self.words(term) if word != BREAK)
+            if spelling in ids:
+                return ids[spelling]
+        return self.vocabulary.find(term)
+
+    def id_of(self, term: str) -> int:
+        """:meth:`find`, or an error that offers near spellings."""
+        found = self.find(check_query(term))
+        if found is None:
+            raise UnknownNameError(
+                f"{quoted(term)} is not a term of {self.name}{self._why_unknown(term)}. "
+                + self.spelling_hint(term)
+                + self._how_else(term)
+            )
+        return found
+
+    def spelling_hint(self, term: str) -> str:
+        if self.has_terms and (near := self._near_spellings(term)):
+            return f"Did you mean {', '.join(near)}?"
+        return "Check the spelling, and that this is the domain that uses it."
+
+    def describe(self, terms: NDArray[np.integer] | list[int]) -> dict[str, Any]:
+        """The columns ``term``, as usually written, and ``count`` if the domain has text."""
+        columns = {"term": self.vocabulary.written[terms]}
+        return columns | ({"count": self.vocabulary.counts[terms]} if self.has_text else {})
+
+    @cached_property
+    def _term_of_word(self) -> NDArray[np.int32]:
+        return TermText.of(self.contents, self.name).term_of_word
+
+    @property
+    def _upgrading(self) -> str:
+        return (
+            "A study of an earlier format gains that from its own text, with no training: run "
+            f"`xdomain upgrade {shlex.quote(str(self.contents.objects))}`."
+        )
+
+    def _how_else(self, term: str) -> str:
+        """What would let a query that is no term be asked."""
+        if not self.has_text:
+            is_query = has_operators(term) or len(term.split()) > 1
+            return " A study of --vectors has no text, so only its terms can be asked." * is_query
+        if not self.has_positions:
+            return (
+                f" Any phrase or rare word can be asked with a positional index. {self._upgrading}"
+            )
+        return " To ask more than stored terms, pass the study's own tokenizer." * (
+            not self.has_tokenizer
+        )
+
+    def _count(self, word: str) -> int:
+        found = self.vocabulary.ids.get(word)
+        return 0 if found is None else int(self.vocabulary.counts[found])
+
+    def _why_unknown(self, term: str) -> str:
+        if not self.has_text:
+            return ""
+        if len(term.split()) > 1 and self.has_positions and self.has_tokenizer:
+            return ": these words would have to occur in a row to be a phrase"
+        if len(term.split()) > 1:
+            return ": these words are too rarely or too loosely together to be a phrase"
+        import pyarrow.compute as pc
+
+        words = WordText(self.artifact("words")).lexicon(["word", "count"])
+        row = pc.index(words["word"], term.strip().casefold()).as_py()
+        if row < 0:
+            return ""
+        count = words["count"][row].as_py()
+        return f": it occurs {counted(count, 'time')}, too few for a vector (terms.min_count)"
+
+    def _near_spellings(self, term: str, most: int = 5) -> list[str]:
+        wanted, ids = term.strip().casefold(), self.vocabulary.ids
+        like_length = (known for known in ids if abs(len(known) - len(wanted)) <= 3)
+        near = difflib.get_close_matches(wanted, like_length, n=4 * most, cutoff=0.75)
+        # Among equally near spellings, scanning errors are the rare ones.
+        near.sort(
+            key=lambda n: (-round(difflib.SequenceMatcher(None, wanted, n).ratio(), 1), ids[n])
+        )
+        own_words = [word for word in reversed(wanted.split()) if word in ids]
+        return [self.vocabulary.written[ids[known]] for known in [*own_words, *near][:most]]

@@ -1,0 +1,28 @@
+"""Counting a domain's terms in texts that its index does not hold: titles and queries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.text.phrases import LONGEST
+
+
+def count_terms(domain: Domain, texts: Iterable[str | None]) -> csr_array:
+    """Counts as (texts, terms). As in the index, a phrase counts beside its words."""
+    ids = domain.vocabulary.ids
+    found: list[int] = []
+    indptr = [0]
+    for text in texts:
+        words = domain.words(text) if text else []
+        for length in range(1, LONGEST + 1):
+            runs = zip(*(words[start:] for start in range(length)), strict=False)
+            found += (ids[term] for term in map(" ".join, runs) if term in ids)
+        indptr.append(len(found))
+    entries = np.ones(len(found), np.float32), np.array(found, np.int32), np.array(indptr, np.int32)
+    counts = csr_array(entries, shape=(len(indptr) - 1, len(ids)))
+    counts.sum_duplicates()
+    return counts

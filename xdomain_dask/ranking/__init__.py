@@ -1,0 +1,1 @@
+"""Counterparts: resolve the query, choose candidates, weigh signals, merge aliases, calibrate."""

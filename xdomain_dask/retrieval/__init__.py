@@ -1,0 +1,1 @@
+"""Articles and passages: search, query expansion, matching and translation."""

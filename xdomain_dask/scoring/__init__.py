@@ -1,1 +1,0 @@
-"""What stages and questions share: a domain, its uses, the ranker and the matcher."""

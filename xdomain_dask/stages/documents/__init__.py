@@ -1,0 +1,1 @@
+"""Stages that prepare and compare whole articles."""

@@ -1,0 +1,130 @@
+"""Part of the documents stage: the metric of a domain's articles, from labels or from passages."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from functools import partial, reduce
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from xdomain_dask.config import DocumentSettings
+from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.errors import SettingsError, quoted
+from xdomain_dask.execution.jobs import BuildContext, Job
+from xdomain_dask.methods import documents
+from xdomain_dask.methods.metric import Scatter, learn_metric, merge, scatter
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.kinds.documents import ArticleMetric, ArticleVectors, metric_name
+from xdomain_dask.store.kinds.terms import TermText
+from xdomain_dask.store.root import Contents
+from xdomain_dask.store.writer import Part
+
+PASSAGE_WORDS = 100
+SAMPLED_BLOCKS = 3  # Some 15,000 passages: plenty for a few hundred dimensions.
+
+
+def make(build: BuildContext, name: str, settings: DocumentSettings) -> None:
+    contents = build.contents
+    sources = ["documents", "embeddings", *(["catalog"] if settings.label_field else [])]
+    plan = {
+        "built_on": [contents.get(kind, name).checksum for kind in sources],
+        "prepared": contents.snapshot.settings["mappings"]["prepare"],
+        "label_field": settings.label_field,
+        "shrinkage": settings.shrinkage,
+    }
+
+    def fill(job: Job) -> Json:
+        figures = job.one("metric", partial(_write_metric, contents, name, settings))
+        bounds = contents.get("documents", name).info["bounds"]
+        write = partial(_write_places, contents, name, job.writer.so_far(["metric"]))
+        job.run(
+            {f"segment-{n}": partial(write, n, *span) for n, span in enumerate(pairwise(bounds))}
+        )
+        return {**figures, "bounds": bounds}
+
+    build.make("documents", metric_name(name), plan, fill)
+
+
+def _write_metric(contents: Contents, name: str, settings: DocumentSettings, part: Part) -> Json:
+    domain = Domain(contents, name, None)
+    vectors, field = ArticleVectors(domain.artifact("documents")), settings.label_field
+    parts = _by_label(domain, vectors, field) if field else _by_article(domain, vectors, settings)
+    summary = reduce(lambda first, second: merge([first, second]), parts)
+    components = learn_metric(summary, shrinkage=settings.shrinkage)
+    # Whole articles, since their mean is not that of passages.
+    sample = np.unique(np.linspace(0, len(vectors) - 1, 2000).astype(int))
+    centre = documents.mean_vectors(vectors.take(sample), domain.space).mean(axis=0)
+    ArticleMetric.write_space(part, centre, components)
+    return {"clusters": len(summary.sizes), "members": int(summary.sizes.sum())}
+
+
+def _by_label(domain: Domain, vectors: ArticleVectors, field: str) -> Iterator[Scatter]:
+    labels = _labels(domain, field)
+    for start, stop in pairwise(vectors.bounds):
+        labelled = np.flatnonzero(labels[start:stop] >= 0)
+        means = documents.mean_vectors(vectors.read(start, stop)[labelled], domain.space)
+        yield scatter(means, labels[start:stop][labelled])
+
+
+def _labels(domain: Domain, field: str) -> NDArray[np.int64]:
+    """A number for each article's value of ``field``, or -1 if it has none."""
+    numbers: dict[str, int] = {}
+    names: set[str] = set()
+    labels = []
+    for fields in domain.catalog.fields():
+        names.update(fields)
+        value = _value_of(fields, field)
+        labels.append(-1 if value is None else numbers.setdefault(json.dumps(value), len(numbers)))
+    if len(labels) - labels.count(-1) <= len(numbers):
+        raise SettingsError(
+            f"No two articles of {domain.name} share a value of {quoted(field)}, so it cannot be "
+            f"documents.label_field. Their fields are: {', '.join(sorted(names)) or 'none'}. "
+            "Choose another, or none; the finished stages are kept."
+        )
+    return np.array(labels)
+
+
+def _value_of(fields: Any, name: str) -> Any:
+    """As for the input's fields, case is ignored and a dot reaches into nested objects."""
+    if not isinstance(fields, dict):
+        return None
+    folded = {key.casefold(): value for key, value in fields.items()}
+    outer, _, inner = name.casefold().partition(".")
+    return folded.get(name.casefold(), _value_of(folded.get(outer), inner))
+
+
+def _by_article(
+    domain: Domain, vectors: ArticleVectors, settings: DocumentSettings
+) -> Iterator[Scatter]:
+    """An article's passages form a cluster. A short article gives its two halves."""
+    text = TermText.of(domain.contents, domain.name)
+    for number in np.unique(np.linspace(0, len(text) - 1, SAMPLED_BLOCKS).astype(int)):
+        block = text.block(number)
+        lengths, article = np.diff(block.offsets), block.article_of
+        pieces = np.maximum(lengths // PASSAGE_WORDS, 2)
+        place = np.arange(len(article)) - block.offsets[article]
+        passage = (np.cumsum(pieces) - pieces)[article] + place * pieces[article] // lengths[
+            article
+        ]
+        known = block.words >= 0
+        entries = np.ones(known.sum(), np.float32), (passage[known], block.words[known])
+        counts = csr_array(entries, shape=(pieces.sum(), len(vectors.weights)))
+        passages = documents.article_vectors(counts, vectors.weights, terms=settings.terms)
+        owners = text.words.bounds[number] + np.repeat(np.arange(len(pieces)), pieces)
+        filled = np.flatnonzero(np.diff(passages.indptr))
+        yield scatter(documents.mean_vectors(passages[filled], domain.space), owners[filled])
+
+
+def _write_places(
+    contents: Contents, name: str, metric: Artifact, number: int, start: int, stop: int, part: Part
+) -> None:
+    domain = Domain(contents, name, None)
+    articles = ArticleVectors(domain.artifact("documents")).read(start, stop)
+    placed = ArticleMetric(metric).space.place(documents.mean_vectors(articles, domain.space))
+    ArticleMetric.write_segment(part, number, documents.rounded(placed, documents.ARTICLE_STEP))

@@ -1,0 +1,1 @@
+"""Stages that model one domain's terms."""

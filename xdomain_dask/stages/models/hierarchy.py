@@ -1,0 +1,129 @@
+"""The hierarchy stage: an exact tree of clusters over each base domain's terms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+
+from numpy.typing import NDArray
+
+from xdomain_dask.config import HierarchySettings
+from xdomain_dask.execution.jobs import BuildContext, Job
+from xdomain_dask.methods.linkage import Round, build_tree, search_part
+from xdomain_dask.stages.costs import FLOPS_A_SECOND, Cost, Size, Workload
+from xdomain_dask.stages.stage import BuildInputs, Stage
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json, checksum
+from xdomain_dask.store.kinds.embeddings import read_space
+from xdomain_dask.store.kinds.hierarchy import write_tree
+from xdomain_dask.store.writer import Part
+
+# A second or two of products. Less is not worth the round trips of sharing it out.
+TASK_FLOPS = 1e11
+# Every share of a round first makes all the centroids, so shares are few unless they get long.
+LONG_TASK_FLOPS = 2e12
+ROUND_ARRAYS = ("labels", "items")
+
+
+def run(build: BuildContext, inputs: BuildInputs) -> None:
+    settings, prepared = inputs.settings.hierarchy, inputs.settings.mappings.prepare
+
+    def make(domain: str) -> None:
+        embeddings = build.contents.get("embeddings", domain)
+        plan = {"vectors": embeddings.checksum, "prepared": prepared, "settings": asdict(settings)}
+        build.make("hierarchy", domain, plan, partial(_fill, build, embeddings, prepared, settings))
+
+    build.each_domain(make)
+
+
+def _fill(
+    build: BuildContext, embeddings: Artifact, prepared: bool, settings: HierarchySettings, job: Job
+) -> Json:
+    if embeddings.info["terms"] ** 2 * embeddings.info["dimensions"] <= TASK_FLOPS:
+        return job.one("tree", partial(_whole_tree, embeddings, prepared, settings))
+    # The merges are decided here, and the workers search. Only one tree's vectors are held.
+    with build.client_memory:
+        threads = build.runner.cluster.capacity().threads
+        search = partial(_search_on_cluster, job, embeddings, prepared, threads)
+        vectors = read_space(embeddings, prepared=prepared)
+        tree = build_tree(vectors, settings.linkage, search=search, max_levels=settings.max_levels)
+    return job.here("tree", partial(write_tree, tree=tree))
+
+
+def _whole_tree(
+    embeddings: Artifact, prepared: bool, settings: HierarchySettings, part: Part
+) -> Json:
+    vectors = read_space(embeddings, prepared=prepared)
+    return write_tree(part, build_tree(vectors, settings.linkage, max_levels=settings.max_levels))
+
+
+def _search_on_cluster(
+    job: Job, embeddings: Artifact, prepared: bool, threads: int, round: Round
+) -> Iterator[dict[str, NDArray]] | None:
+    if round.flops < TASK_FLOPS / 2:
+        return None
+    turns = math.ceil(round.flops / threads / LONG_TASK_FLOPS)
+    parts = min(turns * threads, 2 * math.ceil(round.flops / TASK_FLOPS / 2))
+    # Named by its content, so that a resumed build reuses only the answers to the same question.
+    name = f"round-{round.number}-{checksum(round.labels.tobytes() + round.items.tobytes())}"
+    job.scratch.append(name)
+    job.here(name, partial(_write_round, round))
+    search = partial(_search, embeddings, prepared, job.writer.so_far([name]), name)
+    shares = {f"{name}-{i}-of-{parts}": partial(search, i, parts) for i in range(parts)}
+    found = job.prepare(shares)
+    return (_read_found(found, share) for share in shares)
+
+
+def _write_round(round: Round, part: Part) -> Json:
+    for name in ROUND_ARRAYS:
+        part.array(f"{part.name}/{name}", getattr(round, name))
+    return {name: value for name, value in vars(round).items() if name not in ROUND_ARRAYS}
+
+
+def _search(
+    embeddings: Artifact,
+    prepared: bool,
+    question: Artifact,
+    name: str,
+    share: int,
+    shares: int,
+    part: Part,
+) -> Json:
+    arrays: Json = {array: question.array(f"{name}/{array}").read() for array in ROUND_ARRAYS}
+    round = Round(**(question.part_info(name) | arrays))
+    found = search_part(read_space(embeddings, prepared=prepared), round, share, shares)
+    for key, values in found.items():
+        part.array(f"{part.name}/{key}", values)
+    return {"arrays": list(found)}
+
+
+def _read_found(found: Artifact, name: str) -> dict[str, NDArray]:
+    return {key: found.array(f"{name}/{key}").read() for key in found.part_info(name)["arrays"]}
+
+
+def _cost(work: Workload) -> list[Cost]:
+    return list(map(_domain_cost, work.domains))
+
+
+def _domain_cost(size: Size) -> Cost:
+    flops = size.terms**2 * size.dimensions
+    return Cost(
+        tasks=1 if flops <= TASK_FLOPS else math.ceil(3 * flops / LONG_TASK_FLOPS) + 12,
+        memory=3 * size.vector_bytes + 1200 * size.terms,
+        stored=52 * size.terms,
+        seconds=10 * flops / FLOPS_A_SECOND + 2.5e-4 * size.terms,
+    )
+
+
+STAGE = Stage(
+    name="hierarchy",
+    makes=("hierarchy",),
+    needs=("embeddings",),
+    settings=("hierarchy", "mappings"),
+    version=1,
+    cost=_cost,
+    run=run,
+    to_lower="terms.max_terms or embeddings.dimensions",
+)

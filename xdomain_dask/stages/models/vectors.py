@@ -1,0 +1,74 @@
+"""Ready vector files, in place of all the stages up to the embeddings."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from xdomain_dask.errors import InputError, XDomainWarning
+from xdomain_dask.execution.jobs import BuildContext
+from xdomain_dask.inputs import find_files
+from xdomain_dask.inputs.vector_files import read_vectors
+from xdomain_dask.stages.costs import Cost, Workload
+from xdomain_dask.stages.stage import BuildInputs, Stage
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.kinds.embeddings import write_vectors
+from xdomain_dask.store.kinds.terms import Vocabulary
+from xdomain_dask.store.writer import Part
+
+
+def run(build: BuildContext, inputs: BuildInputs) -> None:
+    files, options = inputs.vectors, inputs.input_options
+
+    def make(domain: str) -> Json:
+        found = find_files([files[domain]], options).files
+        if len(found) != 1:
+            raise InputError(f"--vectors {domain}=... matches {len(found)} files. Name one.")
+        (file,) = found
+        write = partial(_import, file.url, options)
+        plan = {"file": [file.name, file.size, file.stamp]}
+        artifact = build.make("embeddings", domain, plan, lambda job: job.one("vectors", write))
+        build.contents.add("terms", domain, artifact)
+        return {**artifact.info, "file": file.name}
+
+    for domain, info in zip(files, build.runner.each(make, files), strict=True):
+        build.contents.snapshot.domains[domain] = {
+            "articles": 0,
+            "tokens": 0,
+            "terms": info["terms"],
+        }
+        if set_aside := info["set_aside"]:
+            shown = "; ".join(f"line {line}: {reason}" for line, reason in set_aside[:5])
+            more = f"; and {len(set_aside) - 5:,} more" if len(set_aside) > 5 else ""
+            warnings.warn(
+                f"Rows of {info['file']} were set aside: {shown}{more}.",
+                XDomainWarning,
+                stacklevel=2,
+            )
+
+
+def _import(url: str, options: Mapping[str, Any] | None, part: Part) -> Json:
+    file = read_vectors(url, options)
+    Vocabulary.write_imported(part, file.terms)
+    write_vectors(part, file.vectors)
+    terms, dimensions = file.vectors.shape
+    return {"terms": terms, "dimensions": dimensions, "set_aside": list(map(list, file.set_aside))}
+
+
+def _cost(work: Workload) -> list[Cost]:
+    return [
+        Cost(1, 2.5 * s.vector_bytes, s.vector_bytes, 2.5e-8 * s.vector_bytes) for s in work.domains
+    ]
+
+
+STAGE = Stage(
+    name="embeddings",
+    makes=("embeddings", "terms"),
+    needs=(),
+    version=1,
+    cost=_cost,
+    run=run,
+    to_lower="terms.max_terms or embeddings.dimensions",
+)

@@ -1,0 +1,75 @@
+"""The rankings stage: what the fused score, the confidences and `changes` need of each bridge."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from functools import partial
+
+from xdomain_dask.execution.jobs import BuildContext, Job
+from xdomain_dask.methods import ranking
+from xdomain_dask.ranking.pair_stats import CALIBRATION_PAIRS
+from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.stages.costs import MB, Cost, Size, Workload
+from xdomain_dask.stages.stage import BuildInputs, Stage
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.kinds.rankings import CALIBRATION, OF_THINGS, Rankings
+from xdomain_dask.store.root import Contents, bridge_name, joint_name
+from xdomain_dask.store.writer import Part
+
+
+def run(build: BuildContext, inputs: BuildInputs) -> None:
+    contents, settings = build.contents, inputs.settings.rankings
+
+    def make(base: str, target: str) -> None:
+        name = bridge_name(base, target)
+        sources = [
+            ("mappings", name),
+            ("contexts", base),
+            ("contexts", target),
+            ("joint", joint_name(base, target)),
+        ]
+        built_on = [contents.get(*source).checksum for source in sources if contents.has(*source)]
+        plan = {"built_on": built_on, "settings": asdict(settings)}
+        build.make("rankings", name, plan, partial(_fill, contents, base, target))
+
+    build.each_bridge(make)
+
+
+def _fill(contents: Contents, base: str, target: str, job: Job) -> Json:
+    job.one(CALIBRATION, partial(_write, contents, base, target))
+    return {}
+
+
+def _write(contents: Contents, base: str, target: str, part: Part) -> Json:
+    ranker = Ranker.between(contents, base, target)
+    names = ["same_in_target", "groups", "likeness", "hubness"]
+    names += ["scales", "prominence"] if ranker.base.has_text else []
+    Rankings.write(part, **{name: getattr(ranker.rankings, name) for name in names})
+    methods = [*ranker.methods, *[OF_THINGS] * ranker.base.has_text]
+    return {method: ranker.rankings.calibration(method) for method in methods}
+
+
+def _cost(work: Workload) -> list[Cost]:
+    return [_bridge_cost(*pair) for pair in work.pairs]
+
+
+def _bridge_cost(base: Size, target: Size) -> Cost:
+    scored = min(base.terms, ranking.HUB_SAMPLE + CALIBRATION_PAIRS)
+    return Cost(
+        tasks=1,
+        memory=100 * MB + base.vector_bytes + 2 * target.vector_bytes + 20 * target.context_entries,
+        stored=8 * base.terms + 24 * target.terms,
+        seconds=scored * target.terms * (1.1e-7 if base.tokens else 4e-8),
+    )
+
+
+STAGE = Stage(
+    name="rankings",
+    makes=("rankings",),
+    needs=("mappings",),
+    settings=("rankings",),
+    version=2,
+    cost=_cost,
+    run=run,
+    to_lower="terms.max_terms or embeddings.dimensions",
+)

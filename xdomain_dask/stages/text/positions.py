@@ -1,0 +1,89 @@
+"""The positions stage: where every word stands, and the articles' fields, for any query to use."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from xdomain_dask.execution.jobs import BuildContext, Job
+from xdomain_dask.stages.costs import Cost, Workload, text_pass
+from xdomain_dask.stages.stage import BuildInputs, Stage
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.kinds import fields, positions
+from xdomain_dask.store.kinds.catalog import Catalog
+from xdomain_dask.store.kinds.words import WordText, block_spans
+from xdomain_dask.store.writer import Part
+
+ARTICLES_A_TASK = 100_000
+
+
+def run(build: BuildContext, inputs: BuildInputs) -> None:
+    def make(job: tuple[str, str]) -> None:
+        kind, domain = job
+        words, catalog = (build.contents.get(source, domain) for source in ("words", "catalog"))
+        if kind == "positions":
+            build.make(kind, domain, {"words": words.checksum}, partial(_index, words, catalog))
+        else:
+            build.make(kind, domain, {"catalog": catalog.checksum}, partial(_fields, catalog))
+
+    build.runner.each(make, [(k, d) for k in STAGE.makes for d in build.contents.snapshot.domains])
+
+
+def _index(words: Artifact, catalog: Artifact, job: Job) -> Json:
+    job.one("lexicon", partial(_write_lexicon, words, catalog))
+    write = partial(_write_segment, words, job.writer.so_far(["lexicon"]))
+    spans = block_spans(len(WordText(words)), tasks=1)
+    done = job.run({f"segment-{n}": partial(write, n, span) for n, span in enumerate(spans)})
+    return {"bounds": np.cumsum([0, *(info["tokens"] for info in done)]).tolist()}
+
+
+def _write_lexicon(words: Artifact, catalog: Artifact, part: Part) -> None:
+    tokens = Catalog(catalog).column("tokens").to_numpy()
+    positions.write_lexicon(part, WordText(words).lexicon(["word"])[0], tokens)
+
+
+def _write_segment(
+    words: Artifact, lexicon: Artifact, number: int, span: range, part: Part
+) -> Json:
+    text = WordText(words)
+    codes = np.concatenate([text.block(block).codes for block in span])
+    positions.write_segment(part, positions.Positions(lexicon), number, codes)
+    return {"tokens": len(codes)}
+
+
+def _fields(catalog: Artifact, job: Job) -> Json:
+    starts = range(0, len(Catalog(catalog)), ARTICLES_A_TASK)
+    shares = job.prepare({f"share-{n}": partial(_write_share, catalog, n) for n in starts})
+    return job.one("columns", partial(_write_columns, catalog, shares))
+
+
+def _write_share(source: Artifact, start: int, part: Part) -> Json:
+    catalog = Catalog(source)
+    own = np.arange(start, min(start + ARTICLES_A_TASK, len(catalog)))
+    others = chain.from_iterable(shard.fields(rows) for shard, rows in catalog.by_shard(own))
+    headings = catalog.headings.select(["id", "date", "title"]).take(own).to_pylist()
+    records = (other | heading for other, heading in zip(others, headings, strict=True))
+    return fields.write_share(part, zip(own.tolist(), records, strict=True))
+
+
+def _write_columns(catalog: Artifact, shares: Artifact, part: Part) -> Json:
+    return fields.write_columns(part, shares, Catalog(catalog).column("date").to_pylist())
+
+
+def _cost(work: Workload) -> list[Cost]:
+    sizes = work.sizes.values()
+    return [text_pass(size, size.spans(1) + 3, memory=32, stored=3.6, ns=500) for size in sizes]
+
+
+STAGE = Stage(
+    name="positions",
+    makes=("positions", "fields"),
+    needs=("catalog", "words"),
+    version=1,
+    cost=_cost,
+    run=run,
+    part_of="words",
+)

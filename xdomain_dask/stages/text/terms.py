@@ -1,0 +1,183 @@
+"""The terms stage: where phrases occur in a domain, and its vocabulary of words and phrases."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from xdomain_dask.config import TermSettings
+from xdomain_dask.execution.jobs import BuildContext, Job
+from xdomain_dask.stages.costs import Cost, Workload, text_pass
+from xdomain_dask.stages.stage import BuildInputs, Stage
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.kinds.phrases import read_phrases
+from xdomain_dask.store.kinds.repeats import Repeats
+from xdomain_dask.store.kinds.terms import TermText, Vocabulary
+from xdomain_dask.store.kinds.words import WordText, block_spans
+from xdomain_dask.store.writer import Part
+from xdomain_dask.text.blocks import Case
+from xdomain_dask.text.phrases import LONGEST, PhraseFinder
+from xdomain_dask.text.tokens import POSSESSIVE
+
+
+def run(build: BuildContext, inputs: BuildInputs) -> None:
+    settings = inputs.settings.terms
+    phrases = build.contents.get("phrases") if build.contents.has("phrases") else None
+
+    def make(domain: str) -> None:
+        words = build.contents.get("words", domain)
+        plan = {
+            "words": words.checksum,
+            "phrases": phrases and phrases.checksum,
+            "settings": asdict(settings),
+        }
+        repeats = None
+        if build.contents.snapshot.domains[domain].get("repeated_tokens"):
+            repeats = build.contents.get("repeats", domain)
+            plan["without"] = repeats.checksum
+        terms = build.make("terms", domain, plan, partial(_fill, words, phrases, repeats, settings))
+        build.contents.snapshot.domains[domain]["terms"] = terms.info["terms"]
+
+    build.runner.each(make, build.contents.snapshot.domains)
+
+
+def _fill(
+    words: Artifact,
+    phrases: Artifact | None,
+    repeats: Artifact | None,
+    settings: TermSettings,
+    job: Job,
+) -> Json:
+    marking = {
+        f"cases-{span.start}": partial(_mark_phrases, words, phrases, repeats, settings, span)
+        for span in block_spans(len(WordText(words)))
+    }
+    # The largest domain goes first, so that the others' tasks run while its vocabulary is written.
+    priority = WordText(words).tokens
+    job.run(marking, priority=priority)
+    marked = job.writer.so_far(marking)
+    write = partial(_write_vocabulary, words, phrases, settings, marked, bool(repeats))
+    info = job.run({"vocabulary": write}, priority=priority)[0]
+    return info | {"has_gaps": True} if repeats else info
+
+
+def _frequent_words(words: Artifact, settings: TermSettings) -> pd.DataFrame:
+    table = WordText(words).lexicon()
+    frequent = np.count_nonzero(table["count"].to_numpy() >= settings.min_count)
+    return table[: min(frequent, settings.max_terms)].to_pandas()
+
+
+def _mark_phrases(
+    words: Artifact,
+    phrases: Artifact | None,
+    repeats: Artifact | None,
+    settings: TermSettings,
+    span: range,
+    part: Part,
+) -> None:
+    """Write each block's occurrences, and how often each word of a phrase has each case."""
+    listed = read_phrases(phrases)
+    frequent = _frequent_words(words, settings)["word"].tolist()
+    finder = PhraseFinder(listed, frequent)
+    left_out = np.zeros(len(frequent), np.int64)
+    uses = np.zeros(len(listed) * LONGEST * len(Case), np.int64)
+    for number in span:
+        block = WordText(words).block(number)
+        starts, lengths, found = finder.find(block)
+        if repeats:
+            TermText.write_gaps(part, number, gaps := Repeats(repeats).tokens(number))
+            left_out += np.bincount(block.ids[gaps], minlength=len(frequent))[: len(frequent)]
+            is_whole = np.searchsorted(gaps, starts) == np.searchsorted(gaps, starts + lengths)
+            starts, lengths, found = starts[is_whole], lengths[is_whole], found[is_whole]
+        TermText.write_phrases(part, number, starts, lengths, found)
+        block_cases = block.cases
+        for slot in range(LONGEST):
+            long_enough = lengths > slot
+            cells = (found[long_enough] * LONGEST + slot) * len(Case)
+            np.add.at(uses, cells + block_cases[starts[long_enough] + slot], 1)
+    part.table(part.name, pa.table({"uses": uses}))
+    if repeats:
+        part.table(f"{part.name}.left-out", pa.table({"uses": left_out}))
+
+
+def _write_vocabulary(
+    source: Artifact,
+    phrases: Artifact | None,
+    settings: TermSettings,
+    marked: Artifact,
+    has_gaps: bool,
+    part: Part,
+) -> Json:
+    words = _frequent_words(source, settings)
+    for name in marked.manifest["parts"] if has_gaps else ():
+        words["count"] -= marked.table(f"{name}.left-out")["uses"].to_numpy()
+    uses = [marked.table(name)["uses"].to_numpy() for name in marked.manifest["parts"]]
+    cases = np.sum(uses, axis=0).reshape(-1, LONGEST, len(Case))
+    candidates = pd.concat(
+        [words, _describe_phrases(read_phrases(phrases), cases, words)], ignore_index=True
+    )
+    terms = candidates[candidates["count"] >= settings.min_count]
+    terms = terms.sort_values(["count", "word"], ascending=[False, True])[: settings.max_terms]
+
+    ids = np.full(len(candidates), -1, np.int32)
+    ids[terms.index] = np.arange(len(terms))
+    TermText.write_ids(part, ids[: len(words)], ids[len(words) :])
+    Vocabulary.write(
+        part,
+        terms["word"].tolist(),
+        written=terms["written"].tolist(),
+        counts=terms["count"].to_numpy(),
+        capitals=terms["capitals"].to_numpy(),
+    )
+    return {"terms": len(terms), "tokens": WordText(source).tokens}
+
+
+def _describe_phrases(
+    phrases: list[str], cases: NDArray[np.int64], words: pd.DataFrame
+) -> pd.DataFrame:
+    usual = dict(zip(words["word"].tolist(), words["written"].tolist(), strict=True))
+
+    def spell(word: str, case: int) -> str:
+        written = usual.get(word, word)
+        return (written.lower(), written.capitalize(), written.upper(), written)[case]
+
+    counts = cases[:, 0].sum(axis=1)
+    last = cases[np.arange(len(phrases)), [phrase.count(" ") for phrase in phrases]]
+    usual_cases = cases.argmax(axis=2).tolist()
+    return pd.DataFrame(
+        {
+            "word": pd.Series(phrases, dtype=str),
+            "written": pd.Series(
+                [
+                    " ".join(map(spell, phrase.split(" "), case))
+                    .replace(f" {POSSESSIVE}", POSSESSIVE)
+                    .replace("' ", "'")
+                    for phrase, case in zip(phrases, usual_cases, strict=True)
+                ],
+                dtype=str,
+            ),
+            "count": counts,
+            "capitals": 1 - last[:, Case.LOWER] / np.maximum(counts, 1),
+        }
+    )
+
+
+def _cost(work: Workload) -> list[Cost]:
+    return [text_pass(s, s.spans(4) + 1, memory=4, stored=0.2, ns=240) for s in work.domains]
+
+
+STAGE = Stage(
+    name="terms",
+    makes=("terms",),
+    needs=("words", "repeats", "phrases"),
+    settings=("terms",),
+    version=1,
+    cost=_cost,
+    run=run,
+)

@@ -1,0 +1,80 @@
+"""The stretch of an article that best shows why it was found, with the matches marked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.corpus.offsets import LocatedArticle, Span, around, one_line
+from xdomain_dask.retrieval.search import Expansion
+
+WINDOW_WORDS = 30
+SNIPPET_CHARACTERS = 260
+LEAST_REACH = 40
+SHOWN_MATCHES = 8
+MOST_USES = 100
+
+Matches = Sequence[tuple[Expansion, float]]
+
+
+def snippet_of(
+    domain: Domain, position: int, text: str, matches: Matches
+) -> tuple[str, list[Span]]:
+    """An article that matches only by its title shows its beginning."""
+    matches = matches[:SHOWN_MATCHES]
+    if not (domain.has_positions and domain.has_tokenizer):
+        return _excerpt(text, _by_pattern(text, matches))
+    found: list[tuple[int, int, int]] = []
+    for number, (expansion, _) in enumerate(matches):
+        start, stop = expansion.uses.articles.searchsorted([position, position + 1])
+        uses = expansion.uses[start : min(stop, start + MOST_USES)]
+        found += zip(uses.firsts.tolist(), uses.lasts.tolist(), [number] * len(uses), strict=True)
+    if not found:
+        return _excerpt(text, [])
+    firsts, lasts, numbers = np.array(sorted(found)).T
+    # Each word counts once in a window, and its repeats only break ties.
+    inside = (firsts >= firsts[:, None]) & (firsts < firsts[:, None] + WINDOW_WORDS)
+    counts = inside.astype(float) @ np.eye(len(matches))[numbers]
+    best = inside[(counts**0.1 @ [gain for _, gain in matches]).argmax()]
+    located = LocatedArticle(domain, position, text)
+    spans = located.spans(firsts[best].tolist(), lasts[best].tolist())
+    return _excerpt(located.text, spans)
+
+
+def _by_pattern(text: str, matches: Matches) -> list[Span]:
+    """For a study that knows only which articles use a term."""
+    spelt = [r"\s+".join(map(re.escape, each.query.split())) for each, _ in matches]
+    first = next(filter(None, (re.search(rf"(?i)\b{each}\b", text) for each in spelt)), None)
+    if first is None:
+        return []
+    every = re.compile(rf"(?i)\b(?:{'|'.join(spelt)})\b").finditer(text, first.start())
+    return [m.span() for m in every if m.start() < first.start() + SNIPPET_CHARACTERS // 2]
+
+
+def _excerpt(text: str, spans: list[Span]) -> tuple[str, list[Span]]:
+    """
+    >>> _excerpt("We saw the boat\\n people, and  boats.", [(11, 23), (17, 23), (30, 35)])
+    ('We saw the boat people, and boats.', [(11, 22), (28, 33)])
+    """
+    if not spans:
+        opening = around(text, (0, 0), SNIPPET_CHARACTERS)[2]
+        return opening.lstrip() + "…" * (len(text) > SNIPPET_CHARACTERS), []
+    joined = [min(spans)]
+    for start, stop in sorted(spans):
+        if start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(stop, joined[-1][1])
+        else:
+            joined.append((start, stop))
+    first, last = joined[0][0], joined[-1][1]
+    reach = max((SNIPPET_CHARACTERS - (last - first)) // 2, LEAST_REACH)
+    before, _, after = around(text, (first, last), reach)
+    snippet, marks, copied = "…" * (first > reach) + before, [], first
+    for start, stop in joined:
+        snippet += one_line(text[copied:start])
+        match, copied = one_line(text[start:stop]), stop
+        marks.append((len(snippet), len(snippet) + len(match)))
+        snippet += match
+    return snippet + after + "…" * (last + reach < len(text)), marks

@@ -1,0 +1,1 @@
+"""Scoring a study against a gold set."""

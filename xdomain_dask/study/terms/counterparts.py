@@ -1,0 +1,185 @@
+"""A query's counterparts as a table, with their support and the reasons for doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xdomain_dask.change.senses import count_large
+from xdomain_dask.checks import check_count
+from xdomain_dask.corpus import resolver
+from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.errors import (
+    InputError,
+    NotBuiltError,
+    SettingsError,
+    UnknownNameError,
+    counted,
+    quoted,
+)
+from xdomain_dask.ranking.answers import find_answers
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.ranker import Ranker, check_method
+from xdomain_dask.ranking.scorer import Scorer
+from xdomain_dask.store.kinds.aliases import TRUSTED_TOKENS
+from xdomain_dask.text.query import Filters
+
+FEWEST_USES = 20
+# A study of format 1 keeps its notes until it is upgraded.
+FEWEST_USES_IN_FORMAT_1 = 10
+CONVINCING = 0.15
+# What one query of a list can fail with, while the others can still be asked.
+CANNOT_ASK = (InputError, UnknownNameError, NotBuiltError, SettingsError)
+_COUNTS = ("rank", "count", "base_uses", "base_articles", "target_uses", "target_articles")
+
+
+@dataclass(frozen=True)
+class Request:
+    """All of a question but its query. Making one checks the arguments."""
+
+    k: int = 10
+    method: str = "fused"
+    filters: Filters = field(default_factory=Filters)
+    target: Filters = field(default_factory=Filters)
+    exclude_self: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        k: int = 10,
+        method: str = "fused",
+        *,
+        target_years: object = None,
+        target_where: object = None,
+        exclude_self: object = False,
+        **filters: object,
+    ) -> Request:
+        check_count(k)
+        check_method(method)
+        target = Filters.of(target_years, target_where, prefix="target_")
+        return cls(int(k), method, base_filters(filters), target, bool(exclude_self))
+
+    def ask(self, domain: Domain, query: object) -> ResolvedQuery:
+        return ResolvedQuery(domain, query, self.filters, self.method)
+
+    def as_arguments(self) -> dict[str, Any]:
+        given = self.filters.as_arguments() | self.target.as_arguments()
+        return {"method": self.method, **given} | (
+            {"exclude_self": True} if self.exclude_self else {}
+        )
+
+
+def base_filters(given: Mapping[str, Any]) -> Filters:
+    """From a call's ``**filters``."""
+    for name in given.keys() - {"years", "where", "near", "match_case"}:
+        raise SettingsError(
+            f"There is no argument {quoted(name)}. The filters are years, where, near and "
+            "match_case."
+        )
+    return Filters.of(**given)
+
+
+def listed(queries: object) -> list[Any] | None:
+    """None for a single query."""
+    if isinstance(queries, str | bytes) or not isinstance(queries, Iterable):
+        return None
+    if not (queries := list(queries)):
+        raise InputError("The list of terms is empty. Give at least one.")
+    return queries
+
+
+def answer(ranker: Ranker, asked: ResolvedQuery, request: Request) -> pd.DataFrame:
+    scorer = Scorer(ranker, asked, request.method, exclude_self=request.exclude_self)
+    answers = find_answers(scorer, request.k, request.target)
+    rows, spellings = len(answers.found), list(map(answers.spellings, answers.found))
+    notes = [""] * rows
+    columns: dict[str, Any] = {
+        "rank": np.arange(1, rows + 1),
+        "term": [own[0] for own in spellings],
+        "score": np.array([candidate.score for candidate in answers.found]),
+        "confidence": answers.confidence,
+    }
+    if asked.support:
+        counts, uses, articles = answers.support()
+        notes = [few_uses(count, ranker.target) for count in uses.tolist()]
+        columns |= {
+            "count": counts,
+            "note": notes,
+            "base_uses": np.full(rows, asked.support[0]),
+            "base_articles": np.full(rows, asked.support[1]),
+            "target_uses": uses,
+            "target_articles": articles,
+        }
+    notes[0] = "; ".join(filter(None, [*remarks(ranker, asked, answers.confidence[0]), notes[0]]))
+    columns["note"] = notes
+    if answers.kept is not None:
+        columns |= {
+            "variants": [", ".join(own[1:]) for own in spellings],
+            "kept_name": np.full(rows, answers.kept >= 0.5),
+            "kept_confidence": np.full(rows, answers.kept),
+        }
+    return pd.DataFrame(columns, copy=False)
+
+
+def answer_each(ranker: Ranker, queries: list[Any], request: Request) -> pd.DataFrame:
+    """A query that cannot be asked has one row, whose note says why."""
+    # What would fail for every query is the call's own fault.
+    ranker.space(request.method)
+    if request.filters:
+        ranker.base.positions  # noqa: B018
+        resolver.check_fields([ranker.base], request.filters)
+    if request.target:
+        resolver.require_articles(ranker.target, request.target)
+    frames = []
+    for query in queries:
+        try:
+            frames.append(answer(ranker, request.ask(ranker.base, query), request))
+        except CANNOT_ASK as error:
+            frames.append(pd.DataFrame({"note": [str(error)]}))
+    return stacked("query", queries, frames)
+
+
+def stacked(name: str, keys: list[Any], frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """The tables one below another, after a column of their keys. Some may lack columns."""
+    widest = max(frames, key=lambda frame: frame.shape[1])
+    columns = dict.fromkeys(["rank", "term", "score", "confidence", *widest.columns])
+    table = pd.concat(frames, ignore_index=True).reindex(columns=list(columns))
+    table.insert(0, name, np.repeat(np.array(keys, object), list(map(len, frames))).tolist())
+    has_gaps = [count for count in _COUNTS if count in table and table[count].isna().any()]
+    return table.astype(dict.fromkeys(has_gaps, "Int64"))
+
+
+def remarks(ranker: Ranker, asked: ResolvedQuery, confidence: float) -> list[str]:
+    """Why the first answer should not be relied on, and what was assumed of the query."""
+    base, found = asked.domain, []
+    fewest = FEWEST_USES if base.has_positions else FEWEST_USES_IN_FORMAT_1
+    if asked.support and asked.support[0] < fewest:
+        found.append(f"too few occurrences to judge ({asked.support[0]})")
+    elif confidence < CONVINCING:
+        found.append("no convincing counterpart")
+    if not base.aliases:
+        return found
+    if asked.reading and asked.stored is not None and not asked.filters.match_case:
+        others = [r.written for r in base.aliases.readings[asked.stored] if r != asked.reading]
+        if asked.entry != asked.stored:
+            found.append(f"read as {asked.reading.written}, not {' or '.join(others)}")
+    if asked.term is not None:
+        senses = base.aliases.large_senses(asked.term)
+    else:
+        senses = 1 if asked.filters.near else count_large(base, asked.uses)
+    if senses > 1:
+        found.append("several large senses: choose one with `senses` and near")
+    for domain in (base, ranker.target):
+        if (words := domain.vocabulary.tokens or 0) < TRUSTED_TOKENS:
+            found.append(f"{domain.name} is too small to trust ({words:,} words)")
+    return found
+
+
+def few_uses(uses: int | None, domain: Domain) -> str:
+    if uses is None or not domain.has_positions or uses >= FEWEST_USES:
+        return ""
+    return f"only {counted(uses, 'use')} in {domain.name}"

@@ -1,0 +1,70 @@
+"""Gathering what a report shows."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import warnings
+from collections.abc import Callable, Sequence
+
+from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.display.report import Section
+from xdomain_dask.errors import XDomainWarning, quoted
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.study.terms.counterparts import CANNOT_ASK, Request
+from xdomain_dask.study.terms.explanation import explain
+from xdomain_dask.study.terms.question_parser import likeliest_base
+from xdomain_dask.study.terms.timeline import follow
+from xdomain_dask.study.usage.passages import find_passages
+from xdomain_dask.urls import redact
+
+PASSAGES = 2
+
+
+def gather(
+    bases: Sequence[Domain],
+    rankers_from: Callable[[Domain], dict[str, Ranker | None]],
+    queries: Sequence[str],
+    request: Request,
+) -> tuple[list[Section], dict[str, str]]:
+    """A section for each query that can be asked, and why each other one cannot."""
+    # Every query is looked up first, so that a misspelt one costs no wait.
+    asked, failures = [], {}
+    for query in dict.fromkeys(queries):
+        try:
+            asked.append(
+                ResolvedQuery(likeliest_base(bases, query, request.filters), query, request.filters)
+            )
+        except CANNOT_ASK as error:
+            failures[quoted(query)] = error
+    if not asked:
+        raise next(iter(failures.values()))
+    for why in failures.values():
+        warnings.warn(f"Left out of the report: {why}", XDomainWarning, stacklevel=3)
+    sections = [_section(each, rankers_from(each.domain), request) for each in asked]
+    return sections, {query: str(error) for query, error in failures.items()}
+
+
+def command(url: str, queries: Sequence[str], out: str, base: str | None, request: Request) -> str:
+    """The command that makes the page again."""
+    options = ["--out", os.path.basename(redact(out)), "-k", str(request.k)]
+    given = {"base": base, **request.as_arguments(), "method": None}
+    for name, value in given.items():
+        flag = f"--{name.replace('_', '-')}"
+        for each in filter(None, value if isinstance(value, list) else [value]):
+            options.append(flag if each is True else f"{flag}={each}")
+    if any(query.startswith("-") for query in queries):
+        return shlex.join(["xdomain", "report", *options, "--", url, *queries])
+    return shlex.join(["xdomain", "report", url, *queries, *options])
+
+
+def _section(asked: ResolvedQuery, rankers: dict[str, Ranker | None], request: Request) -> Section:
+    timeline = follow(asked, rankers, request)
+    answers = [
+        (found, explain(ranker, asked, found["term"].iloc[0], request, passages=PASSAGES))
+        for name, found in timeline[timeline["score"].notna()].groupby("domain", sort=False)
+        if (ranker := rankers[str(name)])
+    ]
+    passages = find_passages(asked, k=PASSAGES) if asked.domain.has_text else None
+    return Section(asked.written, asked.domain.name, timeline, passages, answers)

@@ -1,0 +1,54 @@
+"""A query's counterparts in every domain."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+
+import pandas as pd
+
+from xdomain_dask.corpus import resolver
+from xdomain_dask.errors import UnknownNameError, XDomainWarning
+from xdomain_dask.ranking.mapping import UnbuiltMapping
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.study.terms.counterparts import Request, answer, stacked
+
+WORTH_A_WARNING = 15
+
+
+def follow(
+    asked: ResolvedQuery, rankers: Mapping[str, Ranker | None], request: Request
+) -> pd.DataFrame:
+    """``rankers`` has each domain in order, with None for the query's own.
+
+    A domain of which the target's filters leave nothing has one row, whose note says so.
+    """
+    resolver.check_fields([each.target for each in rankers.values() if each], request.target)
+    mappings = [each.mapping for each in rankers.values() if each]
+    waiting = sum(isinstance(each, UnbuiltMapping) and not each.is_solved for each in mappings)
+    if waiting >= WORTH_A_WARNING:
+        warnings.warn(
+            f"Working out {waiting} bridges that were not built, which takes seconds for each. "
+            f"To store them, add --pair '{asked.domain.name}:*' to the build command.",
+            XDomainWarning,
+            stacklevel=3,
+        )
+    frames, failures = [], []
+    for ranker in rankers.values():
+        try:
+            frames.append(answer(ranker, asked, request) if ranker else _own_row(asked))
+        except UnknownNameError as error:
+            failures.append(error)
+            frames.append(pd.DataFrame({"note": [str(error)]}))
+    if len(failures) == len(rankers) - 1:
+        raise failures[0]
+    return stacked("domain", list(rankers), frames)
+
+
+def _own_row(asked: ResolvedQuery) -> pd.DataFrame:
+    row = {"rank": 1, "term": asked.written, "note": "the query"}
+    if asked.support:
+        uses, articles = asked.support
+        row |= {"count": uses, "base_uses": uses, "base_articles": articles}
+    return pd.DataFrame([row])

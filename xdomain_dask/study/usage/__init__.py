@@ -1,0 +1,1 @@
+"""Questions about how words are used: counts, lines and collocates."""
