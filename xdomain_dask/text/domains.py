@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from xdomain_dask.errors import SettingsError, UnknownNameError, quoted
+from xdomain_dask.text.dates import year_range
 
 _PERIOD = re.compile(r"(\d{1,4})(?:\s*[-–:]\s*(\d{1,4}))?")
 _DECADE = re.compile(r"(\d{3}0)'?s")
@@ -41,6 +42,15 @@ class Period:
 
     def __str__(self) -> str:
         return str(self.first) if self.first == self.last else f"{self.first}-{self.last}"
+
+    def holds(self, date: str) -> bool:
+        """Whether a stored date lies wholly inside the period.
+
+        >>> Period(1983, 1991).holds("1987-03"), Period(1983, 1991).holds("1980/1989")
+        (True, False)
+        """
+        first, last = year_range(date)
+        return self.first <= first and last <= self.last
 
     def overlap(self, other: Period) -> int:
         """The number of years in both."""
