@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import os
+import pkgutil
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from xdomain_dask.cli import building, demo, documents, explore, inspecting, report, terms, uses
+from xdomain_dask.cli.command import Command, CommandParser
 from xdomain_dask.cli.output import say
 from xdomain_dask.errors import XDomainError, XDomainWarning
 from xdomain_dask.version import __version__
@@ -48,10 +50,27 @@ def make_parser() -> argparse.ArgumentParser:
         epilog="Start with `xdomain demo`. `xdomain COMMAND --help` explains each command.",
     )
     parser.add_argument("--version", action="version", version=f"xdomain {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (demo, building, explore, uses, terms, documents, report, inspecting):
-        group.add_commands(commands)
+    choices = parser.add_subparsers(title="commands", metavar="COMMAND", parser_class=_either)
+    for name, command in sorted(find_commands().items()):
+        summary = command.run.__doc__
+        choices.add_parser(name, help=summary, description=summary, command=command)
+    for module in _modules():
+        getattr(module, "add_commands", id)(choices)
     return parser
+
+
+def _either(**settings: Any) -> Any:
+    return (CommandParser if "command" in settings else argparse.ArgumentParser)(**settings)
+
+
+def _modules() -> list[Any]:
+    return [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
+
+
+def find_commands() -> dict[str, Command]:
+    """Every command that a module of this folder declares, by name."""
+    values = (value for module in _modules() for value in vars(module).values())
+    return {value.run.__name__: value for value in values if isinstance(value, Command)}
 
 
 def _show_warnings_plainly() -> None:

@@ -54,7 +54,7 @@ def save(table: pd.DataFrame, args: Namespace) -> None:
 def show(
     table: pd.DataFrame, args: Namespace, as_text: Callable[[pd.DataFrame], str] | None = None
 ) -> None:
-    """Print a result as the flags of :func:`options.add_output` ask.
+    """Print a result as the flags of ``options.OUTPUT`` ask.
 
     ``as_text`` lays it out for the terminal, if not as a plain table.
     """
@@ -63,13 +63,17 @@ def show(
         write_json(records(table))
     elif text := (as_text or format_table)(table):
         write(text)
+    say_total(table)
+
+
+def say_total(table: pd.DataFrame) -> None:
+    """If the table is only a part of the result, say how many rows there are in all."""
+    if (total := table.attrs.get("total") or 0) > len(table):
+        say(f"These are {len(table):,} of {total:,} rows. -k sets how many are shown.")
 
 
 def format_table(table: pd.DataFrame, *, widest: int = WIDEST_CELL) -> str:
-    """Numbers to the right and text to the left. A column with nothing in it is left out.
-
-    Rich's own tables take 25 times as long, which shows in a long concordance.
-    """
+    """Numbers to the right and text to the left. A column with nothing in it is left out."""
     columns = []
     for name, values in table.items():
         most = 1000 if name == "note" else widest  # A note's remedy is at its end.
@@ -84,11 +88,11 @@ def format_table(table: pd.DataFrame, *, widest: int = WIDEST_CELL) -> str:
 
 def aligned(cells: list[str], *, to_right: bool = False) -> list[str]:
     """Padded to one width on a terminal."""
-    from rich.cells import cell_len
+    from wcwidth import width
 
-    widths = list(map(cell_len, cells))
+    widths = list(map(width, cells))
     widest = max(widths, default=0)
-    pads = (" " * (widest - width) for width in widths)
+    pads = (" " * (widest - taken) for taken in widths)
     return [pad + cell if to_right else cell + pad for cell, pad in zip(cells, pads, strict=True)]
 
 
