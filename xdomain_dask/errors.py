@@ -1,9 +1,21 @@
 """Every error meant for users. A message names the cause, the place and the remedy."""
 
 import reprlib
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 
-class XDomainError(Exception):
+class _Message(Exception):
+    """A message for the user. ``suggestions`` are queries that they may have meant."""
+
+    def __init__(self, *args: object, suggestions: Iterable[str] = ()) -> None:
+        super().__init__(*args)
+        self.suggestions = list(suggestions)
+
+
+class XDomainError(_Message):
     """Base of every error meant for users."""
 
     def _render_traceback_(self) -> list[str]:
@@ -39,8 +51,37 @@ class ClusterError(XDomainError):
     """The Dask cluster cannot be reached, or cannot run the job."""
 
 
-class XDomainWarning(UserWarning):
+class XDomainWarning(_Message, UserWarning):
     """The work went on, but the user should know something about it."""
+
+
+_collected: ContextVar[list[XDomainWarning] | None] = ContextVar("collected", default=None)
+
+
+def warn(message: str, *, suggestions: Iterable[str] = (), stacklevel: int = 2) -> None:
+    """Warn the user, or add to the list of the enclosing :func:`collect_warnings`."""
+    warning = XDomainWarning(message, suggestions=suggestions)
+    if (collected := _collected.get()) is None:
+        warnings.warn(warning, stacklevel=stacklevel + 1)
+    else:
+        collected.append(warning)
+
+
+@contextmanager
+def collect_warnings() -> Iterator[list[XDomainWarning]]:
+    """Collect this thread's warnings. ``warnings.catch_warnings`` would take every thread's.
+
+    >>> with collect_warnings() as caught:
+    ...     warn("No use of 'cancion'.", suggestions=["canción"])
+    >>> caught[0].suggestions
+    ['canción']
+    """
+    collected: list[XDomainWarning] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
 
 
 def quoted(value: object, longest: int = 60) -> str:
