@@ -3,50 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-
-class Case(IntEnum):
-    LOWER = 0
-    TITLE = 1
-    UPPER = 2
-    MIXED = 3
-
-    @classmethod
-    def of(cls, form: str) -> Case:
-        if form == form.lower():
-            return cls.LOWER
-        if form == form.capitalize():
-            return cls.TITLE
-        return cls.UPPER if form == form.upper() else cls.MIXED
+from xdomain_dask.text.codes import Case as Case
+from xdomain_dask.text.codes import after_break, case_of, number_of
 
 
 @dataclass(frozen=True)
 class WordBlock:
-    """``codes`` holds 8 × word id + 2 × case + 1 after punctuation; ``offsets`` bounds articles."""
+    """The ``codes`` of running text, numbered by word id. ``offsets`` bounds its articles."""
 
     codes: NDArray[np.int32]
     offsets: NDArray[np.int64]
 
-    @staticmethod
-    def code(ids: NDArray[np.integer], cases: NDArray[np.integer]) -> NDArray[np.int32]:
-        return (ids << 3 | cases << 1).astype(np.int32)
-
     @property
     def ids(self) -> NDArray[np.int32]:
-        return self.codes >> 3
+        return number_of(self.codes)
 
     @property
     def cases(self) -> NDArray[np.int32]:
-        return self.codes >> 1 & 3
+        return case_of(self.codes)
 
     @property
     def after_break(self) -> NDArray[np.bool_]:
         """True where an article starts, or punctuation came before."""
-        return (self.codes & 1).astype(bool)
+        return after_break(self.codes)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from xdomain_dask.text.blocks import Case, WordBlock
+from xdomain_dask.text.codes import Case, pack
 from xdomain_dask.text.tokens import DOTTED_I, LINE_HYPHEN, VERSION, dotless, word_of
 
 MERGE_EVERY_ROWS = 2_000_000
@@ -42,7 +42,7 @@ def build_lexicon(form_counts: pa.Table, version: int = VERSION) -> tuple[pa.Tab
     words
         Columns word, written, count and capitals, by falling count and then by spelling.
     forms
-        Columns form and code, as :class:`WordBlock` holds it.
+        Columns form and code, which holds the word's id and the form's case.
     """
     form_counts = form_counts.sort_by("form")
     forms = form_counts["form"].combine_chunks()
@@ -73,7 +73,7 @@ def build_lexicon(form_counts: pa.Table, version: int = VERSION) -> tuple[pa.Tab
                 / np.bincount(ids, evidence),
             }
         ),
-        pa.table({"form": form_counts["form"], "code": WordBlock.code(ids, cases)}),
+        pa.table({"form": form_counts["form"], "code": pack(ids, cases).astype(np.int32)}),
     )
 
 
