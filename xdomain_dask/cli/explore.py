@@ -7,25 +7,30 @@ import threading
 import webbrowser
 
 from xdomain_dask.cli import options
-from xdomain_dask.cli.options import Args, Commands
+from xdomain_dask.cli.command import Args, argument, command
+from xdomain_dask.cli.options import (
+    STUDY,
+)
 from xdomain_dask.cli.output import say
 from xdomain_dask.explorer import require_panel
 
 
-def add_commands(commands: Commands) -> None:
-    summary = "Ask a study questions and read the evidence, in a browser."
-    add = options.add_question(commands, "explore", explore, summary).add_argument
-    add("--port", type=int, metavar="N", help="default 8790, or any free port if that is taken")
-    add(
+@command(
+    None,
+    STUDY,
+    argument(
+        "--port", type=int, metavar="N", help="default 8790, or any free port if that is taken"
+    ),
+    argument(
         "--host",
         default="127.0.0.1",
         metavar="ADDRESS",
         help="listen here, such as 0.0.0.0 to let others in (default: this machine only)",
-    )
-    add("--no-browser", action="store_true", help="only print the address")
-
-
+    ),
+    argument("--no-browser", action="store_true", help="only print the address"),
+)
 def explore(args: Args) -> None:
+    """Ask a study questions and read the evidence, in a browser."""
     require_panel()
     study = options.open_study(args)
     from xdomain_dask.explorer.server import serve
