@@ -3,69 +3,42 @@
 from __future__ import annotations
 
 import textwrap
-from argparse import ArgumentParser
 from typing import TYPE_CHECKING
 
 from xdomain_dask.cli import options
-from xdomain_dask.cli.options import QUERY_HELP, Args, Commands
+from xdomain_dask.cli.command import Args, argument, command
+from xdomain_dask.cli.options import (
+    COUNT,
+    FILTERS,
+    OUTPUT,
+    QUERY_HELP,
+    STUDY,
+    call,
+)
 from xdomain_dask.cli.output import aligned, cited, format_table, save, say, show, write, write_json
 from xdomain_dask.errors import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-def add_commands(commands: Commands) -> None:
-    summary = "Count how often queries are used, by domain, year or field."
-    parser = options.add_question(commands, "frequency", frequency, summary)
-    parser.add_argument("queries", nargs="+", metavar="QUERY", help=QUERY_HELP)
-    parser.add_argument("--per", default="domain", help="domain (default), year, or a field")
-    parser.add_argument("--plot", metavar="FILE", help="also draw it, as .png, .svg or .pdf")
-    _add_scope(parser)
-
-    summary = "List a query's uses, each with its line and its article's id."
-    parser = options.add_question(commands, "concordance", concordance, summary)
-    parser.add_argument("query", metavar="QUERY", help=QUERY_HELP)
-    options.add_count(parser, 50)
-    parser.add_argument(
-        "--sort",
-        choices=["date", "left", "right", "random"],
-        default="date",
-        help="by date (default), by the words to one side, or a sample from all over",
-    )
-    parser.add_argument("--width", type=int, default=45, metavar="N", help="characters a side")
-    _add_scope(parser)
-
-    parser = options.add_question(commands, "article", article, "Print one article.")
-    parser.add_argument("id", metavar="ID")
-    parser.add_argument("--domain", metavar="A", help="where two domains have the id")
-    options.add_output(parser, "one JSON object")
-
-    summary = "List the words that stand near a query, or those that it gained and lost."
-    parser = options.add_question(commands, "collocates", collocates, summary)
-    parser.add_argument("query", metavar="QUERY", help=QUERY_HELP)
-    parser.add_argument("--versus", metavar="B", help="show what it gained and lost against B")
-    options.add_count(parser, 20)
-    _add_scope(parser, required=True)
-
-    summary = "Split a query's uses into senses, each with cue words for --near."
-    parser = options.add_question(commands, "senses", senses, summary)
-    parser.add_argument("query", metavar="QUERY", help=QUERY_HELP)
-    _add_scope(parser, required=True)
+QUERY = argument("query", metavar="QUERY", help=QUERY_HELP)
+ANY_DOMAIN = argument("--domain", metavar="A", help="only this domain")
+ONE_DOMAIN = argument("--domain", required=True, metavar="A", help="the domain to look in")
 
 
-def _add_scope(parser: ArgumentParser, *, required: bool = False) -> None:
-    scope = "the domain to look in" if required else "only this domain"
-    parser.add_argument("--domain", required=required, metavar="A", help=scope)
-    options.add_filters(parser)
-    options.add_output(parser)
-
-
+@command(
+    "Study.frequency",
+    STUDY,
+    argument("queries", nargs="+", metavar="QUERY", help=QUERY_HELP),
+    argument("--per", help="domain, year, or a field"),
+    argument("--plot", metavar="FILE", help="also draw it, as .png, .svg or .pdf"),
+    ANY_DOMAIN,
+    FILTERS,
+    OUTPUT,
+)
 def frequency(args: Args) -> None:
-    queries = args.queries if len(args.queries) > 1 else args.queries[0]
-    found = options.open_study(args).frequency(
-        queries, args.per, args.domain, **options.filters(args)
-    )
+    """Count how often queries are used, by domain, year or field."""
+    found = call(args, queries=options.one_or_many(args.queries))
     if args.plot:
         from xdomain_dask.display.exports import export_picture
         from xdomain_dask.display.plots.frequency import draw_frequency
@@ -75,10 +48,24 @@ def frequency(args: Args) -> None:
     show(found, args)
 
 
+@command(
+    "Study.concordance",
+    STUDY,
+    QUERY,
+    COUNT,
+    argument(
+        "--sort",
+        choices=["date", "left", "right", "random"],
+        help="by date, by the words to one side, or a sample from all over",
+    ),
+    argument("--width", metavar="N", help="characters on each side"),
+    ANY_DOMAIN,
+    FILTERS,
+    OUTPUT,
+)
 def concordance(args: Args) -> None:
-    found = options.open_study(args).concordance(
-        args.query, args.domain, args.k, args.sort, width=args.width, **options.filters(args)
-    )
+    """List a query's uses, each with its line and its article's id."""
+    found = call(args)
     show(found, args, _format_lines)
     uses, articles = found.attrs["uses"], found.attrs["articles"]
     say(f"{len(found):,} of {counted(uses, 'use')}, in {counted(articles, 'article')}")
@@ -93,7 +80,15 @@ def _format_lines(found: pd.DataFrame) -> str:
     return "\n".join(f"{heading}  {line}".rstrip() for heading, line in rows)
 
 
+@command(
+    "Study.article",
+    STUDY,
+    argument("id", metavar="ID"),
+    argument("--domain", metavar="A", help="where two domains have the id"),
+    options.output("one JSON object"),
+)
 def article(args: Args) -> None:
+    """Print one article."""
     import pandas as pd
 
     study = options.open_study(args)
@@ -109,15 +104,25 @@ def article(args: Args) -> None:
         write("\n".join([*lines, "", found["text"]]))
 
 
+@command(
+    "Study.collocates",
+    STUDY,
+    QUERY,
+    argument("--versus", metavar="B", help="show what it gained and lost against B"),
+    COUNT,
+    ONE_DOMAIN,
+    FILTERS,
+    OUTPUT,
+)
 def collocates(args: Args) -> None:
-    study = options.open_study(args)
-    found = study.collocates(args.query, args.domain, args.versus, args.k, **options.filters(args))
-    show(found, args)
+    """List the words that stand near a query, or those that it gained and lost."""
+    show(call(args), args)
 
 
+@command("Study.senses", STUDY, QUERY, ONE_DOMAIN, FILTERS, OUTPUT)
 def senses(args: Args) -> None:
-    found = options.open_study(args).senses(args.query, args.domain, **options.filters(args))
-    show(found, args, _format_senses)
+    """Split a query's uses into senses, each with cue words for --near."""
+    show(call(args), args, _format_senses)
 
 
 def _format_senses(found: pd.DataFrame) -> str:
