@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import shutil
 import warnings
 
 import numpy as np
@@ -13,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import xdomain_dask as xd
-from tests.support import EARLY, LATE, ROOT, xdomain, xdomain_json
+from tests.support import EARLY, LATE, xdomain, xdomain_json
 from xdomain_dask.errors import NotBuiltError
 from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
 
@@ -241,23 +240,6 @@ def test_the_commands_print_and_save_what_was_asked(study, tmp_path):
     )
     assert dict(openpyxl.load_workbook(tmp_path / "c.xlsx")["Asked"].values)["query"] == "U.S."
     assert RECORDS[7]["text"] in xdomain("article", study.url, "a7").stdout
-
-
-def test_a_study_of_format_1_names_the_command_that_gives_it_an_index(client, tmp_path):
-    shutil.unpack_archive(ROOT / "tests/compatibility/format-1.zip", tmp_path)
-    old = xd.open(tmp_path / "study")
-    text = old.article("1985-0-7")["text"]
-    phrase = " ".join(text.split()[:4])
-    for ask in (
-        lambda: old.frequency(phrase),
-        lambda: old.bridge("1985", "2015").counterparts(phrase),
-    ):
-        with pytest.raises(xd.XDomainError, match=f"xdomain upgrade {old.url}"):
-            ask()
-    with client.as_current():
-        new = xd.upgrade(old.url, progress=False)
-    assert "1985-0-7" in new.concordance(phrase)["id"].tolist()
-    assert len(new.bridge("1985", "2015").counterparts(phrase)) == 10
 
 
 def test_counterparts_wait_for_a_finished_build(study):

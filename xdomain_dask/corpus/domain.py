@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import difflib
-import shlex
+import threading
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cachedmethod
 from numpy.typing import NDArray
 
 from xdomain_dask.errors import NotBuiltError, SettingsError, UnknownNameError, counted, quoted
@@ -22,15 +23,16 @@ from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.kinds.fields import Fields
 from xdomain_dask.store.kinds.hierarchy import read_tree
 from xdomain_dask.store.kinds.index import Index
-from xdomain_dask.store.kinds.positions import FLAG_BITS, Positions
+from xdomain_dask.store.kinds.positions import Positions
 from xdomain_dask.store.kinds.terms import TermText, Vocabulary
 from xdomain_dask.store.kinds.words import WordText
 from xdomain_dask.store.root import Contents
+from xdomain_dask.text.codes import number_of
 from xdomain_dask.text.query import check_query, has_operators
 from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
 
 T = TypeVar("T")
-MOST_REMEMBERED = 256
+CACHED_RESULTS = 256  # Most are masks of one byte for each article.
 
 
 class Domain:
@@ -40,7 +42,8 @@ class Domain:
         self.contents = contents
         self.name = name
         self._tokenizer = tokenizer
-        self._cache: dict[Hashable, Any] = {}
+        self._cache: LRUCache[Hashable, Any] = LRUCache(CACHED_RESULTS)
+        self._lock = threading.Lock()
 
     @property
     def has_tokenizer(self) -> bool:
@@ -90,7 +93,7 @@ class Domain:
 
     @cached_property
     def aliases(self) -> AliasGroups | None:
-        """None for imported vectors, and for a study of format 1."""
+        """None for imported vectors."""
         return (
             AliasGroups(self.artifact("aliases"))
             if self.contents.has("aliases", self.name)
@@ -125,8 +128,10 @@ class Domain:
                 f"{self.name} has too few terms to train, so its words can only be counted and "
                 "listed. Build the study with more articles, or with wider periods."
             )
-        what = "positional index" if kind in ("positions", "fields") else kind
-        return NotBuiltError(f"This question needs the {what} of {self.name}. {self._upgrading}")
+        return NotBuiltError(
+            f"This question needs the {kind} of {self.name}, which its build has not made. "
+            "Run the build command again, without --until."
+        )
 
     def contexts(self, channel: str) -> Contexts:
         return self.cached(channel, lambda: Contexts(self.artifact("contexts"), channel))
@@ -135,16 +140,13 @@ class Domain:
         self, codes: NDArray[np.int32], inside: NDArray[np.bool_] | None = None
     ) -> NDArray[np.int32]:
         """The term that each of the index's codes is; -1 for none, or where not ``inside``."""
-        terms = self._term_of_word.take(self.positions.ids.take(codes >> FLAG_BITS), mode="clip")
+        terms = self._term_of_word.take(self.positions.ids.take(number_of(codes)), mode="clip")
         return terms if inside is None else np.where(inside, terms, np.int32(-1))
 
+    @cachedmethod(lambda self: self._cache, lambda _, key, make: key, lambda self: self._lock)
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
-        """What ``make`` gives, kept for later questions."""
-        if key not in (kept := self._cache):
-            if len(kept) >= MOST_REMEMBERED:
-                kept = self._cache = {}
-            kept[key] = make()
-        return kept[key]
+        """The result of ``make``, which is kept under ``key`` for later questions."""
+        return make()
 
     def words(self, text: str) -> list[str]:
         """The text's words as the corpus would have them, with :data:`BREAK` for punctuation."""
@@ -188,22 +190,11 @@ class Domain:
     def _term_of_word(self) -> NDArray[np.int32]:
         return TermText.of(self.contents, self.name).term_of_word
 
-    @property
-    def _upgrading(self) -> str:
-        return (
-            "A study of an earlier format gains that from its own text, with no training: run "
-            f"`xdomain upgrade {shlex.quote(str(self.contents.objects))}`."
-        )
-
     def _how_else(self, term: str) -> str:
         """What would let a query that is no term be asked."""
         if not self.has_text:
             is_query = has_operators(term) or len(term.split()) > 1
             return " A study of --vectors has no text, so only its terms can be asked." * is_query
-        if not self.has_positions:
-            return (
-                f" Any phrase or rare word can be asked with a positional index. {self._upgrading}"
-            )
         return " To ask more than stored terms, pass the study's own tokenizer." * (
             not self.has_tokenizer
         )
@@ -215,7 +206,7 @@ class Domain:
     def _why_unknown(self, term: str) -> str:
         if not self.has_text:
             return ""
-        if len(term.split()) > 1 and self.has_positions and self.has_tokenizer:
+        if len(term.split()) > 1 and self.has_tokenizer:
             return ": these words would have to occur in a row to be a phrase"
         if len(term.split()) > 1:
             return ": these words are too rarely or too loosely together to be a phrase"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,8 +24,6 @@ def snippet_of(
 ) -> tuple[str, list[Span]]:
     """An article that matches only by its title shows its beginning."""
     matches = matches[:SHOWN_MATCHES]
-    if not (domain.has_positions and domain.has_tokenizer):
-        return _excerpt(text, _by_pattern(text, matches))
     found: list[tuple[int, int, int]] = []
     for number, (expansion, _) in enumerate(matches):
         start, stop = expansion.uses.articles.searchsorted([position, position + 1])
@@ -42,16 +39,6 @@ def snippet_of(
     located = LocatedArticle(domain, position, text)
     spans = located.spans(firsts[best].tolist(), lasts[best].tolist())
     return _excerpt(located.text, spans)
-
-
-def _by_pattern(text: str, matches: Matches) -> list[Span]:
-    """For a study that knows only which articles use a term."""
-    spelt = [r"\s+".join(map(re.escape, each.query.split())) for each, _ in matches]
-    first = next(filter(None, (re.search(rf"(?i)\b{each}\b", text) for each in spelt)), None)
-    if first is None:
-        return []
-    every = re.compile(rf"(?i)\b(?:{'|'.join(spelt)})\b").finditer(text, first.start())
-    return [m.span() for m in every if m.start() < first.start() + SNIPPET_CHARACTERS // 2]
 
 
 def _excerpt(text: str, spans: list[Span]) -> tuple[str, list[Span]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,8 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences, codes_around
 from xdomain_dask.corpus.offsets import Span, around
 from xdomain_dask.ranking.query import ResolvedQuery
-from xdomain_dask.store.kinds.positions import FLAG_BITS
 from xdomain_dask.study.usage.concordance import locate
-from xdomain_dask.text.tokens import BREAK, word_of
+from xdomain_dask.text.codes import number_of
 
 COLUMNS = ["domain", "id", "date", "title", "passage", "start", "stop"]
 REACH = 140  # Characters on each side of the term.
@@ -33,9 +32,7 @@ def find_passages(asked: ResolvedQuery, *, k: int, contexts: Collection[str] = (
 
     ``passage[start:stop]`` is the use itself.
     """
-    if asked.domain.has_positions or asked.term is None:
-        return passages_of(asked.domain, asked.uses, k=k, contexts=contexts)
-    return _table(asked.domain, _by_reading(asked.domain, asked.term, k, set(contexts)), k)
+    return passages_of(asked.domain, asked.uses, k=k, contexts=contexts)
 
 
 def passages_of(
@@ -49,7 +46,7 @@ def passages_of(
     uses = uses[np.isin(uses.articles, chosen)]
 
     codes, inside = codes_around(index, uses, np.arange(-SUPPORT_WORDS, SUPPORT_WORDS + 1))
-    numbers = np.where(inside, codes >> FLAG_BITS, -1)
+    numbers = np.where(inside, number_of(codes), -1)
     support = np.zeros(len(uses), int)
     for number in {number for word in contexts for number in index.numbers(word)}:
         support += (numbers == number).any(axis=1)
@@ -95,31 +92,3 @@ def _excerpt(text: str, span: Span) -> tuple[str, int, int]:
     before = "…" * (span[0] > REACH) + before
     after += "…" * (span[1] + REACH < len(text))
     return before + term + after, len(before), len(before) + len(term)
-
-
-def _by_reading(domain: Domain, term: int, k: int, contexts: set[str]) -> Iterator[Found]:
-    """For a study of format 1, which knows only which articles use a term."""
-    _, positions, uses = domain.index.postings([term])
-    lengths = domain.catalog.headings["tokens"].to_numpy()[positions]
-    words = domain.vocabulary.terms[term].split(" ")
-    plain = re.compile(r"\s*".join(map(re.escape, words)), re.IGNORECASE)
-    for article in domain.catalog.articles(positions[_most_about(uses, lengths, k)].tolist()):
-        text = article["text"]
-        tokens = domain.tokenizer.located(text) if domain.has_tokenizer else ()
-        located = [token for token in tokens if token[0] != BREAK]
-        spelt = [word_of(form, words.count) for form, _, _ in located]
-        found = [
-            (
-                len(
-                    {*spelt[max(0, i - SUPPORT_WORDS) : i + len(words) + SUPPORT_WORDS]} & contexts
-                ),
-                (located[i][1], located[i + len(words) - 1][2]),
-            )
-            for i, word in enumerate(spelt)
-            if word == words[0] and spelt[i : i + len(words)] == words
-        ]
-        if not found and (match := plain.search(text)):
-            found = [(0, match.span())]
-        if found:
-            support, span = max(found, key=lambda use: use[0])
-            yield support, article, text, span
