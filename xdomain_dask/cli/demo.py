@@ -7,23 +7,25 @@ import shlex
 import tempfile
 
 import xdomain_dask as xd
-from xdomain_dask.cli import options
-from xdomain_dask.cli.options import Args, Commands
+from xdomain_dask.cli.command import Args, argument, command
+from xdomain_dask.cli.options import (
+    CLUSTER,
+    JSON,
+)
 from xdomain_dask.cli.output import format_table, records, say, write, write_json
 
 EARLY, LATE = "1946-1989", "1990-2026"
 QUERIES = ["trillion", "kids", "Qaida", "Russia", "Iraq", "seniors"]
 
 
-def add_commands(commands: Commands) -> None:
-    summary = "Build a small study of State of the Union addresses, and ask it a few things."
-    parser = options.add_command(commands, "demo", demo, summary)
-    parser.add_argument("--store", metavar="URL", help="by default, a new temporary folder")
-    parser.add_argument("--json", action="store_true", help="print a list of JSON objects")
-    options.add_cluster(parser)
-
-
+@command(
+    None,
+    argument("--store", metavar="URL", help="by default, a new temporary folder"),
+    JSON,
+    CLUSTER,
+)
 def demo(args: Args) -> None:
+    """Build a small study of State of the Union addresses, and ask it a few things."""
     store = args.store or os.path.join(tempfile.mkdtemp(prefix="xdomain-"), "sotu.study")
     study = xd.build(
         xd.demo_articles(),

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import textwrap
-from argparse import ArgumentParser
 from typing import TYPE_CHECKING
 
-import xdomain_dask as xd
 from xdomain_dask.cli import options
-from xdomain_dask.cli.options import Args, Commands
+from xdomain_dask.cli.command import Args, argument, command, group, one_of, together
+from xdomain_dask.cli.options import (
+    BRIDGE,
+    CLUSTER,
+    COUNT,
+    FILTERS,
+    JSON,
+    OUTPUT,
+    STUDY,
+    call,
+)
 from xdomain_dask.cli.output import cited, format_table, save, show, write, write_json
 
 if TYPE_CHECKING:
@@ -16,84 +24,77 @@ if TYPE_CHECKING:
 
 INDENT = " " * 6
 TEXT_HELP = 'some words, with "phrases", starts such as immigra* and alternatives with |'
+METRIC_WEIGHT = argument(
+    "--metric-weight",
+    metavar="W",
+    help="from 0 to 1: the share of the score that comes from the learned metric",
+)
+MATCHING = together(BRIDGE, COUNT, METRIC_WEIGHT)
 
 
-def add_commands(commands: Commands) -> None:
-    summary = "Find the articles of another domain that are most like one article or text."
-    parser = options.add_question(commands, "similar", similar, summary)
-    given = parser.add_mutually_exclusive_group(required=True)
-    given.add_argument("--id", help="an article of the base")
-    given.add_argument("--text", help=f"{TEXT_HELP}; or a whole article")
-    given.add_argument("--file", help="a file with one article, in any format that build reads")
-    _add_matching(parser)
-    add = parser.add_argument_group("expansions").add_argument
-    add("--expansions", action="store_true", help="list what each word counts as, not the articles")
-    add("--without", action="append", metavar="EXPANSION", help="strike one out; can be repeated")
-    add("--add", action="append", metavar="WORD=QUERY", help="add one to a word; can be repeated")
-    add = parser.add_argument_group("results").add_argument
-    add("--target-years", metavar="YEARS", help="only articles of these years")
-    add("--target-where", action="append", metavar="FIELD=VALUE", help="or with this value")
-    options.add_filters(parser)
-    options.add_output(parser)
-
-    summary = "Find the articles of one domain that best match some words."
-    parser = options.add_question(commands, "search", search, summary)
-    parser.add_argument("text", nargs="+", metavar="TEXT", help=TEXT_HELP)
-    parser.add_argument("--domain", required=True, metavar="A", help="the domain to look in")
-    options.add_count(parser, 10)
-    options.add_filters(parser)
-    options.add_output(parser)
-
-    summary = "Find the best matches of every article, on Dask."
-    parser = options.add_question(commands, "compare", compare, summary)
-    parser.add_argument(
-        "--out", required=True, metavar="URL", help="a Parquet dataset, or Zarr if it ends in .zarr"
-    )
-    _add_matching(parser)
-    parser.add_argument("--block-size", type=int, metavar="N", help="base articles for each task")
-    parser.add_argument("--json", action="store_true", help="print the summary as a JSON object")
-    options.add_cluster(parser)
-
-    summary = "Rewrite a text in another domain's terms."
-    parser = options.add_question(commands, "translate", translate, summary)
-    parser.add_argument("text", nargs="+", metavar="TEXT")
-    options.add_bridge(parser)
-    options.add_output(parser, "one JSON object")
-
-
-def _add_matching(parser: ArgumentParser) -> None:
-    options.add_bridge(parser)
-    options.add_count(parser, 10)
-    parser.add_argument(
-        "--metric-weight",
-        type=float,
-        default=0.0,
-        metavar="W",
-        help="from 0 (default) to 1: the share of the score that comes from the learned metric",
-    )
-
-
-def _bridge(args: Args) -> xd.Bridge:
-    return options.open_study(args).bridge(args.base, args.target)
-
-
+@command(
+    "Bridge.similar_documents",
+    STUDY,
+    one_of(
+        argument("--id", help="an article of the base"),
+        argument("--text", help=f"{TEXT_HELP}; or a whole article"),
+        argument("--file", help="a file with one article, in any format that build reads"),
+    ),
+    MATCHING,
+    group(
+        "expansions",
+        argument("--expansions", action="store_true", help="list what each word counts as"),
+        argument(
+            "--without",
+            action="append",
+            metavar="EXPANSION",
+            help="strike one out; can be repeated",
+        ),
+        argument(
+            "--add",
+            action="append",
+            metavar="WORD=QUERY",
+            help="add one to a word; can be repeated",
+        ),
+    ),
+    group(
+        "results",
+        argument("--target-years", metavar="YEARS", help="only articles of these years"),
+        argument(
+            "--target-where", action="append", metavar="FIELD=VALUE", help="or with this value"
+        ),
+    ),
+    FILTERS,
+    OUTPUT,
+)
 def similar(args: Args) -> None:
+    """Find the articles of another domain that are most like one article or text."""
     adding: dict[str, list[str]] = {}
     for text in args.add or ():
         word, query = options.split_assignment(text, "--add", "WORD=QUERY")
         adding.setdefault(word, []).append(query)
-    given = {name: getattr(args, name) for name in ("id", "text", "file", "without")}
-    given |= {"adding": adding, **options.filters(args)}
     if args.expansions:
-        show(_bridge(args).expansions(**given), args)
+        source = {name: getattr(args, name) for name in ("id", "text", "file", "without")}
+        show(
+            options.open_bridge(args).expansions(adding=adding, **source, **options.filters(args)),
+            args,
+        )
     else:
-        found = _bridge(args).similar_documents(k=args.k, metric_weight=args.metric_weight, **given)
-        show(found, args, _format_articles)
+        show(call(args, adding=adding), args, _format_articles)
 
 
+@command(
+    "Study.search",
+    STUDY,
+    argument("text", nargs="+", metavar="TEXT", help=TEXT_HELP),
+    argument("--domain", required=True, metavar="A", help="the domain to look in"),
+    COUNT,
+    FILTERS,
+    OUTPUT,
+)
 def search(args: Args) -> None:
-    study, text = options.open_study(args), " ".join(args.text)
-    show(study.search(text, args.domain, args.k, **options.filters(args)), args, _format_articles)
+    """Find the articles of one domain that best match some words."""
+    show(call(args, text=" ".join(args.text)), args, _format_articles)
 
 
 def _format_articles(found: pd.DataFrame) -> str:
@@ -107,25 +108,35 @@ def _format_articles(found: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
+@command(
+    "compare",
+    STUDY,
+    argument(
+        "--out", required=True, metavar="URL", help="a Parquet dataset, or Zarr if it ends in .zarr"
+    ),
+    MATCHING,
+    argument("--block-size", type=int, metavar="N", help="base articles for each task"),
+    JSON,
+    CLUSTER,
+)
 def compare(args: Args) -> None:
-    done = xd.compare(
-        _bridge(args),
-        args.out,
-        k=args.k,
-        metric_weight=args.metric_weight,
-        block_size=args.block_size,
-        workers=args.workers,
-        scheduler=args.scheduler,
-        storage_options=options.storage_options(args),
-        progress=not args.quiet,
-    )
+    """Find the best matches of every article, on Dask."""
+    done = call(args, bridge=options.open_bridge(args))
     if args.json:
         write_json(done)
     else:
         write(f"{done['matches']:,} matches of {done['articles']:,} articles are in {done['out']}")
 
 
+@command(
+    "Bridge.translate",
+    STUDY,
+    argument("text", nargs="+", metavar="TEXT"),
+    BRIDGE,
+    options.output("one JSON object"),
+)
 def translate(args: Args) -> None:
+    """Rewrite a text in another domain's terms."""
     import pandas as pd
 
     study, text = options.open_study(args), " ".join(args.text)

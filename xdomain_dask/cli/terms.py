@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import textwrap
-from argparse import ArgumentParser
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import xdomain_dask as xd
 from xdomain_dask.cli import options
-from xdomain_dask.cli.options import METHODS, QUERY_HELP, Args, Commands
+from xdomain_dask.cli.command import Args, argument, command, together
+from xdomain_dask.cli.options import (
+    BRIDGE,
+    COUNT,
+    FILTERS,
+    METHODS,
+    OUTPUT,
+    QUERY_HELP,
+    STUDY,
+    TARGET_FILTERS,
+    call,
+)
 from xdomain_dask.cli.output import format_table, records, save, say, show, write, write_json
 from xdomain_dask.errors import counted
 
@@ -19,72 +29,38 @@ if TYPE_CHECKING:
 
 CHOSEN = ("query", "base", "target", "target_years")
 OF_THE_QUERY = ("base_uses", "base_articles")
+METHOD = argument("--method", choices=METHODS, help="how to rank")
+RANKING = together(COUNT, METHOD, FILTERS, TARGET_FILTERS, OUTPUT)
+EXPLAIN = argument("--explain", action="store_true", help="show why the first one fits")
 
 
-def add_commands(commands: Commands) -> None:
-    summary = "Find what plays a term's role in another domain."
-    parser = options.add_question(commands, "counterparts", counterparts, summary)
-    parser.add_argument("terms", nargs="+", metavar="QUERY", help=QUERY_HELP)
-    options.add_bridge(parser)
-    _add_ranking(parser, k=10, explain=True)
-
-    summary = 'Ask for a counterpart in words, as in "TERM in the 1980s".'
-    parser = options.add_question(commands, "ask", ask, summary)
-    parser.add_argument("question", nargs="+", metavar="QUESTION")
-    parser.add_argument(
-        "--base", metavar="A", help="by default, the domain that uses the term most"
-    )
-    _add_ranking(parser, k=10, explain=True)
-
-    summary = "Follow a term's counterpart through every domain."
-    parser = options.add_question(commands, "timeline", timeline, summary)
-    parser.add_argument("term", metavar="QUERY", help=QUERY_HELP)
-    parser.add_argument("--base", required=True, metavar="A", help="the domain that you know")
-    _add_ranking(parser, k=1)
-
-    summary = "Rank the words whose meaning moved most, and the terms that appeared or vanished."
-    parser = options.add_question(commands, "changes", changes, summary)
-    options.add_bridge(parser)
-    options.add_count(parser, 20)
-    parser.add_argument("--kind", choices=["changed", "appeared", "vanished"], help="only these")
-    parser.add_argument(
-        "--terms", nargs="+", action="extend", metavar="QUERY", help="score these, however rare"
-    )
-    parser.add_argument("--names", action="store_true", help="let names be among the changed")
-    parser.add_argument("--passages", action="store_true", help="print a passage from each side")
-    options.add_output(parser)
-
-    parser = options.add_question(commands, "evaluate", evaluate, "Score a study on a gold set.")
-    parser.add_argument("gold", metavar="GOLD.csv")
-    parser.add_argument(
-        "--method", action="append", choices=METHODS, help="repeat it to compare with the first"
-    )
-    parser.add_argument("--rows", action="store_true", help="show each question, not the summary")
-    options.add_filters(parser, target=True)
-    options.add_output(parser)
-
-
-def _add_ranking(parser: ArgumentParser, *, k: int, explain: bool = False) -> None:
-    options.add_count(parser, k)
-    parser.add_argument("--method", choices=METHODS, default="fused", help="default: fused")
-    if explain:
-        parser.add_argument("--explain", action="store_true", help="show why the first one fits")
-    options.add_filters(parser, target=True)
-    options.add_output(parser)
-
-
+@command(
+    "Bridge.counterparts",
+    STUDY,
+    argument("terms", nargs="+", metavar="QUERY", help=QUERY_HELP),
+    BRIDGE,
+    EXPLAIN,
+    RANKING,
+)
 def counterparts(args: Args) -> int:
-    bridge = options.open_study(args).bridge(args.base, args.target)
-    terms, filters = args.terms if len(args.terms) > 1 else args.terms[0], options.filters(args)
-    found = bridge.counterparts(terms, k=args.k, method=args.method, **filters)
-    _show_answers(found, bridge, filters, args)
+    """Find what plays a term's role in another domain."""
+    found = call(args, term=options.one_or_many(args.terms))
+    _show_answers(found, options.open_bridge(args), options.filters(args), args)
     return int(found["rank"].isna().all())
 
 
+@command(
+    "Study.ask",
+    STUDY,
+    argument("question", nargs="+", metavar="QUESTION"),
+    argument("--base", metavar="A", help="by default, the domain that uses the term most"),
+    EXPLAIN,
+    RANKING,
+)
 def ask(args: Args) -> None:
+    """Ask for a counterpart in words, as in "TERM in the 1980s"."""
     study, filters = options.open_study(args), options.filters(args)
-    question = " ".join(args.question)
-    found = study.ask(question, k=args.k, method=args.method, base=args.base, **filters)
+    found = call(args, question=" ".join(args.question))
     query, base, target, years = found.loc[0, list(CHOSEN)]
     within = f"{years} of {target}" if years else target
     (say if args.json else write)(f"{query} of {base}, in {within}:")
@@ -129,15 +105,34 @@ def format_answers(found: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
+@command(
+    "Study.timeline",
+    STUDY,
+    argument("term", metavar="QUERY", help=QUERY_HELP),
+    argument("--base", required=True, metavar="A", help="the domain that you know"),
+    RANKING,
+)
 def timeline(args: Args) -> None:
-    study, filters = options.open_study(args), options.filters(args)
-    found = study.timeline(args.term, args.base, k=args.k, method=args.method, **filters)
-    show(found, args, format_answers)
+    """Follow a term's counterpart through every domain."""
+    show(call(args), args, format_answers)
 
 
+@command(
+    "Bridge.changes",
+    STUDY,
+    BRIDGE,
+    COUNT,
+    argument("--kind", choices=["changed", "appeared", "vanished"], help="only these"),
+    argument(
+        "--terms", nargs="+", action="extend", metavar="QUERY", help="score these, however rare"
+    ),
+    argument("--names", action="store_true", help="let names be among the changed"),
+    argument("--passages", action="store_true", help="print a passage from each side"),
+    OUTPUT,
+)
 def changes(args: Args) -> None:
-    bridge = options.open_study(args).bridge(args.base, args.target)
-    found = bridge.changes(args.k, args.kind, args.terms, args.names)
+    """Rank the words whose meaning moved most, and the terms that appeared or vanished."""
+    found, bridge = call(args), options.open_bridge(args)
     show(found, args, partial(_format_passages, bridge) if args.passages else _format_changes)
 
 
@@ -157,7 +152,19 @@ def _format_passages(bridge: xd.Bridge, found: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
+@command(
+    "Study.evaluate",
+    STUDY,
+    argument("gold", metavar="GOLD.csv"),
+    argument(
+        "--method", action="append", choices=METHODS, help="repeat it to compare with the first"
+    ),
+    argument("--rows", action="store_true", help="show each question, not the summary"),
+    FILTERS,
+    TARGET_FILTERS,
+    OUTPUT,
+)
 def evaluate(args: Args) -> None:
-    study, method = options.open_study(args), args.method or "fused"
-    evaluation = study.evaluate(args.gold, method=method, **options.filters(args))
+    """Score a study on a gold set."""
+    evaluation = call(args)
     show(evaluation.rows if args.rows else evaluation.summary, args)
