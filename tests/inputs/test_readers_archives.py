@@ -200,14 +200,14 @@ def test_tei_gives_the_sources_words(save):
         ("2021", "", None),
     ],
 )
-def test_a_tei_edition_never_dates_an_older_text(save, snapshot, source, date):
+def test_a_tei_edition_never_dates_an_older_text(save, edition, source, date):
     header = (
-        f"<publicationStmt><date>{snapshot}</date></publicationStmt>"
+        f"<publicationStmt><date>{edition}</date></publicationStmt>"
         f"<sourceDesc><bibl>{source}</bibl></sourceDesc>"
     )
     path = save("in/a.xml", tei("<body>Words</body>", header))
     assert read(path, need_date=False).dates == [date]
-    assert read(path, date_field="edition_date").dates == [snapshot]
+    assert read(path, date_field="edition_date").dates == [edition]
 
 
 def test_alto_without_its_mets_and_mets_without_its_alto(save):

@@ -14,6 +14,10 @@ class Article:
     holds every other field that has a value, as JSON types. ``place`` is the value of the field
     that the study is divided by. ``line`` is the line or row of ``source`` where the record starts.
     A date such as 1914-1918 is its first year, with a ``last_year``.
+
+    ``turns`` and ``lemmas`` are None unless the input's markup has them, and their offsets count
+    the characters of ``text``. A turn is (start of its printed label, start of its words, speaker)
+    and runs to the next; the speaker is empty where nobody speaks. A lemma is (start, stop, lemma).
     """
 
     id: str | None
@@ -25,6 +29,8 @@ class Article:
     source: str
     line: int
     last_year: str | None = None
+    turns: list[tuple[int, int, str]] | None = None
+    lemmas: list[tuple[int, int, str]] | None = None
 
 
 @dataclass(slots=True)
