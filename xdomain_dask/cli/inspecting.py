@@ -6,30 +6,23 @@ from collections import Counter
 from typing import Any
 
 from xdomain_dask.cli import options
-from xdomain_dask.cli.options import Args, Commands
+from xdomain_dask.cli.command import Args, argument, command
+from xdomain_dask.cli.options import (
+    STUDY,
+    call,
+)
 from xdomain_dask.cli.output import cited, format_table, records, save, say, show, write, write_json
 from xdomain_dask.errors import DamagedStoreError, NotBuiltError, counted, quoted
 
 
-def add_commands(commands: Commands) -> None:
-    parser = options.add_question(commands, "status", status, "Show what a study holds.")
-    parser.add_argument("--rejected", action="store_true", help="list every record set aside")
-    options.add_output(
-        parser, "one JSON object, or with --rejected a list", "the records that were set aside"
-    )
-
-    parser = options.add_question(commands, "verify", verify, "Check every stored object.")
-    options.add_output(parser, "the faults as JSON", "the faults")
-
-    parser = options.add_question(commands, "export", export, "Write a domain's vectors to a file.")
-    parser.add_argument("--domain", required=True, metavar="A")
-    parser.add_argument("--into", metavar="B", help="map them into this domain first")
-    parser.add_argument(
-        "--out", required=True, metavar="FILE", help="word2vec text; or .bin, .csv, .tsv, .xlsx"
-    )
-
-
+@command(
+    "Study.status",
+    STUDY,
+    argument("--rejected", action="store_true", help="list every record set aside"),
+    options.output("one JSON object, or with --rejected a list", "the records that were set aside"),
+)
 def status(args: Args) -> None:
+    """Show what a study holds."""
     study = options.open_study(args)
     if args.rejected:
         show(study.rejected(), args)
@@ -91,7 +84,9 @@ def _done(stages: list[str]) -> str:
     return f"finished: {', '.join(stages) or 'no stage'}"
 
 
+@command("Study.verify", STUDY, options.output("the faults as JSON", "the faults"))
 def verify(args: Args) -> None:
+    """Check every stored object."""
     study = options.open_study(args)
     faults = study.verify()
     save(cited(faults, study, "verify"), args)
@@ -111,6 +106,16 @@ def verify(args: Args) -> None:
     say(f"{study.url}: every object is intact")
 
 
+@command(
+    "Study.export",
+    STUDY,
+    argument("--domain", required=True, metavar="A"),
+    argument("--into", metavar="B", help="map them into this domain first"),
+    argument(
+        "--out", required=True, metavar="FILE", help="word2vec text; or .bin, .csv, .tsv, .xlsx"
+    ),
+)
 def export(args: Args) -> None:
-    options.open_study(args).export(args.domain, args.out, into=args.into)
+    """Write a domain's vectors to a file."""
+    call(args)
     say(f"Wrote {args.out}")
