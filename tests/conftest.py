@@ -16,7 +16,7 @@ from xdomain_dask.store.artifact import worker_cache
 @pytest.fixture(autouse=True)
 def no_worker_cache():
     """A task run in this process turns the cache on, which would hide later tests' requests."""
-    worker_cache.most_bytes = 0
+    worker_cache.enabled = False
 
 
 @pytest.fixture(scope="session")

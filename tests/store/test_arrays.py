@@ -5,16 +5,16 @@ import pytest
 import zarr
 from scipy import sparse
 
-from xdomain_dask.store import arrays
+from xdomain_dask.store import array_layout, arrays
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.writer import ArtifactWriter
 
 
 @pytest.fixture(params=[16, 100, 1 << 20])
 def stored(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(arrays, "SMALL_BYTES", request.param)
-    monkeypatch.setattr(arrays, "PAGE_BYTES", 16)
-    monkeypatch.setattr(arrays, "SHARD_BYTES", 5 * request.param)
+    monkeypatch.setattr(array_layout, "SMALL_BYTES", request.param)
+    monkeypatch.setattr(array_layout, "PAGE_BYTES", 16)
+    monkeypatch.setattr(array_layout, "SHARD_BYTES", 5 * request.param)
     monkeypatch.setattr(arrays, "GAP_ON_DISK", 20)
 
     def store(method, values):

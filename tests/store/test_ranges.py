@@ -9,8 +9,8 @@ import pytest
 
 from xdomain_dask.errors import DamagedStoreError, StoreError
 from xdomain_dask.store import objects as objects_module
+from xdomain_dask.store.cache import SharedCache
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.store.recent import Recent
 from xdomain_dask.store.writer import ArtifactWriter
 
 VALUES = np.arange(1_000_000, dtype=np.int32)
@@ -86,11 +86,11 @@ def test_a_server_that_ignores_ranges_sends_each_object_once(stored, fetched, mo
 
 
 def test_the_cache_drops_what_was_used_longest_ago():
-    cache = Recent(10)
+    cache = SharedCache(1000)
     for key in "abc":
-        cache.put(key, key, 4)
+        cache.put(key, key * 400)
         cache.get("a")
-    assert [cache.get(key) for key in "abc"] == ["a", None, "c"]
+    assert [cache.get(key) for key in "abc"] == ["a" * 400, None, "c" * 400]
 
 
 def test_an_endpoint_that_refuses_connections_is_not_retried(monkeypatch):

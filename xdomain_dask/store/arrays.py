@@ -1,172 +1,46 @@
-"""Zarr arrays, in pages of rows, and sparse matrices as three such arrays.
+"""Reading some rows of a stored array or sparse matrix.
 
-A large array is a Zarr shard, so that writing it is one request and a few rows are a byte range.
-Pages are not compressed, and so their places need no index. Zarr itself is not used: it takes a
-missing chunk for zeros, and importing it would add a third to a cold query.
+Zarr's own reader is not used: it takes a missing chunk for zeros, and ``benchmarks/arrays.py``
+shows how much slower it is.
 """
 
 from __future__ import annotations
 
-import json
 import math
 import threading
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import google_crc32c
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from xdomain_dask.store.checksums import to_json
+from xdomain_dask.store.array_layout import CRC_BYTES, TEXT, Layout
+from xdomain_dask.store.objects import CheckedFolder
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from xdomain_dask.store.artifact import Artifact
-
-PAGE_BYTES = 1 << 14
-# Up to this size, an array is one page.
-SMALL_BYTES = 1 << 18
-SHARD_BYTES = 1 << 25
-CRC_BYTES = 4
-METADATA = "zarr.json"
 # Reading so many unwanted bytes between two pages is quicker than another read.
 GAP_ON_DISK, GAP_REMOTE = 1 << 15, 1 << 20
-# A few requests go side by side, and so are worth making for less.
-FEW_REQUESTS, GAP_FOR_A_FEW = 10, 96_000
+# Some requests go side by side, and so are worth making for a smaller gap. The compressed arrays
+# hold the text, whose reads are the most scattered.
+FREE_REQUESTS, FREE_COMPRESSED_REQUESTS, GAP_FOR_A_FREE_REQUEST = 10, 64, 96_000
 # What one request to a bucket costs, in bytes that could have been read instead.
 REQUEST_BYTES = 1 << 19
-_TEXT = "string"
-
-
-class Layout(NamedTuple):
-    """An object holds ``object_rows`` rows. If that is several pages, it is a shard."""
-
-    shape: Sequence[int]
-    dtype: str
-    page_rows: int
-    object_rows: int
-
-    @classmethod
-    def of(cls, values: NDArray[Any]) -> Layout:
-        rows = max(len(values), 1)
-        if values.dtype.kind == "T" or values.nbytes <= SMALL_BYTES:
-            return cls.in_chunks(values, len(values), rows)
-        page_rows = max(1, PAGE_BYTES * rows // values.nbytes)
-        pages = math.ceil(rows / page_rows / math.ceil(values.nbytes / SHARD_BYTES))
-        return cls(values.shape, values.dtype.name, page_rows, pages * page_rows)
-
-    @classmethod
-    def in_chunks(cls, values: NDArray[Any], total: int, chunk_rows: int) -> Layout:
-        dtype = _TEXT if values.dtype.kind == "T" else values.dtype.name
-        return cls((total, *values.shape[1:]), dtype, chunk_rows, chunk_rows)
-
-    @classmethod
-    def parse(cls, metadata: bytes) -> Layout:
-        found = json.loads(metadata)
-        outer, first_codec = found["chunk_grid"]["configuration"], found["codecs"][0]
-        inner = first_codec["configuration"] if first_codec["name"] == "sharding_indexed" else outer
-        rows = inner["chunk_shape"][0], outer["chunk_shape"][0]
-        return cls(found["shape"], found["data_type"], *rows)
-
-    @property
-    def pages_an_object(self) -> int:
-        return self.object_rows // self.page_rows
-
-    def key(self, number: int) -> str:
-        return f"c.{number}" + ".0" * (len(self.shape) - 1)
-
-    def metadata(self) -> bytes:
-        rest = list(self.shape[1:])
-        little = {"name": "bytes", "configuration": {"endian": "little"}}
-        text = {"name": "vlen-utf8", "configuration": {}}
-        codecs: list[Any] = [text if self.dtype == _TEXT else little, {"name": "crc32c"}]
-        if self.pages_an_object > 1:
-            inner = {"chunk_shape": [self.page_rows, *rest], "codecs": codecs}
-            inner |= {"index_codecs": codecs, "index_location": "end"}  # type: ignore[dict-item]
-            codecs = [{"name": "sharding_indexed", "configuration": inner}]
-        fill_values = {"f": "NaN", "i": -1, "u": 0, "b": False, "s": ""}
-        grid = {"chunk_shape": [self.object_rows, *rest]}
-        return to_json(
-            {
-                "zarr_format": 3,
-                "node_type": "array",
-                "shape": self.shape,
-                "data_type": self.dtype,
-                "chunk_grid": {"name": "regular", "configuration": grid},
-                "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
-                "fill_value": fill_values[self.dtype[0]],
-                "codecs": codecs,
-                "attributes": {},
-                "dimension_names": ["row", "column", "depth"][: len(self.shape)],
-            }
-        )
-
-    def objects(self, values: NDArray[Any], start: int = 0) -> Iterator[tuple[str, bytes]]:
-        """The key and bytes of the objects for rows ``start`` onwards.
-
-        The rows must fill whole objects, so that none has two writers.
-        """
-        stop, step = start + len(values), self.object_rows
-        if start % step or (stop % step and stop != self.shape[0]):
-            raise ValueError(f"rows {start}:{stop} do not fill chunks of {step}")
-        for first in range(0, len(values), step):
-            yield self.key((start + first) // step), self._object(values[first : first + step])
-
-    def _object(self, values: NDArray[Any]) -> bytes:
-        starts = range(0, len(values), self.page_rows)
-        pages = [_with_crc(self._page(values[i : i + self.page_rows])) for i in starts]
-        if self.pages_an_object > 1:
-            index = np.full((self.pages_an_object, 2), -1, "<i8")  # -1 marks an absent page.
-            index[: len(pages), 0] = np.arange(len(pages)) * len(pages[0])
-            index[: len(pages), 1] = len(pages[0])
-            pages.append(_with_crc(index.tobytes()))
-        return b"".join(pages)
-
-    def _page(self, values: NDArray[Any]) -> bytes:
-        if missing := self.page_rows - len(values):
-            values = np.concatenate([values, np.zeros((missing, *values.shape[1:]), values.dtype)])
-        if self.dtype == _TEXT:
-            from numcodecs import VLenUTF8
-
-            return bytes(VLenUTF8().encode(values.astype(object).ravel()))
-        return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
-
-
-def _with_crc(content: bytes) -> bytes:
-    return content + google_crc32c.value(content).to_bytes(CRC_BYTES, "little")
-
-
-def without_crc(artifact: Artifact, path: str, page: bytes) -> bytes:
-    """The content of a page that was read by its range, unless it is damaged."""
-    content = page[:-CRC_BYTES]
-    if google_crc32c.value(content) != int.from_bytes(page[-CRC_BYTES:], "little"):
-        raise artifact.damage(path, "fails its checksum")
-    return content
-
-
-def encode(values: NDArray[Any], *, start: int, total: int, chunk_rows: int) -> dict[str, bytes]:
-    """Whole chunks of an array with ``total`` rows. The metadata comes with the first row."""
-    layout = Layout.in_chunks(values, total, chunk_rows)
-    return dict(layout.objects(values, start)) | ({} if start else {METADATA: layout.metadata()})
-
-
-def is_time_to_read_all(artifact: Artifact, requests: int, size: int) -> bool:
-    """Once an array's requests have cost as much as its ``size``, more are likely to come."""
-    return not artifact.objects.is_local and requests * REQUEST_BYTES >= size
 
 
 class StoredArray:
-    """An array that fetches only the pages it is asked for, and keeps them."""
+    """An array that fetches only the pages it is asked for. The others take no memory."""
 
-    def __init__(self, artifact: Artifact, name: str, layout: Layout) -> None:
+    def __init__(self, folder: CheckedFolder, name: str, layout: Layout) -> None:
         self.shape = tuple(layout.shape)
-        self.dtype = np.dtype(object if layout.dtype == _TEXT else layout.dtype)
-        self._artifact, self._name, self._layout = artifact, name, layout
-        self._page_shape = (layout.page_rows, *self.shape[1:])
-        self._page_bytes = math.prod(self._page_shape) * self.dtype.itemsize + CRC_BYTES
+        self.dtype = np.dtype(object if layout.dtype == TEXT else layout.dtype)
+        self._folder, self._name, self._layout = folder, name, layout
         self._missing = np.ones(math.ceil(len(self) / layout.page_rows), bool)
-        self._kept: NDArray[Any] | None = None
+        self._kept = self._room_for(len(self._missing))
+        self._rows = self._kept[: len(self)]
+        self._index: NDArray[np.int64] | None = None
         self._requests = 0
         self._lock = threading.Lock()
 
@@ -177,89 +51,138 @@ class StoredArray:
         """A fresh copy of consecutive rows. Their pages are not kept."""
         stop, size = len(self) if stop is None else min(stop, len(self)), self._layout.page_rows
         pages = np.arange(start // size, math.ceil(stop / size) if stop > start else 0)
-        room = np.empty((len(pages), *self._page_shape), self.dtype)
+        room = self._room_for(len(pages))
         self._fetch(pages, room, start // size)
-        return self._as_rows(room)[start % size :][: max(stop - start, 0)]
+        return room[start % size :][: max(stop - start, 0)]
 
     def take(self, rows: ArrayLike) -> NDArray[Any]:
-        """The given rows, in the given order."""
-        rows = np.asarray(rows, np.int64)
-        return self._with_pages(rows // self._layout.page_rows)[rows]
+        """The given rows, in the given order and shape. Their pages are kept."""
+        if not isinstance(rows, np.ndarray) or rows.dtype.kind != "i":
+            rows = np.asarray(rows, np.int64)
+        pages = rows // self._layout.page_rows
+        if (missing := self._missing[pages]).any():
+            self._load(np.unique(pages[missing]))
+        return self._rows[rows]
+
+    def run(self, start: int, stop: int) -> NDArray[Any]:
+        """Consecutive rows, whose pages are kept. The caller must not change them."""
+        first, end = start // self._layout.page_rows, (stop - 1) // self._layout.page_rows + 1
+        if stop > start and (missing := self._missing[first:end]).any():
+            self._load(first + np.flatnonzero(missing))
+        return self._rows[start:stop]
 
     def runs(self, starts: Sequence[int], stops: Sequence[int]) -> NDArray[Any]:
         """Several runs of consecutive rows, joined end to end."""
         size, bounds = self._layout.page_rows, np.array([starts, stops], np.int64)
         first, end = bounds[:, bounds[0] < bounds[1]]
-        pages = len(self._missing) + 1
-        opened = np.bincount(first // size, minlength=pages)
-        closed = np.bincount((end - 1) // size + 1, minlength=pages)
-        kept = self._with_pages(np.flatnonzero(np.cumsum(opened - closed)))
-        return np.concatenate([kept[:0], *(kept[a:b] for a, b in zip(starts, stops, strict=True))])
+        opened = np.bincount(first // size, minlength=len(self._missing) + 1)
+        closed = np.bincount((end - 1) // size + 1, minlength=len(self._missing) + 1)
+        self._load(np.flatnonzero(np.cumsum(opened - closed)))
+        rows = self._rows
+        return np.concatenate([rows[:0], *(rows[a:b] for a, b in zip(starts, stops, strict=True))])
 
-    def _with_pages(self, pages: NDArray[np.integer]) -> NDArray[Any]:
-        """All the rows, of which those in ``pages`` are there. The others take no memory."""
+    def _room_for(self, pages: int) -> NDArray[Any]:
+        return np.empty((pages * self._layout.page_rows, *self.shape[1:]), self.dtype)
+
+    def _load(self, pages: NDArray[np.integer]) -> None:
+        """Fetch and keep those of the ascending ``pages`` that are missing."""
         with self._lock:
-            if self._kept is None:
-                self._kept = np.empty((len(self._missing), *self._page_shape), self.dtype)
-            if len(wanted := pages[self._missing[pages]]):
-                if is_time_to_read_all(self._artifact, self._requests, self._kept.nbytes):
-                    wanted = np.flatnonzero(self._missing)
-                for first, end in self._fetch(np.unique(wanted), self._kept, 0):
-                    self._missing[first:end] = False
-                    self._requests += 1
-        return self._as_rows(self._kept)[: len(self)]
-
-    def _as_rows(self, pages: NDArray[Any]) -> NDArray[Any]:
-        return pages.reshape(len(pages) * self._layout.page_rows, *self.shape[1:])
+            if not len(pages := pages[self._missing[pages]]):
+                return
+            # Once the requests have cost as much as the whole array, more are likely to come.
+            if not self._folder.objects.is_local and self._requests * REQUEST_BYTES >= self._size:
+                pages = np.flatnonzero(self._missing)
+            for first, end in self._fetch(pages, self._kept, 0):
+                self._missing[first:end] = False
+                self._requests += 1
 
     def _fetch(
-        self, pages: NDArray[np.integer], room: NDArray[Any], offset: int
+        self, pages: NDArray[np.integer], room: NDArray[Any], first_in_room: int
     ) -> list[tuple[int, int]]:
         """Put the ascending ``pages`` in ``room``. Returns the runs of pages that were read."""
         if not len(pages):
             return []
-        objects = self._artifact.objects
-        gaps = (np.diff(pages) - 1) * self._page_bytes
-        far = gaps > (GAP_ON_DISK if objects.is_local else GAP_REMOTE)
-        widest = np.argsort(-gaps, kind="stable")[: FEW_REQUESTS - 1]
-        far[widest] |= gaps[widest] > GAP_FOR_A_FEW
-        cuts = np.flatnonzero(far | (np.diff(pages // self._layout.pages_an_object) > 0))
+        objects, layout = self._folder.objects, self._layout
+        gaps = (np.diff(pages) - 1) * (self._size // len(self._missing))
+        is_cut = gaps > (GAP_ON_DISK if objects.is_local else GAP_REMOTE)
+        free = FREE_COMPRESSED_REQUESTS if layout.compression else FREE_REQUESTS
+        widest = np.argsort(-gaps, kind="stable")[: free - 1]
+        is_cut[widest] |= gaps[widest] > GAP_FOR_A_FREE_REQUEST
+        cuts = np.flatnonzero(is_cut | (np.diff(pages // layout.pages_per_object) > 0))
         firsts, lasts = pages[np.append(0, cuts + 1)], pages[np.append(cuts, -1)]
         runs = list(zip(firsts.tolist(), (lasts + 1).tolist(), strict=True))
+        if len(runs) > 1 and layout.compression:
+            self._page_spans(0, 0)  # Or each thread would fetch the index.
+        by_page = room.reshape(len(room) // layout.page_rows, layout.page_rows, *self.shape[1:])
 
         def fetch(run: tuple[int, int]) -> None:
-            room[run[0] - offset : run[1] - offset] = self._pages(*run)
+            self._read_pages(*run, by_page[run[0] - first_in_room : run[1] - first_in_room])
 
         objects.each(fetch, runs)
         return runs
 
-    def _pages(self, first: int, end: int) -> NDArray[Any]:
-        """Consecutive pages of one object."""
-        each, size, count = self._layout.pages_an_object, self._page_bytes, end - first
-        path = f"{self._name}/{self._layout.key(first // each)}"
-        if first % each == 0 and (count == each or end == len(self._missing)):
-            data = self._artifact.whole(path)
-        else:
-            data = self._artifact.byte_range(
-                path, first % each * size, (first % each + count) * size
-            )
-            for start in range(0, len(data), size):
-                without_crc(self._artifact, path, data[start : start + size])
-        if self._layout.dtype == _TEXT:
+    def _read_pages(self, first: int, end: int, room: NDArray[Any]) -> None:
+        """Put consecutive pages of one object in ``room``."""
+        layout, per_object = self._layout, self._layout.pages_per_object
+        path, stored = self._path(first // per_object), self.dtype.newbyteorder("<")
+        is_whole = first % per_object == 0 and (end % per_object == 0 or end == len(self._missing))
+        if layout.dtype == TEXT:
             from numcodecs import VLenUTF8
 
-            return VLenUTF8().decode(memoryview(data)[:-CRC_BYTES]).reshape(1, *self._page_shape)
-        content = np.frombuffer(data, np.uint8, count * size).reshape(count, size)[:, :-CRC_BYTES]
-        return content.view(self.dtype.newbyteorder("<")).reshape(count, *self._page_shape)
+            texts = VLenUTF8().decode(memoryview(self._folder.whole(path))[:-CRC_BYTES])
+            room[:] = texts.reshape(room.shape)
+        elif layout.compression:
+            from numcodecs import blosc
+
+            data = self._folder.whole(path) if is_whole else None
+            spans = self._page_spans(first, end, data)
+            start = 0 if data else int(spans.min())
+            data = data or self._folder.byte_range(path, start, int(spans.max()))
+            for page, (a, b) in zip(room, (spans - start).tolist(), strict=True):
+                content = blosc.decompress(self._without_crc(path, data[a:b]))
+                page[:] = np.frombuffer(content, stored).reshape(page.shape)
+        else:
+            size = room[0].nbytes + CRC_BYTES
+            start, length = first % per_object * size, len(room) * size
+            if is_whole:
+                data = self._folder.whole(path)
+            else:
+                data = self._folder.byte_range(path, start, start + length)
+                for offset in range(0, length, size):
+                    self._without_crc(path, data[offset : offset + size])
+            pages = np.frombuffer(data, np.uint8, length).reshape(len(room), size)
+            room[:] = pages[:, :-CRC_BYTES].view(stored).reshape(room.shape)
+
+    def _page_spans(self, first: int, end: int, whole: bytes | None = None) -> NDArray[np.int64]:
+        """For each of these compressed pages, its first byte and the one after its last."""
+        if self._index is None:
+            path, start = self._path(0), self._size - 16 * len(self._missing) - CRC_BYTES
+            data = whole[start:] if whole else self._folder.byte_range(path, start, self._size)
+            index = np.frombuffer(self._without_crc(path, data), "<i8")
+            self._index = index.reshape(-1, 2).cumsum(axis=1)
+        return self._index[first:end]
+
+    @property
+    def _size(self) -> int:
+        """The bytes that are stored. A compressed array is always one object."""
+        is_compressed = self._layout.compression
+        return self._folder.listed[self._path(0)][0] if is_compressed else self._kept.nbytes
+
+    def _path(self, number: int) -> str:
+        return f"{self._name}/{self._layout.key(number)}"
+
+    def _without_crc(self, path: str, page: bytes) -> bytes:
+        content = page[:-CRC_BYTES]
+        if google_crc32c.value(content) != int.from_bytes(page[-CRC_BYTES:], "little"):
+            raise self._folder.damage(path, "fails its checksum")
+        return content
 
 
 class StoredSparse:
     """A matrix in compressed sparse rows, read a few rows at a time."""
 
-    def __init__(self, artifact: Artifact, name: str) -> None:
-        self._indptr, self._indices, self._data = (
-            artifact.array(f"{name}/{part}") for part in ("indptr", "indices", "data")
-        )
+    def __init__(self, indptr: StoredArray, indices: StoredArray, data: StoredArray) -> None:
+        self._indptr, self._indices, self._data = indptr, indices, data
 
     def __len__(self) -> int:
         return len(self._indptr) - 1

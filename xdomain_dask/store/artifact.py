@@ -11,19 +11,21 @@ from typing import Any
 import pyarrow as pa
 
 from xdomain_dask.errors import DamagedStoreError, UnknownNameError, quoted
-from xdomain_dask.store.arrays import METADATA, Layout, StoredArray, StoredSparse
+from xdomain_dask.store.array_layout import METADATA, Layout
+from xdomain_dask.store.arrays import StoredArray, StoredSparse
+from xdomain_dask.store.cache import SharedCache
 from xdomain_dask.store.checksums import Json, checksum
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.store.recent import Recent
 from xdomain_dask.store.tables import GroupedTable, decode_table
 
 MANIFEST = "manifest.json"
 PLAN = "plan.json"
 # Remote objects that a worker has read or written, since its next task often wants the same.
 # Until a task turns it on, it keeps nothing.
-worker_cache = Recent(0)
 WORKER_CACHE_BYTES = 128 << 20
-_sent_whole = Recent(256 << 20)
+worker_cache = SharedCache(WORKER_CACHE_BYTES, enabled=False)
+# Objects from a server that ignores ranges, so that it sends each only once.
+_sent_whole = SharedCache(256 << 20)
 
 
 def fault_in(data: bytes | None, size: int | None, expected: str) -> str | None:
@@ -56,7 +58,7 @@ class Artifact:
 
     @classmethod
     def with_manifest(cls, objects: Objects, folder: str, data: bytes) -> Artifact:
-        """For one who has just read or written the manifest."""
+        """The artifact whose manifest is ``data``, which then need not be fetched again."""
         artifact = cls(objects, folder, checksum(data))
         vars(artifact)["manifest"] = json.loads(data)
         return artifact
@@ -89,18 +91,18 @@ class Artifact:
         return self.manifest["parts"][name]["info"]
 
     def array(self, name: str) -> StoredArray:
-        noted = self._notes.get(name)
+        noted = self._layouts.get(name)
         layout = Layout(*noted) if noted else Layout.parse(self.whole(f"{name}/{METADATA}"))
         return StoredArray(self, name, layout)
 
     def sparse(self, name: str) -> StoredSparse:
-        return StoredSparse(self, name)
+        return StoredSparse(*(self.array(f"{name}/{n}") for n in ("indptr", "indices", "data")))
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         return decode_table(self.whole(f"{name}.parquet"), columns)
 
     def grouped_table(self, name: str) -> GroupedTable:
-        return GroupedTable(self, path := f"{name}.parquet", self._notes.get(path))
+        return GroupedTable(self, path := f"{name}.parquet", self._layouts.get(path))
 
     def url(self, name: str) -> str:
         """Where other tools find an array."""
@@ -127,7 +129,7 @@ class Artifact:
             if fault_in(data, size, expected):
                 data = self.whole(path)
             assert data is not None
-            _sent_whole.put(key, data, size)
+            _sent_whole.put(key, data)
         return data[start:stop]
 
     def damage(self, path: str, fault: str) -> DamagedStoreError:
@@ -137,8 +139,8 @@ class Artifact:
         )
 
     @cached_property
-    def _notes(self) -> Json:
-        """Arrays' layouts and tables' row groups, which save a request each. Format 1 has none."""
+    def _layouts(self) -> Json:
+        """Arrays' layouts and tables' row groups, noted here to save a request each."""
         parts = self.manifest["parts"].values()
         return {name: note for part in parts for name, note in part.get("layouts", {}).items()}
 
@@ -153,4 +155,4 @@ class Artifact:
 
 def keep_for_next_task(objects: Objects, data_checksum: str, data: bytes) -> None:
     if not objects.is_local:
-        worker_cache.put((objects.url, data_checksum), data, len(data))
+        worker_cache.put((objects.url, data_checksum), data)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from xdomain_dask.errors import StoreError
-from xdomain_dask.store import arrays
+from xdomain_dask.store import array_layout
 from xdomain_dask.store.artifact import fault_in
 from xdomain_dask.store.checksums import Json, checksum, seal, to_json, unseal
 from xdomain_dask.store.objects import Objects
@@ -118,7 +118,7 @@ class Matches:
     @property
     def _marker(self) -> str:
         """The object that says all blocks are there."""
-        return arrays.METADATA if self.is_zarr else SUCCESS
+        return array_layout.METADATA if self.is_zarr else SUCCESS
 
     def _intact_receipt(self, start: int) -> Json | None:
         receipt = unseal(self.objects.get(f"{NOTES}/block-{start}.json"))
@@ -154,5 +154,5 @@ class Matches:
         return {
             f"{name}/{key}": data
             for name, values in columns.items()
-            for key, data in arrays.encode(values, start=start, **layout).items()
+            for key, data in array_layout.encode(values, start=start, **layout).items()
         }

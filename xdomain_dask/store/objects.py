@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
@@ -200,6 +200,18 @@ class Objects:
         ):
             return "Check the credentials, or pass the storage option anon=true if it is public."
         return None
+
+
+class CheckedFolder(Protocol):
+    """What the readers of arrays and tables need of an artifact."""
+
+    @property
+    def objects(self) -> Objects: ...
+    @property
+    def listed(self) -> dict[str, list[Any]]: ...
+    def whole(self, path: str) -> bytes: ...
+    def byte_range(self, path: str, start: int, stop: int) -> bytes: ...
+    def damage(self, path: str, fault: str) -> StoreError: ...
 
 
 def _put_file(_: AbstractFileSystem, path: str, data: bytes) -> None:

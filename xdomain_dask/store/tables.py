@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from xdomain_dask.store.cache import SharedCache
 from xdomain_dask.store.checksums import checksum
-from xdomain_dask.store.recent import Recent
+from xdomain_dask.store.objects import CheckedFolder
 
-if TYPE_CHECKING:
-    from xdomain_dask.store.artifact import Artifact
-
+# A row group is the least that is read, and smaller ones compress badly.
 GROUP_BYTES = 1 << 18
 _OPTIONS = {"compression": "zstd", "use_dictionary": False, "write_statistics": False}
-_decoded = Recent(128 << 20)
+_decoded = SharedCache(128 << 20)
 
 
 def encode_table(table: pa.Table, **options: Any) -> bytes:
@@ -51,10 +50,10 @@ def encode_groups(table: pa.Table, row_bytes: NDArray[np.integer]) -> tuple[byte
 class GroupedTable:
     """Fetches only the groups that hold the rows asked for. A plain table is one group."""
 
-    def __init__(self, artifact: Artifact, path: str, groups: list[list[Any]] | None) -> None:
-        self._artifact, self._path, self._groups = artifact, path, groups
-        self._size, whole = artifact.listed[path]
-        self._key = artifact.objects.url, whole
+    def __init__(self, folder: CheckedFolder, path: str, groups: list[list[Any]] | None) -> None:
+        self._folder, self._path, self._groups = folder, path, groups
+        self._size, whole = folder.listed[path]
+        self._key = folder.objects.url, whole
 
     def take(self, rows: NDArray[np.integer]) -> list[dict[str, Any]]:
         firsts = [first for first, _, _ in self._groups[:-1]] if self._groups else [0]
@@ -63,7 +62,7 @@ class GroupedTable:
         if missing := [number for number, table in tables.items() if table is None]:
             for number, table in zip(missing, self._read(missing), strict=True):
                 tables[number] = table
-                _decoded.put((*self._key, number), table, table.nbytes)
+                _decoded.put((*self._key, number), table)
         return [
             tables[number].slice(row - firsts[number], 1).to_pylist()[0]
             for number, row in zip(numbers, rows.tolist(), strict=True)
@@ -71,13 +70,13 @@ class GroupedTable:
 
     def _read(self, numbers: list[int]) -> list[pa.Table]:
         if self._groups is None:
-            return [decode_table(self._artifact.whole(self._path))]
+            return [decode_table(self._folder.whole(self._path))]
         if 2 * len(numbers) >= len(self._groups):
-            file = pq.ParquetFile(pa.BufferReader(self._artifact.whole(self._path)))
+            file = pq.ParquetFile(pa.BufferReader(self._folder.whole(self._path)))
         else:
             # The file with holes, which take no memory and which Parquet does not look at.
             content = np.empty(self._size, np.uint8)
-            pieces = self._artifact.objects.each(self._piece, [*numbers, len(self._groups) - 1])
+            pieces = self._folder.objects.each(self._piece, [*numbers, len(self._groups) - 1])
             for start, data in pieces:
                 content[start : start + len(data)] = np.frombuffer(data, np.uint8)
             file = pq.ParquetFile(pa.BufferReader(pa.py_buffer(content)))
@@ -89,9 +88,9 @@ class GroupedTable:
         is_footer = number == len(self._groups) - 1
         if (data := _decoded.get(expected) if is_footer else None) is None:
             stop = self._size if is_footer else self._groups[number + 1][1]
-            data = self._artifact.byte_range(self._path, start, stop)
+            data = self._folder.byte_range(self._path, start, stop)
             if checksum(data) != expected:
-                raise self._artifact.damage(self._path, "fails its checksum")
+                raise self._folder.damage(self._path, "fails its checksum")
         if is_footer:
-            _decoded.put(expected, data, len(data))
+            _decoded.put(expected, data)
         return start, data

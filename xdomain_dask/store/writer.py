@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from xdomain_dask.store.arrays import METADATA, Layout
+from xdomain_dask.store.array_layout import METADATA, Compression, Layout
 from xdomain_dask.store.artifact import MANIFEST, PLAN, Artifact, keep_for_next_task, objects_in
 from xdomain_dask.store.checksums import Json, checksum, seal, to_json, unseal
 from xdomain_dask.store.objects import Objects
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 RECEIPTS = "receipts"
-BYTES_AT_ONCE = 64 << 20
+BYTES_PER_BATCH = 64 << 20
 
 # From a folder and its listed objects to the paths of those that are missing or altered.
 Check = Callable[[str, dict[str, list[Any]]], Collection[str]]
@@ -49,9 +49,9 @@ class Part:
         data, self.layouts[f"{name}.parquet"] = encode_groups(table, row_bytes)
         self.put({f"{name}.parquet": data})
 
-    def array(self, name: str, values: NDArray[Any]) -> None:
-        """Write a whole Zarr array."""
-        self._array(name, values, Layout.of(values), 0)
+    def array(self, name: str, values: NDArray[Any], *, compression: Compression = None) -> None:
+        """Write a whole Zarr array. ``compression`` is for numbers only."""
+        self._array(name, values, Layout.of(values, compression), 0)
 
     def strings(self, name: str, values: Iterable[str]) -> None:
         """Write a Zarr array of text."""
@@ -68,7 +68,7 @@ class Part:
         batch = {} if start or self.is_scratch else {f"{name}/{METADATA}": layout.metadata()}
         for key, data in layout.objects(values, start):
             batch[f"{name}/{key}"] = data
-            if sum(map(len, batch.values())) > BYTES_AT_ONCE:  # Encoding copies.
+            if sum(map(len, batch.values())) > BYTES_PER_BATCH:  # Encoding copies.
                 self.put(batch)
                 batch = {}
         self.put(batch)
@@ -84,8 +84,8 @@ class Part:
             lambda path: self.objects.put(f"{self.folder}/{path}", contents[path]), list(contents)
         )
         for path, data in contents.items():
-            self.written[path] = [len(data), own := checksum(data)]
-            keep_for_next_task(self.objects, own, data)
+            self.written[path] = [len(data), digest := checksum(data)]
+            keep_for_next_task(self.objects, digest, data)
 
     def finish(self, info: Json) -> Json:
         """Write the receipt that says this part is whole."""

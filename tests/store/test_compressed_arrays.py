@@ -5,22 +5,25 @@ import zarr
 from xdomain_dask.errors import DamagedStoreError
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.store.paged import PagedArray, encode_paged
 from xdomain_dask.store.writer import ArtifactWriter, Part
 
 VALUES = np.random.default_rng(0).integers(1 << 20, size=300_001, dtype=np.int32)
 
 
-def stored(folder, values=VALUES, **options):
+def stored(folder, values=VALUES, compression="shuffle"):
     part = Part(Objects.at(folder), "kind", "part")
-    part.put(encode_paged("text", values, **options))
+    part.array("text", values, compression=compression)
     return Artifact(part.objects, "kind", "", {"part": {"objects": part.written}})
 
 
-@pytest.mark.parametrize("values", [VALUES, VALUES[:1], np.zeros(70_000, np.uint8), VALUES[:0]])
-@pytest.mark.parametrize("is_text", [False, True])
-def test_pages_hold_what_zarr_reads(values, is_text, tmp_path):
-    array = PagedArray(stored(tmp_path, values, is_text=is_text), "text")
+@pytest.mark.parametrize(
+    "values",
+    [VALUES, VALUES[:1], np.zeros(70_000, np.uint8), VALUES[:0], VALUES[1:].reshape(-1, 3)],
+)
+@pytest.mark.parametrize("compression", ["shuffle", "noshuffle"])
+def test_pages_hold_what_zarr_reads(values, compression, tmp_path):
+    array = stored(tmp_path, values, compression).array("text")
+    np.testing.assert_array_equal(array.read(), values)
     np.testing.assert_array_equal(zarr.open_array(tmp_path / "kind/text", mode="r")[:], values)
     places = np.random.default_rng(1).permutation(len(values))[:9]
     np.testing.assert_array_equal(array.take(places), values[places])
@@ -32,7 +35,7 @@ def test_a_few_values_cost_a_few_pages(tmp_path, monkeypatch):
     monkeypatch.setattr(
         Objects, "get_range", lambda *args: sizes.append(args[3] - args[2]) or get_range(*args)
     )
-    array = PagedArray(artifact, "text")
+    array = artifact.array("text")
     for _ in range(2):
         array.take(np.array([5, 6, 299_000]))
     assert len(sizes) == 3
@@ -51,18 +54,19 @@ def test_damage_is_noticed(harm, message, tmp_path):
     artifact, shard = stored(tmp_path), tmp_path / "kind/text/c.0"
     shard.write_bytes(harm(shard.read_bytes()))
     with pytest.raises(DamagedStoreError, match=message):
-        PagedArray(artifact, "text").run(0, 10)
+        artifact.array("text").run(0, 10)
 
 
-@pytest.mark.parametrize("is_packed", [False, True])
-def test_many_small_reads_of_a_remote_array_end_in_one_large_one(is_packed, tmp_path, monkeypatch):
+@pytest.mark.parametrize("compression", [None, "shuffle"])
+def test_many_small_reads_of_a_remote_array_end_in_one_large_one(
+    compression, tmp_path, monkeypatch
+):
     writer = ArtifactWriter(Objects.at(f"memory://{tmp_path.name}"), "terms", {})
     part = writer.part("only")
-    part.put(encode_paged("packed", VALUES))
-    part.array("plain", VALUES)
+    part.array("values", VALUES, compression=compression)
     writer.add(part.finish({}))
     artifact, requests, get_range = writer.finish({}), [], Objects.get_range
-    array = PagedArray(artifact, "packed") if is_packed else artifact.array("plain")
+    array = artifact.array("values")
     monkeypatch.setattr(Objects, "get_range", lambda *a: requests.append(a) or get_range(*a))
     places = np.arange(0, len(VALUES), 10_000)
     assert [array.take(np.array([place]))[0] for place in places] == VALUES[places].tolist()
