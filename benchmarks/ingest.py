@@ -3,7 +3,7 @@
     python -m benchmarks.ingest [--articles N]
 
 Times are one process's CPU seconds, the best of three interleaved rounds, as ratios to clean
-JSON Lines with the first version of the tokenizer, which removes no debris.
+JSON Lines.
 """
 
 import tempfile
@@ -16,8 +16,8 @@ import pandas as pd
 from benchmarks.harness import machine, parser_for, print_table
 from xdomain_dask.inputs import InputSettings, find_files, plan_units, read_unit
 from xdomain_dask.text.encoding import encode
-from xdomain_dask.text.spelling import FORMS
-from xdomain_dask.text.tokens import VERSION, Tokenizer
+from xdomain_dask.text.spelling import forms_in
+from xdomain_dask.text.tokens import Tokenizer
 
 
 def paragraphs(text):
@@ -33,10 +33,10 @@ def write_files(frame, folder):
     (folder / "tei.xml").write_text(f"<TEI><text><group>{texts}</group></text></TEI>", "utf-8")
 
 
-def ingest(path, version):
+def ingest(path):
     """CPU seconds and tokens."""
-    FORMS[version].cache_clear()
-    settings, tokenizer = InputSettings(), Tokenizer(version=version)
+    forms_in.cache_clear()
+    settings, tokenizer = InputSettings(), Tokenizer()
     started, tokens = time.process_time(), 0
     for unit in plan_units(find_files([str(path)]).files, settings, block_bytes=1 << 40):
         for batch in read_unit(unit, settings, by=None, need_date=False):
@@ -54,15 +54,12 @@ def main():
     frame["text"] = frame["text"].str.replace(r"[\x00-\x08\x0b-\x1f]", " ", regex=True)
     with tempfile.TemporaryDirectory() as name:
         write_files(frame, folder := Path(name))
-        jobs = [
-            (folder / "clean.jsonl", 1),
-            *((path, VERSION) for path in sorted(folder.iterdir())),
-        ]
-        rounds = [[ingest(*job) for job in jobs] for _ in range(3)]
+        paths = sorted(folder.iterdir())
+        rounds = [[ingest(path) for path in paths] for _ in range(3)]
     best = [min(results) for results in zip(*rounds, strict=True)]
     rows = [
-        {"File": path.name, "Tokenizer": version, "Tokens": tokens, "Ratio": took / best[0][0]}
-        for (path, version), (took, tokens) in zip(jobs, best, strict=True)
+        {"File": path.name, "Tokens": tokens, "Ratio": took / best[0][0]}
+        for path, (took, tokens) in zip(paths, best, strict=True)
     ]
     print_table(f"Reading and tokenizing; {machine()}", rows)
 

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xdomain_dask.errors import InputError
-from xdomain_dask.text.blocks import Case, TermBlock
+from xdomain_dask.text.blocks import TermBlock
+from xdomain_dask.text.codes import Case, after_break, case_of, number_of
 from xdomain_dask.text.encoding import encode
 from xdomain_dask.text.lexicon import build_lexicon, sum_counts
 from xdomain_dask.text.tokens import BREAK, LINE_HYPHEN, Tokenizer, word_of
@@ -25,9 +26,7 @@ AWKWARD = st.lists(
     ),
     max_size=20,
 ).map("".join)
-TOKENIZERS = st.builds(
-    Tokenizer.of, st.sampled_from(["standard", "standard", "whitespace"]), st.sampled_from([1, 2])
-)
+TOKENIZERS = st.sampled_from(["standard", "standard", "whitespace"]).map(Tokenizer.of)
 
 
 def words(text, tokenizer=None):
@@ -90,14 +89,6 @@ def test_cleaning_keeps_real_words(text, expected):
     assert words(text) == expected.split()
 
 
-def test_version_1_cleans_nothing():
-    old = Tokenizer.recorded({"tokenizer": "standard"})
-    assert words("<b>l'État</b> har¬\nbour İş a@b.org", old) == [
-        *("b", "l'état", "b", "har", "bour", "i\u0307ş", "a", "b", "org")
-    ]
-    assert (old.identity, Tokenizer().identity) == ("standard", "standard 2")
-
-
 def test_a_capital_i_is_dotless_where_the_text_shows_it():
     encoded, _ = encode(["KADIN kadın Irak IBM ibm İzmir SINIR sınır sinir"], Tokenizer())
     table, _ = build_lexicon(encoded.count_forms())
@@ -139,7 +130,8 @@ def test_the_corpus_and_queries_are_tokenized_alike(texts, tokenizer):
         expected = [
             (form, before == BREAK) for before, form in pairwise(one_by_one) if form != BREAK
         ]
-        assert [(forms[c >> 1], bool(c & 1)) for c in encoded.codes[start:stop]] == expected
+        codes = encoded.codes[start:stop]
+        assert [(forms[number_of(code)], after_break(code)) for code in codes] == expected
 
 
 @seeded
@@ -156,7 +148,7 @@ def test_the_lexicon_agrees_with_a_loop_over_the_forms(uses):
         folded[form.casefold()] += count
     for form, code in zip(*forms.to_pydict().values(), strict=True):
         word = word_of(form, folded.__getitem__)
-        assert (table["word"][code >> 3].as_py(), code >> 1 & 3) == (word, Case.of(form))
+        assert (table["word"][number_of(code)].as_py(), case_of(code)) == (word, Case.of(form))
         expected[word] += uses[form]
     assert dict(zip(table["word"].to_pylist(), table["count"].to_pylist(), strict=True)) == expected
 

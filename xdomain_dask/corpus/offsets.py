@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.store.kinds.positions import FLAG_BITS
+from xdomain_dask.text.codes import number_of
 from xdomain_dask.text.tokens import BREAK, POSSESSIVE
 
 Span = tuple[int, int]
@@ -22,7 +22,7 @@ class LocatedArticle:
     def __init__(self, domain: Domain, position: int, text: str) -> None:
         self.text = text
         self._domain = domain
-        self._numbers = domain.positions.article_codes(position) >> FLAG_BITS
+        self._numbers = number_of(domain.positions.article_codes(position))
         self._first_place = int(domain.positions.starts[position])
 
     def spans(self, firsts: list[int], lasts: list[int]) -> list[Span]:

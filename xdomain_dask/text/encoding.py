@@ -11,6 +11,7 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
+from xdomain_dask.text.codes import after_break, number_of, pack, with_breaks, with_numbers
 from xdomain_dask.text.tokens import BREAK, Tokenizer
 
 
@@ -23,7 +24,7 @@ class Encoded:
     forms : Arrow strings
         The distinct forms.
     codes : (tokens,) int32
-        Twice the index into ``forms``, plus 1 where a text starts or punctuation came before.
+        Each token's code, numbered by its index in ``forms``. The case is left to the form.
     offsets : (texts + 1,)
         Where each text's tokens start.
     """
@@ -38,15 +39,16 @@ class Encoded:
             return self
         lengths = np.diff(self.offsets)[texts]
         codes = self.codes[concatenated_ranges(self.offsets[texts], lengths)]
-        used = np.bincount(codes >> 1, minlength=len(self.forms)) > 0
-        renumbered = (2 * np.cumsum(used) - 2).astype(np.int32)
-        codes = renumbered[codes >> 1] | (codes & 1)
+        used = np.bincount(number_of(codes), minlength=len(self.forms)) > 0
+        codes = with_numbers(codes, (np.cumsum(used, dtype=np.int32) - 1)[number_of(codes)])
         return Encoded(self.forms.filter(used), codes, offsets_of(lengths))
 
     def count_forms(self) -> pa.Table:
         """Each form's count, and its count inside a clause, where a capital means something."""
-        counts = np.bincount(self.codes, minlength=2 * len(self.forms)).reshape(-1, 2)
-        return pa.table({"form": self.forms, "count": counts.sum(axis=1), "inside": counts[:, 0]})
+        numbers = number_of(self.codes)
+        counts = np.bincount(numbers, minlength=len(self.forms))
+        initial = np.bincount(numbers[after_break(self.codes)], minlength=len(self.forms))
+        return pa.table({"form": self.forms, "count": counts, "inside": counts - initial})
 
 
 def offsets_of(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
@@ -90,9 +92,9 @@ def encode(texts: Sequence[str], tokenizer: Tokenizer) -> tuple[Encoded, NDArray
     ]
 
     offsets = starts[chunks.offsets.to_numpy()]
-    after_break = np.concatenate([offsets, starts[1:][ends_in_break[which]]])
-    codes[after_break[after_break < len(codes)]] |= 1
-    return Encoded(forms, codes, offsets), hashes
+    breaks = np.zeros(len(codes) + 1, bool)
+    breaks[offsets] = breaks[starts[1:][ends_in_break[which]]] = True
+    return Encoded(forms, with_breaks(codes, breaks[:-1]), offsets), hashes
 
 
 def _examine(
@@ -108,5 +110,5 @@ def _examine(
     follows_break = np.concatenate([[False], is_break])
     ends_in_break = follows_break[bounds[1:]] & (np.diff(bounds) > 0)
     follows_break[bounds] = False
-    codes = (2 * ids + follows_break[:-1])[~is_break].astype(np.int32)
+    codes = pack(ids, breaks=follows_break[:-1])[~is_break].astype(np.int32)
     return marked.dictionary[1:], codes, np.diff(offsets_of(~is_break)[bounds]), ends_in_break

@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from xdomain_dask.text.codes import Case, pack
-from xdomain_dask.text.tokens import DOTTED_I, LINE_HYPHEN, VERSION, dotless, word_of
+from xdomain_dask.text.spelling import DOTTED_I
+from xdomain_dask.text.tokens import LINE_HYPHEN, dotless, word_of
 
+# Tables of counts are merged once they hold this many rows, about 60 MB.
 MERGE_EVERY_ROWS = 2_000_000
 
 
@@ -34,8 +36,8 @@ def sum_counts(tables: Iterable[pa.Table]) -> pa.Table:
     return merge(pending)
 
 
-def build_lexicon(form_counts: pa.Table, version: int = VERSION) -> tuple[pa.Table, pa.Table]:
-    """Group the forms of a tokenizer of this ``version`` into words.
+def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """Group forms into words.
 
     Returns
     -------
@@ -48,8 +50,7 @@ def build_lexicon(form_counts: pa.Table, version: int = VERSION) -> tuple[pa.Tab
     forms = form_counts["form"].combine_chunks()
     counts, inside = form_counts["count"].to_numpy(), form_counts["inside"].to_numpy()
     broken = pc.match_substring(forms, LINE_HYPHEN).to_numpy(zero_copy_only=False)
-    folded = _words_of(forms, counts, broken)
-    grouped = (folded if version == 1 else _in_turkish(forms, folded)).dictionary_encode()
+    grouped = _in_turkish(forms, _words_of(forms, counts, broken)).dictionary_encode()
     group = grouped.indices.to_numpy()
 
     words = pa.table({"word": grouped.dictionary, "count": np.bincount(group, counts).astype(int)})

@@ -84,26 +84,16 @@ _SOFT_HYPHENS = _step("\u00ad\u2010\u2011", r"[\u00ad\u2010\u2011][ \t]*(?=[\r\n
 # These two marks mean nothing else after a letter, so they join even where line ends were lost.
 _SURE_MARKS = _step("¬\u00ad", r"[¬\u00ad](?<=[^\W\d_].)(?:\s++|(?<=¬))(?=[^\W\d_])", LINE_HYPHEN)
 _FRAKTUR_MARKS = _step("⸗=", r"[⸗=](?<=[^\W\d_].)(?=[ \t]*[\r\n])", "-")
+_LINE_HYPHENS = _step("-", rf"-(?<=[^\s-]-){_LINE_END}(?!(?:und|oder)\s)", LINE_HYPHEN)
 
 TAG_STEPS = (_ESCAPES, _ENTITIES, _TAGS)
-# By the tokenizer's version. A version's steps never change, since stored studies rely on them.
-STEPS: dict[int, tuple[Step, ...]] = {
-    1: (_SOFT_HYPHENS, _step("-", rf"-{_LINE_END}(?<!\s-\n)", LINE_HYPHEN)),
-    2: (
-        *TAG_STEPS,
-        _TAGGED_WORDS,
-        _SOFT_HYPHENS,
-        _FRAKTUR_MARKS,
-        _SURE_MARKS,
-        _step("-", rf"-(?<=[^\s-]-){_LINE_END}(?!(?:und|oder)\s)", LINE_HYPHEN),
-    ),
-}
+STEPS = (*TAG_STEPS, _TAGGED_WORDS, _SOFT_HYPHENS, _FRAKTUR_MARKS, _SURE_MARKS, _LINE_HYPHENS)
 
 
 def cleaned(text: str, steps: Sequence[Step]) -> str:
     """The text after all the steps.
 
-    >>> cleaned("<b>Tea</b> &amp; buns", STEPS[2])
+    >>> cleaned("<b>Tea</b> &amp; buns", STEPS)
     'Tea & buns'
     """
     for step in steps:
@@ -115,7 +105,7 @@ def cleaned(text: str, steps: Sequence[Step]) -> str:
 def traced(text: str, steps: Sequence[Step]) -> tuple[str, Callable[[int, int], tuple[int, int]]]:
     """The cleaned text, and the function from bounds in it to bounds in ``text``.
 
-    >>> text, origin = traced("A <b>caf&eacute;</b>", STEPS[2])
+    >>> text, origin = traced("A <b>caf&eacute;</b>", STEPS)
     >>> text, origin(2, 6)
     ('A café', (5, 16))
     """

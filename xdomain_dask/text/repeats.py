@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from xdomain_dask.text.tokens import Tokenizer
 
-FEWEST_ARTICLES = 3
-_SHORT_LINE = 40
+# Two articles may share a line by quoting each other.
+FEWEST_REPEATS = 3
+# In text wrapped to a page, only the last line of a paragraph has fewer characters.
+SHORT_LINE = 40
 _EDGES = " \t\xa0¶.,-*"
 # One word alone is a speaker's name or a paragraph's end. Some scripts are written without spaces.
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}\W++[^\W\d_]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
@@ -30,7 +32,7 @@ def _keys(text: str) -> list[str]:
     lines = text.encode().translate(None, b"0123456789").decode().lower().split("\n")
     return [
         ""
-        if len(line) < _SHORT_LINE < len(above) and _ends_sentence(above, line)
+        if len(line) < SHORT_LINE < len(above) and _ends_sentence(above, line)
         else line.strip(_EDGES)
         for above, line in pairwise(["", *lines])
     ]
@@ -52,15 +54,15 @@ def repeated_lines(texts: Sequence[str], tokenizer: Tokenizer, share: float) -> 
     counts: Counter[str] = Counter()
     for text in distinct:
         counts.update(set(_keys(text)))
-    least = max(FEWEST_ARTICLES, share * len(distinct))
+    least = max(FEWEST_REPEATS, share * len(distinct))
     wanted = {key for key, count in counts.items() if count >= least and _TWO_WORDS.search(key)}
-    found = []
+    repeated = []
     for text in distinct:
         for key, line in zip(_keys(text), text.split("\n"), strict=True) if wanted else ():
             if key in wanted:
                 wanted.remove(key)
-                found.append(RepeatedLine(key, line.strip(" \t¶"), counts[key]))
-    return sorted(found, key=lambda each: (-each.articles, each.key))
+                repeated.append(RepeatedLine(key, line.strip(" \t¶"), counts[key]))
+    return sorted(repeated, key=lambda line: (-line.articles, line.key))
 
 
 def token_ranges(text: str, keys: Collection[str], tokenizer: Tokenizer) -> Iterator[range]:

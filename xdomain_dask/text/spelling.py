@@ -1,11 +1,11 @@
-"""From a chunk of text with no white space in it to its forms, by the tokenizer's version."""
+"""From a chunk of text with no white space in it to its forms."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from itertools import takewhile
 from operator import eq
 from typing import Any
@@ -16,7 +16,7 @@ from xdomain_dask.text.markup import LINE_HYPHEN
 BREAK = ""
 # A token of its own, so that a name and its possessive share their evidence.
 POSSESSIVE = "'s"
-# The Turkish İ in two characters. Version 1 never spells it so, and there it keeps its dot.
+# The Turkish İ in two characters, so that its lower case is a plain i.
 DOTTED_I = "I\u0307"
 
 _SAME_CHARACTERS = {
@@ -43,21 +43,16 @@ _ELIDED = (
     "|(?:alc|ciasc|ness)?un|quest|quant|sant|senz|tutt|anch|mezz|buon|grand|com|cos|dov|ch|v"
 )
 _WORD = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
-_FORM = rf"""
-        (?:\p{{L}}\.){{2,}}(?!\p{{L}})                    # U.S.
-      | \d+(?:[.,]\d+)+[\p{{L}}\p{{N}}]*                  # 1,500.25
-      | {_WORD}(?:[-'&{LINE_HYPHEN}]{_WORD})*
-"""
-_MORE_FORMS = rf"""
+_TOKEN = rf"""(?P<form>
         (?=\p{{L}}++')(?i:(?:{_ELIDED})'(?=[aeiouyhàâäæéèêëìíîïòóôöœùúûü\d]))
       | \p{{Hebrew}}+"\p{{Hebrew}}(?!\p{{L}})             # an acronym
       | (?:[A-Za-z0-9-]{{1,63}}\.){{1,4}}(?:com|org|net|gov|edu|co(?=\.uk))(?:\.[a-z]{{2}})?\b
+      | (?:\p{{L}}\.){{2,}}(?!\p{{L}})                    # U.S.
+      | \d+(?:[.,]\d+)+[\p{{L}}\p{{N}}]*                  # 1,500.25
+      | {_WORD}(?:[-'&{LINE_HYPHEN}]{_WORD})*
+    ) | [^\p{{L}}\p{{N}}\s\x1c-\x1f_]+
 """
-_TOKEN = {
-    version: rf"(?P<form>{form}) | [^\p{{L}}\p{{N}}\s\x1c-\x1f_]+"
-    for version, form in {1: _FORM, 2: f"{_MORE_FORMS}|{_FORM}"}.items()
-}
-# Most chunks are such, and every version reads them alike.
+# Most chunks are one ASCII word in punctuation, which this finds sooner.
 _PLAIN = re.compile(r"""([("'\[]*)([A-Za-z0-9]++(?:-[A-Za-z0-9]++)*)([-,.;:?!)"'\]]*)""")
 _REST_OF_ADDRESS = r"""[^\s<>"\u2014\u3000-\u9fff\uff00-\uffef]*"""
 ADDRESS = re.compile(
@@ -105,29 +100,25 @@ def _respelt(chunk: str) -> str:
     return chunk
 
 
-_RESPELL: dict[int, Callable[[str], str]] = {1: normalise, 2: _respelt}
-
-
 @cache
-def _token_pattern(version: int) -> Any:
+def _token_pattern() -> Any:
     import regex  # Unlike re, it knows combining marks. Most queries do not need it.
 
-    return regex.compile(_TOKEN[version], regex.VERBOSE)
+    return regex.compile(_TOKEN, regex.VERBOSE)
 
 
-def _forms(version: int, chunk: str) -> tuple[str, ...]:
+@lru_cache(maxsize=1 << 19)
+def forms_in(chunk: str) -> tuple[str, ...]:
+    """The forms in a chunk, with :data:`BREAK` for punctuation."""
     if chunk.isascii():
         if chunk.isalnum():
             return (chunk,)
         if plain := _PLAIN.fullmatch(chunk):
             return (BREAK,) * bool(plain[1]) + (plain[2],) + (BREAK,) * bool(plain[3])
     forms: list[str] = []
-    for form in _token_pattern(version).findall(_RESPELL[version](chunk)):
+    for form in _token_pattern().findall(_respelt(chunk)):
         forms += (form[:-2], POSSESSIVE) if form[-2:] in ("'s", "'S") else (form,)
     return tuple(forms)
-
-
-FORMS = {version: lru_cache(maxsize=1 << 19)(partial(_forms, version)) for version in _TOKEN}
 
 
 def _common(one: str, other: str) -> int:
@@ -135,16 +126,16 @@ def _common(one: str, other: str) -> int:
     return sum(takewhile(bool, map(eq, one, other)))
 
 
-def located_forms(chunk: str, version: int) -> Iterator[tuple[str, int, int]]:
-    """``FORMS`` with their bounds. Those that were respelt share the bounds of all that was."""
+def located_forms(chunk: str) -> Iterator[tuple[str, int, int]]:
+    """The same forms with their bounds. Forms within a respelt stretch get all its bounds."""
     if chunk.isascii() and chunk.isalnum():
         yield chunk, 0, len(chunk)
         return
-    respelt = _RESPELL[version](chunk)
+    respelt = _respelt(chunk)
     shift = len(chunk) - len(respelt)
     same_until = _common(chunk, respelt) if shift else len(chunk)
     same_from = len(respelt) - _common(chunk[same_until:][::-1], respelt[same_until:][::-1])
-    for found in _token_pattern(version).finditer(respelt):
+    for found in _token_pattern().finditer(respelt):
         form, (start, stop) = found["form"] or BREAK, found.span()
         parts = [(form, start, stop)]
         if form[-2:] in ("'s", "'S"):

@@ -6,30 +6,21 @@ A *form* is a token as written (``Hawke``); its *word* is the form without case 
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from typing import Any
 
-from xdomain_dask.errors import InputError, SettingsError, StoreError, XDomainWarning, quoted
+from xdomain_dask.errors import InputError, SettingsError, quoted, warn
 from xdomain_dask.text import markup, spelling
 from xdomain_dask.text.markup import LINE_HYPHEN
 from xdomain_dask.text.spelling import BREAK, DOTTED_I, POSSESSIVE, normalise
 
-__all__ = [
-    "BREAK",
-    "DOTTED_I",
-    "LINE_HYPHEN",
-    "POSSESSIVE",
-    "Split",
-    "Tokenizer",
-    "normalise",
-    "word_of",
-]
+__all__ = ["BREAK", "LINE_HYPHEN", "POSSESSIVE", "Split", "Tokenizer", "normalise", "word_of"]
 
-# Raise it whenever some text would give other tokens, and keep the earlier versions as they are.
+# Raise it whenever some text would give other tokens, so that a build tokenizes its input again.
+RULES_VERSION = 3
 VERSION = 2
 
 # Arrow cuts a corpus at ASCII white space alone.
@@ -63,8 +54,7 @@ def dotless(form: str) -> str:
 
 
 def recorded_version(corpus_settings: Mapping[str, Any]) -> int:
-    """The version of a stored study's tokenizer. Studies of format 1 do not state theirs."""
-    return corpus_settings.get("tokenizer_version") or 1
+    return VERSION
 
 
 def _verbatim_forms(chunk: str) -> tuple[str, ...]:
@@ -109,21 +99,20 @@ class Tokenizer:
 
     name: str = "standard"
     split: Split | None = None
-    version: int = VERSION
 
     @classmethod
-    def of(cls, choice: str | Split, version: int | None = None) -> Tokenizer:
+    def of(cls, choice: str | Split, _: object = None) -> Tokenizer:
         """A built-in tokenizer by its name, or a user's function from a text to its tokens."""
         if callable(choice):
             named: Any = choice if hasattr(choice, "__qualname__") else type(choice)
             name = f"{getattr(named, '__module__', 'builtins')}:{named.__qualname__}"
-            return cls(name, choice, version or VERSION)
+            return cls(name, choice)
         if choice not in BUILT_IN:
             raise SettingsError(
                 f"There is no tokenizer {quoted(choice)}. Choose {', '.join(BUILT_IN)}, "
                 "or pass a function from a text to its tokens."
             )
-        return cls(choice, BUILT_IN[choice], version or VERSION)
+        return cls(choice, BUILT_IN[choice])
 
     @classmethod
     def recorded(
@@ -133,17 +122,14 @@ class Tokenizer:
 
         A study never makes us import the code that it names.
         """
-        name, version = corpus_settings["tokenizer"], recorded_version(corpus_settings)
-        if version > VERSION:
-            raise StoreError("The study was built with a newer tokenizer. Upgrade xdomain-dask.")
+        name = corpus_settings["tokenizer"]
         if passed is None:
-            return cls.of(name, version) if name in BUILT_IN else None
-        tokenizer = cls.of(passed, version)
+            return cls.of(name) if name in BUILT_IN else None
+        tokenizer = cls.of(passed)
         if tokenizer.name != name:
-            warnings.warn(
+            warn(
                 f"The study was built with the tokenizer {name}, and you passed {tokenizer.name}. "
                 "Unless they agree, queries will not match the corpus.",
-                XDomainWarning,
                 stacklevel=4,
             )
         return tokenizer
@@ -154,13 +140,12 @@ class Tokenizer:
 
     @property
     def identity(self) -> str:
-        """The name and the version, for plans and digests."""
-        return self.name if self.version == 1 else f"{self.name} {self.version}"
+        return self.name
 
     @property
     def forms_in(self) -> Callable[[str], tuple[str, ...]]:
         """The function from one chunk to its forms."""
-        return _verbatim_forms if self.split else spelling.FORMS[self.version]
+        return _verbatim_forms if self.split else spelling.forms_in
 
     def cleaned(self, text: str) -> str:
         """The text that is cut into chunks."""
@@ -188,7 +173,7 @@ class Tokenizer:
         if self.split is None:
             for found in _CHUNK.finditer(text):
                 at = found.start()
-                for form, start, stop in spelling.located_forms(found[0], self.version):
+                for form, start, stop in spelling.located_forms(found[0]):
                     yield form, *origin(at + start, at + stop)
             return
         position = 0
@@ -202,9 +187,8 @@ class Tokenizer:
     def _steps(self) -> tuple[markup.Step, ...]:
         """Text that the user has split, or splits with a function, is taken as it is."""
         if self.split is None:
-            return markup.STEPS[self.version]
-        is_cleaned = self.name == "japanese" and self.version > 1
-        return (*markup.TAG_STEPS, _ADDRESSES) if is_cleaned else ()
+            return markup.STEPS
+        return (*markup.TAG_STEPS, _ADDRESSES) if self.name == "japanese" else ()
 
     def _cut(self, text: str) -> list[str]:
         if self.split is None:

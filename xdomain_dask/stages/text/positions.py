@@ -14,9 +14,10 @@ from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds import fields, positions
 from xdomain_dask.store.kinds.catalog import Catalog
-from xdomain_dask.store.kinds.words import WordText, block_spans
+from xdomain_dask.store.kinds.words import MOST_BLOCKS_A_TASK, WordText, block_spans
 from xdomain_dask.store.writer import Part
 
+# The fields of this many articles fit in a task as Python objects.
 ARTICLES_A_TASK = 100_000
 
 
@@ -62,11 +63,11 @@ def _fields(catalog: Artifact, job: Job) -> Json:
 
 def _write_share(source: Artifact, start: int, part: Part) -> Json:
     catalog = Catalog(source)
-    own = np.arange(start, min(start + ARTICLES_A_TASK, len(catalog)))
-    others = chain.from_iterable(shard.fields(rows) for shard, rows in catalog.by_shard(own))
-    headings = catalog.headings.select(["id", "date", "title"]).take(own).to_pylist()
+    chosen = np.arange(start, min(start + ARTICLES_A_TASK, len(catalog)))
+    others = chain.from_iterable(shard.fields(rows) for shard, rows in catalog.by_shard(chosen))
+    headings = catalog.headings.select(["id", "date", "title"]).take(chosen).to_pylist()
     records = (other | heading for other, heading in zip(others, headings, strict=True))
-    return fields.write_share(part, zip(own.tolist(), records, strict=True))
+    return fields.write_share(part, zip(chosen.tolist(), records, strict=True))
 
 
 def _write_columns(catalog: Artifact, shares: Artifact, part: Part) -> Json:
@@ -82,7 +83,13 @@ STAGE = Stage(
     name="positions",
     makes=("positions", "fields"),
     needs=("catalog", "words"),
-    version=1,
+    version=2,
+    parameters={
+        "words_a_page": positions.WORDS_A_PAGE,
+        "segment_blocks": MOST_BLOCKS_A_TASK,
+        "most_fields": fields.MOST_FIELDS,
+        "longest_value": fields.LONGEST_VALUE,
+    },
     cost=_cost,
     run=run,
     part_of="words",

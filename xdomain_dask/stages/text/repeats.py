@@ -17,14 +17,16 @@ from xdomain_dask.store.kinds.catalog import Catalog
 from xdomain_dask.store.kinds.repeats import Repeats
 from xdomain_dask.store.kinds.words import WordText, block_spans
 from xdomain_dask.store.writer import Part
-from xdomain_dask.text.repeats import repeated_lines, token_ranges
+from xdomain_dask.text.repeats import FEWEST_REPEATS, SHORT_LINE, repeated_lines, token_ranges
 from xdomain_dask.text.tokens import Tokenizer
 
 # The sample is large enough that a line at the threshold is expected in this many of its articles.
 EXPECTED_IN_SAMPLE = 20
-MOST_SAMPLED = 20_000
+# These bound the one task that holds the sample to about 100 MB of text.
+MOST_SAMPLED_ARTICLES = 20_000
 MOST_SAMPLED_TOKENS = 10_000_000
-LINES_SHOWN = 10
+# `status` lists this many for each domain.
+REPEATED_LINES_SHOWN = 10
 
 
 def run(build: BuildContext, inputs: BuildInputs) -> None:
@@ -49,23 +51,23 @@ def _fill(
     write = partial(_write_ranges, words, catalog, job.writer.so_far(["lines"]), tokenizer)
     spans = block_spans(len(WordText(words)))
     done = job.run({f"ranges-{span.start}": partial(write, span) for span in spans})
-    return info | {"repeated_tokens": sum(each["tokens"] for each in done)}
+    return info | {"repeated_tokens": sum(part["tokens"] for part in done)}
 
 
 def _write_lines(source: Artifact, tokenizer: Tokenizer, share: float, part: Part) -> Json:
     catalog = Catalog(source)
     affordable = math.ceil(len(catalog) * MOST_SAMPLED_TOKENS / source.info["tokens"])
-    size = min(math.ceil(EXPECTED_IN_SAMPLE / (share or 1e-9)), MOST_SAMPLED, affordable)
+    size = min(math.ceil(EXPECTED_IN_SAMPLE / (share or 1e-9)), MOST_SAMPLED_ARTICLES, affordable)
     # A hash, since a random generator's draws may change with NumPy's version.
     step = max(len(catalog) / size, 1)
     starts = np.arange(0, len(catalog) - step + 1, step)
     within = [xxhash.xxh3_64_intdigest(str(n).encode()) % int(step) for n in range(len(starts))]
     texts = _texts(catalog, starts.astype(int) + within)
-    found = repeated_lines(texts, tokenizer, share)
-    Repeats.write_lines(part, found)
+    lines = repeated_lines(texts, tokenizer, share)
+    Repeats.write_lines(part, lines)
     shown = [
-        {"line": each.line[:200], "articles": round(each.articles * len(catalog) / len(texts))}
-        for each in found[:LINES_SHOWN]
+        {"line": line.line[:200], "articles": round(line.articles * len(catalog) / len(texts))}
+        for line in lines[:REPEATED_LINES_SHOWN]
     ]
     return {"repeated_lines": shown}
 
@@ -85,9 +87,9 @@ def _write_ranges(
         articles = _texts(catalog, np.arange(*text.bounds[number : number + 2]))
         # A user's tokenizer may count a line by itself otherwise than within its article.
         ranges = [
-            range(min(start + found.start, stop), min(start + found.stop, stop))
+            range(min(start + line.start, stop), min(start + line.stop, stop))
             for article, start, stop in zip(articles, offsets, offsets[1:], strict=False)
-            for found in token_ranges(article, keys, tokenizer)
+            for line in token_ranges(article, keys, tokenizer)
         ]
         Repeats.write_ranges(part, number, ranges)
         tokens += sum(map(len, ranges))
@@ -110,7 +112,14 @@ STAGE = Stage(
     makes=("repeats",),
     needs=("catalog", "words"),
     settings=("corpus",),
-    version=1,
+    version=2,
+    parameters={
+        "expected_in_sample": EXPECTED_IN_SAMPLE,
+        "most_sampled": [MOST_SAMPLED_ARTICLES, MOST_SAMPLED_TOKENS],
+        "lines_shown": REPEATED_LINES_SHOWN,
+        "fewest_articles": FEWEST_REPEATS,
+        "short_line": SHORT_LINE,
+    },
     cost=_cost,
     run=run,
     part_of="words",

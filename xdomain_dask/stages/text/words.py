@@ -16,11 +16,14 @@ from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.catalog import Catalog
-from xdomain_dask.store.kinds.words import WordText, block_bounds, block_spans
+from xdomain_dask.store.kinds.words import BLOCK_TOKENS, WordText, block_bounds, block_spans
 from xdomain_dask.store.writer import Part
+from xdomain_dask.text.codes import after_break, number_of, with_breaks
 from xdomain_dask.text.encoding import offsets_of
 from xdomain_dask.text.lexicon import build_lexicon, sum_counts
+from xdomain_dask.text.tokens import RULES_VERSION
 
+# One task adds up the counts of this many tokens in about a second.
 TOKENS_A_SUM = 1 << 24
 
 
@@ -28,12 +31,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     def make(domain: str) -> None:
         catalog = build.contents.get("catalog", domain)
         # The digest covers the text alone, so other files, ids or periods around it change nothing.
-        build.make(
-            "words",
-            domain,
-            {"text": catalog.info["digest"]},
-            partial(_fill, catalog, inputs.tokenizer.version),
-        )
+        build.make("words", domain, {"text": catalog.info["digest"]}, partial(_fill, catalog))
 
     build.runner.each(make, build.contents.snapshot.domains)
 
@@ -43,12 +41,12 @@ def count_sums(tokens: int) -> int:
     return math.ceil(tokens / TOKENS_A_SUM)
 
 
-def _fill(catalog: Artifact, version: int, job: Job) -> Json:
+def _fill(catalog: Artifact, job: Job) -> Json:
     shares = min(len(catalog.info["shards"]), count_sums(catalog.info["tokens"]))
     # The plan names only the text. An earlier attempt may have had it in other shards.
     names = [f"forms-{catalog.checksum}-{share}-of-{shares}" for share in range(shares)]
     summed = job.prepare({n: partial(_sum_forms, catalog, i, shares) for i, n in enumerate(names)})
-    info = job.one("lexicon", partial(_write_lexicon, catalog, summed, version))
+    info = job.one("lexicon", partial(_write_lexicon, catalog, summed))
     lexicon, bounds = job.writer.so_far(["lexicon"]), info["bounds"]
     job.run(
         {
@@ -73,9 +71,9 @@ def _form_counts(catalog: Catalog, share: int, shares: int) -> Iterator[pa.Table
             yield shard.tokens().select(places[places[:, 0] == number, 1]).count_forms()
 
 
-def _write_lexicon(source: Artifact, summed: Artifact, version: int, part: Part) -> Json:
+def _write_lexicon(source: Artifact, summed: Artifact, part: Part) -> Json:
     catalog = Catalog(source)
-    words, forms = build_lexicon(sum_counts(map(summed.table, summed.manifest["parts"])), version)
+    words, forms = build_lexicon(sum_counts(map(summed.table, summed.manifest["parts"])))
     WordText.write_lexicon(part, words, forms)
     tokens = catalog.headings["tokens"].to_numpy()
     return {"words": len(words), "tokens": int(tokens.sum()), "bounds": block_bounds(tokens)}
@@ -94,7 +92,7 @@ def _write_blocks(
     form_starts = offsets_of(np.array([len(piece.forms) for piece in pieces]))
     codes = np.concatenate(
         [
-            form_codes[start:][piece.codes >> 1] | piece.codes & 1
+            with_breaks(form_codes[start:][number_of(piece.codes)], after_break(piece.codes))
             for piece, start in zip(pieces, form_starts, strict=False)
         ]
     )
@@ -115,7 +113,8 @@ STAGE = Stage(
     name="words",
     makes=("words",),
     needs=("catalog",),
-    version=1,
+    version=2,
+    parameters={"tokenizer": RULES_VERSION, "block_tokens": BLOCK_TOKENS},
     cost=_cost,
     run=run,
 )

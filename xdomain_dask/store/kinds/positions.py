@@ -18,11 +18,11 @@ from numpy.typing import NDArray
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.paged import PagedArray, encode_paged
 from xdomain_dask.store.writer import Part
+from xdomain_dask.text.codes import number_of, pack, with_numbers
 
+# A word is looked up by reading one page of spellings, of about 2 kB.
 WORDS_A_PAGE = 256
-# A code, like a word block's, ends in two bits of letter case and one for punctuation before it.
 FLAG_BITS = 3
-FLAGS = (1 << FLAG_BITS) - 1
 
 
 def write_lexicon(part: Part, words: pa.ChunkedArray, article_tokens: NDArray[np.integer]) -> None:
@@ -43,15 +43,14 @@ def write_lexicon(part: Part, words: pa.ChunkedArray, article_tokens: NDArray[np
 def write_segment(part: Part, lexicon: Positions, number: int, codes: NDArray[np.int32]) -> None:
     """``codes`` are those of consecutive word blocks."""
     ids = lexicon.ids.run(0, len(lexicon.ids))
-    numbers = np.argsort(ids).astype(np.int32)[codes >> FLAG_BITS]
-    flags = codes & FLAGS
-    part.put(encode_paged(f"segment-{number}/text", numbers << FLAG_BITS | flags, is_text=True))
+    numbers = np.argsort(ids).astype(np.int32)[number_of(codes)]
+    part.put(encode_paged(f"segment-{number}/text", with_numbers(codes, numbers), is_text=True))
     pointers = np.concatenate([[0], np.cumsum(np.bincount(numbers, minlength=len(ids)))])
     part.put(encode_paged(f"segment-{number}/pointers", pointers.astype(np.int32)))
 
     keys = numbers.astype(np.int64)
     keys <<= 32
-    keys |= np.arange(len(codes), dtype=np.int32) << FLAG_BITS | flags
+    keys |= with_numbers(codes, np.arange(len(codes), dtype=np.int32))
     keys.sort()
     entries = keys.astype(np.int32)
     del keys
@@ -94,7 +93,7 @@ class Positions:
         return sum(int(pointers[-1] - pointers[0]) for pointers in self._pointers(numbers))
 
     def occurrences(self, numbers: range) -> NDArray[np.int64]:
-        """The place, shifted by :data:`FLAG_BITS`, and the flags of each occurrence, in order."""
+        """The codes of these words' occurrences, numbered by their places and in order."""
         all_pointers, all_gaps = self._pointers(numbers), self._segments("gaps")
 
         def read(segment: int) -> NDArray[np.int64]:
@@ -104,13 +103,13 @@ class Positions:
                 earlier = np.append(0, entries)[pointers[:-1] - pointers[0]]
                 entries -= np.repeat(earlier, np.diff(pointers))
                 entries.sort()
-            entries += self._bounds[segment] << FLAG_BITS
+            entries += pack(self._bounds[segment])
             return entries
 
         return np.concatenate(self.artifact.objects.each(read, list(range(len(all_gaps)))))
 
     def codes_at(self, places: NDArray[np.integer]) -> NDArray[np.int32]:
-        """The word's number, shifted by :data:`FLAG_BITS`, and the flags at each place.
+        """The code at each place, numbered by its word.
 
         ``places`` may be rows that each lie within one article.
         """
@@ -122,8 +121,8 @@ class Positions:
         segments = np.searchsorted(self._bounds, leading, side="right") - 1
 
         def read(segment: int) -> None:
-            own = segments == segment
-            codes[own] = texts[segment].take(places[own] - self._bounds[segment])
+            inside = segments == segment
+            codes[inside] = texts[segment].take(places[inside] - self._bounds[segment])
 
         self.artifact.objects.each(read, np.flatnonzero(np.bincount(segments)).tolist())
         return codes

@@ -15,7 +15,9 @@ from xdomain_dask.store.kinds.shards import ragged_arrays, write_ragged
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.blocks import WordBlock
 
+# A block is read whole, as 2 MB of codes.
 BLOCK_TOKENS = 1 << 19
+# Sorting the tokens of this many blocks takes about 500 MB.
 MOST_BLOCKS_A_TASK = 32
 
 

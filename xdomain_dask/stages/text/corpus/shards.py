@@ -19,6 +19,7 @@ from xdomain_dask.inputs import Article, Batch, Rejection
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.shards import Shard, write_rejected
 from xdomain_dask.store.writer import Part
+from xdomain_dask.text.codes import number_of
 from xdomain_dask.text.domains import Partition, place_key
 from xdomain_dask.text.encoding import Encoded, encode
 from xdomain_dask.text.tokens import Tokenizer
@@ -154,4 +155,4 @@ class _Writer:
         )
         clauses = pc.match_substring_regex(tokens.forms, UNSEGMENTED).to_numpy(zero_copy_only=False)
         if clauses.any():
-            self._unsegmented[domain] += int(clauses[tokens.codes >> 1].sum())
+            self._unsegmented[domain] += int(clauses[number_of(tokens.codes)].sum())
