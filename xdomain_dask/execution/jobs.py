@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from xdomain_dask.errors import XDomainError
 from xdomain_dask.execution.runner import Runner, caught
-from xdomain_dask.store.artifact import WORKER_CACHE_BYTES, Artifact, worker_cache
+from xdomain_dask.store.artifact import Artifact, worker_cache
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents
@@ -32,7 +32,7 @@ class Task:
     write: Callable[..., Json | None]
 
     def __call__(self, *extra: Any) -> Json | XDomainError:
-        worker_cache.most_bytes = WORKER_CACHE_BYTES
+        worker_cache.enabled = True
         return caught(lambda: self.part.finish(self.write(self.part, *extra) or {}))
 
 
