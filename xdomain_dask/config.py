@@ -15,7 +15,6 @@ from msgspec import Meta, inspect
 
 from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.inputs.settings import InputSettings
-from xdomain_dask.text.tokens import recorded_version
 
 Count = Annotated[int, Meta(ge=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -37,7 +36,6 @@ class CorpusSettings:
     drop_reprints: bool = False
     max_rejected_share: Share = 0.25
     block_bytes: Count = 64_000_000
-    tokenizer_version: Annotated[int, Meta(ge=1, le=2)] | None = None
     drop_repeated_lines: bool = False
     repeated_line_share: Share = 0.02
 
@@ -69,8 +67,13 @@ class EmbeddingSettings:
     joint: bool = False
     parts: Annotated[int, Meta(ge=1, le=256)] | None = None
 
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """The settings that, when changed, call for new vectors."""
+        return {k: v for k, v in asdict(self).items() if k not in ("threads", "joint")}
+
     def epochs_for(self, tokens: int) -> int:
-        """Unless set: 5, up to 25 for a small text, and down to 2 for a large one."""
+        """The default is 5 epochs, rising to 25 for a small text and falling to 2 for a large."""
         millions = max(tokens, 1) / 1e6
         small, large = min(round(10 / millions), 25), max(math.ceil(15 / millions), 2)
         return self.epochs or max(small, min(large, 5))
@@ -136,12 +139,11 @@ class Settings:
 
     @classmethod
     def stored(cls, recorded: Mapping[str, Any]) -> Settings:
-        """A study's settings. Those that this release has dropped are passed over."""
+        """The settings that a study recorded, without those that no longer exist."""
         known = {
             group: {name: value for name, value in recorded.get(group, {}).items() if name in names}
             for group, names in asdict(cls()).items()
         }
-        known["corpus"]["tokenizer_version"] = recorded_version(recorded["corpus"])
         return cls().updated(known, "the study's settings")
 
     def updated(self, changes: Mapping[str, Any], source: str = "the settings") -> Settings:
@@ -212,7 +214,7 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _check_name(owner: Any, name: str, source: str, prefix: str) -> None:
-    known = [each.name for each in fields(owner)]
+    known = [setting.name for setting in fields(owner)]
     if name not in known:
         close = difflib.get_close_matches(str(name), known, n=1)
         hint = f"Did you mean {prefix}{close[0]}?" if close else f"Choose from {', '.join(known)}."
@@ -220,7 +222,7 @@ def _check_name(owner: Any, name: str, source: str, prefix: str) -> None:
 
 
 def _checked(group: Any, group_name: str, name: str, value: Any, source: str) -> Any:
-    """One value at a time, so that the message can say what that setting takes."""
+    """Convert one value at a time, so that an error can say what that setting takes."""
     _check_name(group, name, source, f"{group_name}.")
     hint = get_type_hints(type(group), include_extras=True)[name]
     if get_origin(hint) is tuple and isinstance(value, str | list | tuple):

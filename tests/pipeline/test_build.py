@@ -96,7 +96,7 @@ def test_the_dashboard_shows_tasks_under_the_stages_names(corpus, tmp_path):
 def test_phrases_summed_in_shares_are_the_same(
     build, corpus, planted, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(phrases, "COUNTS_A_SUM", 1)
+    monkeypatch.setattr(phrases, "COUNTS_PER_SUM", 1)
     build(corpus, tmp_path, until="phrases", progress=True)
     assert "phrases: 6 tasks" in capsys.readouterr().err  # Pool, two counts, two sums, list.
     shared, whole = (

@@ -76,7 +76,7 @@ def test_a_file_is_no_store(corpus, tmp_path):
 def test_a_half_built_study_shows_its_status_and_answers_nothing(build, corpus, tmp_path):
     build(corpus, tmp_path / "study", until="corpus")
     status = xdomain_json("status", tmp_path / "study")
-    assert (status["format_version"], status["complete"], status["rejected"]) == (2, False, {})
+    assert (status["format_version"], status["complete"], status["rejected"]) == (3, False, {})
     assert status["domains"][EARLY]["articles"] == 400
     assert status["domains"][EARLY]["tokens"] >= 400 * 120
     asked = xdomain(

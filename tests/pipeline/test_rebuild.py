@@ -158,6 +158,6 @@ def test_a_newer_format_is_refused_naming_both_versions(build, corpus, planted_c
     root.write_text(json.dumps(json.loads(root.read_text()) | {"format_version": 99}))
     before = files_in(planted_copy)
     for attempt in (lambda: xd.open(planted_copy), lambda: build(corpus, planted_copy)):
-        with pytest.raises(xd.XDomainError, match=r"version 99.*version 2\b"):
+        with pytest.raises(xd.XDomainError, match=r"version 99.*version 3\b"):
             attempt()
     assert files_in(planted_copy) == before

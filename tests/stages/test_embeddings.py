@@ -6,7 +6,7 @@ import pytest
 from tests.support import EARLY, LATE, PLANTED, QUICK, answers
 from xdomain_dask.config import EmbeddingSettings
 from xdomain_dask.stages.models import embeddings
-from xdomain_dask.stages.models.training.rounds import SharedEpoch, joined, most_parts
+from xdomain_dask.stages.models.training.rounds import SharedEpoch, count_parts, joined
 from xdomain_dask.stages.models.training.text import SpaceText
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.kinds.terms import TermText
@@ -32,8 +32,8 @@ def test_slices_hold_every_passage_once_and_keep_their_shares(planted, shares):
     text, seed = text_of(planted.url, EARLY, LATE), [1, 0]
     slices = [text.slice(strips, seed) for strips in text.slices(shares, seed)]
     whole = [passage for side in range(2) for passage in text.block_passages(side, 0, *seed)]
-    assert sorted(p.tolist() for own in slices for p in own) == sorted(p.tolist() for p in whole)
-    sizes = np.array([sum(map(len, own)) for own in slices])
+    assert sorted(p.tolist() for part in slices for p in part) == sorted(p.tolist() for p in whole)
+    sizes = np.array([sum(map(len, part)) for part in slices])
     np.testing.assert_allclose(sizes / sizes.sum(), np.divide(shares, sum(shares)), rtol=0.25)
 
 
@@ -70,7 +70,7 @@ def test_parts_on_workers_give_the_weights_of_one_process_and_never_pass_the_cli
     assert max(fetched) < weights.vectors.nbytes / 10
 
 
-def test_a_new_default_or_cluster_trains_nothing_again_but_a_setting_does(
+def test_a_new_default_trains_nothing_again_but_a_setting_does(
     build, corpus, tmp_path, monkeypatch
 ):
     def train(default, **settings):
@@ -80,15 +80,12 @@ def test_a_new_default_or_cluster_trains_nothing_again_but_a_setting_does(
         return trained(tmp_path / "study")
 
     first = train(1)
-    with monkeypatch.context() as patch:
-        patch.setattr(embeddings.Demand, "size", lambda *_, **__: (2, 1))
-        assert train(2) == first
-    assert train(2, epochs=1) == first
-    assert len(train(2).info["tokens_trained"]) == 2
+    monkeypatch.setattr(embeddings, "count_parts", lambda _: 2)
+    assert train(2) == first
+    assert train(1, epochs=2).info["parts"] == [2, 2]
 
 
 def test_defaults_follow_the_size_of_the_text():
     sizes = [100_000, 1_000_000, 4_000_000, 250_000_000]
     assert [EmbeddingSettings().epochs_for(size) for size in sizes] == [25, 10, 4, 2]
-    assert [most_parts(size, 5, threads=1) for size in sizes] == [1, 1, 3, 32]
-    assert most_parts(250_000_000, 5, threads=8) == 13
+    assert [count_parts(size) for size in [*sizes, 13_000_000]] == [1, 1, 1, 32, 2]

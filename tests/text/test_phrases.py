@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from xdomain_dask.text.blocks import WordBlock
+from xdomain_dask.text.codes import pack
 from xdomain_dask.text.phrases import NgramCounts, PhraseFinder, choose_phrases, unpack
 
 
 def block_of(ids, breaks, capitals):
-    codes = WordBlock.code(np.array(ids), np.array(capitals, int)) | np.array(breaks, np.int32)
+    codes = pack(np.array(ids), np.array(capitals, int), np.array(breaks, bool)).astype(np.int32)
     return WordBlock(codes, np.array([0, len(ids)]))
 
 

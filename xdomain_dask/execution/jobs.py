@@ -86,7 +86,7 @@ class Job:
         return self.writer.so_far(parts)
 
     def finish(self, info: Json) -> Artifact:
-        """An earlier attempt may have cut the work otherwise. Its parts go with the scratch."""
+        """Write the manifest, without any parts from an attempt that cut the work otherwise."""
         left_over = self.writer.receipts.keys() - self._asked_for
         return self.writer.finish(info, scratch=[*self.scratch, *left_over])
 
@@ -102,8 +102,6 @@ class BuildContext:
     code: Json = field(default_factory=dict)
     # The artifacts' folders in the store, if they have been listed.
     stored: set[str] | None = None
-    # An upgrade keeps the artifacts that the snapshot starts with, whatever its plan.
-    is_upgrade: bool = False
     # Jobs run side by side. They hold this while they keep a domain's arrays in the client.
     client_memory: threading.Lock = field(default_factory=threading.Lock)
 
@@ -121,8 +119,6 @@ class BuildContext:
         The plan must hold all that the result depends on: settings, and the checksums of the
         artifacts it is built from. ``fill`` returns the figures for the manifest.
         """
-        if self.is_upgrade and self.contents.has(kind, name):
-            return self.contents.get(kind, name)
         writer = self.writer(kind, {"name": name, **plan})
         artifact = writer.finished
         if artifact is None:
@@ -133,17 +129,15 @@ class BuildContext:
         return artifact
 
     def each_domain(self, action: Callable[[str], R]) -> list[R]:
-        """Apply ``action`` to the domains that get vectors, contexts and a tree."""
-        names = self.contents.snapshot.prepared_domains
-        if self.is_upgrade:
-            names = [name for name in names if self.contents.has("embeddings", name)]
+        """Apply ``action`` to the domains that have vectors."""
+        names = [n for n in self.contents.snapshot.domains if self.contents.has("embeddings", n)]
         return self.runner.each(action, names)
 
     def each_bridge(self, action: Callable[[str, str], R]) -> list[R]:
         return self.runner.each(lambda pair: action(*pair), self.contents.snapshot.bridges)
 
     def _faulty(self, folder: str, listed: dict[str, list[Any]]) -> list[str]:
-        """The workers read the objects, unless starting them would take longer than reading."""
+        """The damaged objects. Workers read them, unless starting those would take longer."""
         objects = self.contents.objects
         shares: dict[int, dict[str, list[Any]]] = {}
         total = 0
@@ -153,9 +147,9 @@ class BuildContext:
         if self.runner.cluster.is_own and total < BYTES_A_CHECK:
             return list(faults_among(objects, folder, listed))
         checks = [_Check(objects, folder, share) for share in shares.values()]
-        found = self.runner.submit("check", checks)
+        results = self.runner.submit("check", checks)
         self.runner.progress.update(planned=-len(checks), done=-len(checks))  # They make nothing.
-        return [path for faults in found for path in faults]
+        return [path for faults in results for path in faults]
 
 
 @dataclass(frozen=True, repr=False)

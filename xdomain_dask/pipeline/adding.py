@@ -10,7 +10,7 @@ from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents, Root
 
 # The stored articles were divided and cut into words by these.
-FIXED = {"domains": ("periods", "every", "by"), "corpus": ("tokenizer", "tokenizer_version")}
+FIXED = {"domains": ("periods", "every", "by"), "corpus": ("tokenizer",)}
 
 
 def study_to_add_to(store: Objects, root: Root) -> Contents:
@@ -22,16 +22,18 @@ def study_to_add_to(store: Objects, root: Root) -> Contents:
     return Contents(store, snapshot)
 
 
-def check_addition(study: Contents, own: Settings, given: BuildInputs) -> None:
-    """``own`` are the study's settings."""
-    if given.vectors:
+def check_addition(study: Contents, stored: Settings, inputs: BuildInputs) -> None:
+    """Refuse an addition that would change how the ``stored`` settings cut up the study."""
+    if inputs.vectors:
         raise SettingsError("--add takes articles, not --vectors.")
     for group, names in FIXED.items():
         for name in names:
-            if getattr(getattr(own, group), name) != getattr(getattr(given.settings, group), name):
+            if getattr(getattr(stored, group), name) != getattr(
+                getattr(inputs.settings, group), name
+            ):
                 raise SettingsError(
                     f"--add keeps the study's {group}.{name}. Leave that setting out, or build "
                     "from all the files without --add."
                 )
-    if given.anchors is None and has_own_anchors(study):
+    if inputs.anchors is None and has_own_anchors(study):
         raise SettingsError("The study was built with your own anchors. Give --anchors again.")

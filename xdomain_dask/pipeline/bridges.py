@@ -53,7 +53,7 @@ def _resolve(pair: str, domains: Sequence[str]) -> list[tuple[str, str]]:
         except UnknownNameError as error:
             problem = str(error)
             continue
-        if found := [(base, target) for base in bases for target in targets if base != target]:
-            return found
+        if pairs := [(base, target) for base in bases for target in targets if base != target]:
+            return pairs
         problem = f"Both sides are {bases[0]}. Name two different domains."
     raise SettingsError(f"Cannot use --pair {quoted(pair)}. {problem}")

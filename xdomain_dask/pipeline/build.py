@@ -24,7 +24,7 @@ from xdomain_dask.store.lease import LEASE
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import root_to_build_on
 from xdomain_dask.study.study import Study
-from xdomain_dask.text.tokens import VERSION, Split, Tokenizer, recorded_version
+from xdomain_dask.text.tokens import Split, Tokenizer
 from xdomain_dask.urls import protocol_of
 
 Path = str | os.PathLike[str]
@@ -136,13 +136,8 @@ def build(
     objects = Objects.at(store, storage_options)
     root = root_to_build_on(objects)
     added_to = study_to_add_to(objects, root) if add else None
-    own = Settings.stored(added_to.snapshot.settings) if added_to else Settings()
-    settings = load_settings(preset, config, own).updated(passed, "the arguments")
-    if settings.corpus.tokenizer_version is None:
-        # A study keeps its tokenizer, since another would retrain all of it.
-        snapshot = root.finished or root.building
-        version = recorded_version(snapshot.settings["corpus"]) if snapshot else VERSION
-        settings = settings.updated({"corpus": {"tokenizer_version": version}})
+    stored = Settings.stored(added_to.snapshot.settings) if added_to else Settings()
+    settings = load_settings(preset, config, stored).updated(passed, "the arguments")
 
     files = {name: os.fspath(file) for name, file in (vectors or {}).items()}
     if input_storage_options is None and _shares_protocol(objects, [*files.values()] or inputs):
@@ -151,7 +146,7 @@ def build(
         raise SettingsError(
             "Give either the articles to read or --vectors NAME=FILE, and not both."
         )
-    given = BuildInputs(
+    build_inputs = BuildInputs(
         settings=settings,
         tokenizer=tokenizer_for(settings, tokenizer),
         vectors=files,
@@ -160,8 +155,8 @@ def build(
         refresh_phrases=refresh_phrases,
     )
     if added_to:
-        check_addition(added_to, own, given)
-    request = Request(objects, given, until)
+        check_addition(added_to, stored, build_inputs)
+    request = Request(objects, build_inputs, until)
     shown = Progress(show=progress)
     witness = None if dry_run else LEASE
     cluster = Cluster(
@@ -174,12 +169,12 @@ def build(
         source = open_source(
             inputs,
             settings,
-            given.partition,
+            build_inputs.partition,
             storage_options=input_storage_options,
             store=objects.url,
             already=AlreadyRead.by(added_to) if added_to else None,
         )
-        request = replace(request, given=replace(given, source=source))
+        request = replace(request, inputs=replace(build_inputs, source=source))
     if dry_run:
         with cluster:
             return sampled_plan(request, cluster.capacity())

@@ -17,11 +17,11 @@ from xdomain_dask.text.tokens import Split, Tokenizer
 @dataclass(frozen=True, repr=False)
 class Request:
     store: Objects
-    given: BuildInputs
+    inputs: BuildInputs
     until: str | None = None
 
     def __post_init__(self) -> None:
-        vectors, settings = self.given.vectors, self.given.settings
+        vectors, settings = self.inputs.vectors, self.inputs.settings
         domains = settings.domains
         if vectors and (domains.periods or domains.every or domains.by):
             raise SettingsError("Each --vectors file is a domain: drop --period, --every and --by.")
@@ -30,12 +30,16 @@ class Request:
         up_to(self.all_stages, self.until)
 
     @property
+    def given(self) -> BuildInputs:
+        return self.inputs
+
+    @property
     def all_stages(self) -> list[Stage]:
-        return stages_for(ready_vectors=bool(self.given.vectors))
+        return stages_for(ready_vectors=bool(self.inputs.vectors))
 
     @property
     def stages(self) -> list[Stage]:
-        """Those that this build runs."""
+        """The stages that this build runs."""
         return up_to(self.all_stages, self.until)
 
     @property
@@ -48,7 +52,7 @@ class Request:
     ) -> list[list[str]]:
         if not self.makes_bridges:
             return []
-        return choose_bridges(domains, self.given.settings.domains, tell)
+        return choose_bridges(domains, self.inputs.settings.domains, tell)
 
 
 def tokenizer_for(settings: Settings, passed: str | Split | None) -> Tokenizer:
@@ -58,4 +62,4 @@ def tokenizer_for(settings: Settings, passed: str | Split | None) -> Tokenizer:
             f"This study is built with your own tokenizer, {name}. Pass it: tokenizer=..., or "
             "--tokenizer MODULE:FUNCTION."
         )
-    return Tokenizer.of(passed or name, settings.corpus.tokenizer_version)
+    return Tokenizer.of(passed or name)

@@ -33,23 +33,23 @@ from xdomain_dask.version import __version__
 def run_build(
     request: Request, cluster: Cluster, progress: Progress, added_to: Snapshot | None = None
 ) -> None:
-    store, given = request.store, request.given
+    store, inputs = request.store, request.inputs
     with Lease(store, progress.tell) as lease, cluster:
         before = root_to_build_on(store)
         if added_to and added_to not in before.snapshots:
             raise StoreError(f"Another build has just changed {store}. Run this again.")
         if not before.snapshots:
             quick_plan(request, cluster.capacity()).check()
-        snapshot = Snapshot(__version__, asdict(given.settings))
+        snapshot = Snapshot(__version__, asdict(inputs.settings))
         if added_to:  # How to read the new files holds for them alone.
             snapshot.settings["input"] = added_to.settings["input"]
         earlier = [Contents(store, old) for old in (*before.snapshots, *before.retired)]
         stored = stored_folders(store, KINDS)
-        shop = BuildContext(
+        build = BuildContext(
             Contents(store, snapshot), Runner(cluster, progress), earlier, stored=stored
         )
-        if given.vectors:
-            snapshot.bridges = request.bridges_among([*given.vectors])
+        if inputs.vectors:
+            snapshot.bridges = request.bridges_among([*inputs.vectors])
 
         def record(finished: Snapshot | None, building: Snapshot | None) -> Root:
             retired = [old for old in before.left_behind_by(snapshot) if old is not finished]
@@ -65,8 +65,8 @@ def run_build(
         try:
             for stage in request.stages:
                 with progress.stage(stage.name):
-                    _look_ahead(request, shop)
-                    stage.run_in(shop, given)
+                    _look_ahead(request, build)
+                    stage.run_in(build, inputs)
                 snapshot.stages.append(stage.name)
                 if before.finished and stage is request.stages[0]:
                     _name_what_leaves(before.finished, snapshot)
@@ -106,27 +106,27 @@ def _name_what_leaves(finished: Snapshot, snapshot: Snapshot) -> None:
         )
 
 
-def _look_ahead(request: Request, shop: BuildContext) -> None:
+def _look_ahead(request: Request, build: BuildContext) -> None:
     """Refuse what cannot work as soon as the stages so far show it."""
-    snapshot, given = shop.contents.snapshot, request.given
-    tell = shop.runner.progress.tell
+    snapshot, inputs = build.contents.snapshot, request.inputs
+    tell = build.runner.progress.tell
     if snapshot.domains and not snapshot.bridges:
         snapshot.bridges = request.bridges_among([*snapshot.domains])
     if any("terms" in s.makes and [s.name] == snapshot.stages[-1:] for s in request.stages):
         if not request.makes_bridges:
             return
-        snapshot.bridges = request.bridges_among(_large_enough(snapshot, given), tell)
+        snapshot.bridges = request.bridges_among(_large_enough(snapshot, inputs), tell)
         for later in request.all_stages:
             if later.check:
-                later.check(shop, given)
-        if not given.vectors:
-            measured_plan(request, snapshot, shop.runner.cluster.capacity()).check()
+                later.check(build, inputs)
+        if not inputs.vectors:
+            measured_plan(request, snapshot, build.runner.cluster.capacity()).check()
 
 
-def _large_enough(snapshot: Snapshot, given: BuildInputs) -> list[str]:
+def _large_enough(snapshot: Snapshot, inputs: BuildInputs) -> list[str]:
     """The domains to bridge. One stray article must not stop a study of fifty years."""
     small = [name for name, size in snapshot.domains.items() if size["terms"] < FEWEST_TERMS]
-    if given.settings.domains.pairs or len(snapshot.domains) - len(small) < 2:
+    if inputs.settings.domains.pairs or len(snapshot.domains) - len(small) < 2:
         return [*snapshot.domains]
     if small:
         warnings.warn(

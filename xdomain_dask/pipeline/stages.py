@@ -1,39 +1,53 @@
-"""The one list of stages."""
+"""Finding the stages, and putting them in order. A module declares its stage as ``STAGE``."""
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Sequence
+from importlib import import_module
 
 from xdomain_dask.errors import SettingsError, quoted
-from xdomain_dask.stages.documents import article_vectors, index
-from xdomain_dask.stages.models import aliases, contexts, embeddings, hierarchy, vectors
-from xdomain_dask.stages.pairs import mappings, rankings
+from xdomain_dask.stages import documents, models, pairs, text
+from xdomain_dask.stages.models.vectors import IMPORT_STAGE
 from xdomain_dask.stages.stage import Stage
-from xdomain_dask.stages.text import corpus, phrases, positions, repeats, terms, words
 
-# Each stands after those that make what it needs.
-STAGES = (
-    corpus.STAGE,
-    words.STAGE,
-    positions.STAGE,
-    repeats.STAGE,
-    phrases.STAGE,
-    terms.STAGE,
-    embeddings.STAGE,
-    contexts.STAGE,
-    aliases.STAGE,
-    hierarchy.STAGE,
-    mappings.STAGE,
-    rankings.STAGE,
-    index.STAGE,
-    article_vectors.STAGE,
-)
+
+def find_stages() -> list[Stage]:
+    """Every declared stage, folder by folder."""
+    modules = (
+        import_module(f"{folder.__name__}.{module.name}")
+        for folder in (text, models, pairs, documents)
+        for module in pkgutil.iter_modules(folder.__path__)
+    )
+    return [module.STAGE for module in modules if hasattr(module, "STAGE")]
+
+
+def in_order(stages: Sequence[Stage]) -> tuple[Stage, ...]:
+    """Each stage after those that make what it needs, and followed by its parts."""
+    makers = {kind: stage for stage in stages for kind in stage.makes}
+    ordered: dict[str, Stage] = {}
+
+    def place(stage: Stage) -> None:
+        for kind in stage.needs:
+            place(makers[kind])
+        if stage.name not in ordered:
+            ordered[stage.name] = stage
+            for part in stages:
+                if part.part_of == stage.name:
+                    place(part)
+
+    for stage in stages:
+        place(stage)
+    return tuple(ordered.values())
+
+
+STAGES = in_order(find_stages())
 KINDS = tuple(kind for stage in STAGES for kind in stage.makes)
 
 
 def stages_for(*, ready_vectors: bool) -> list[Stage]:
     """The first stage for this kind of input, and every stage whose needs are then met."""
-    chosen = [vectors.STAGE if ready_vectors else STAGES[0]]
+    chosen = [IMPORT_STAGE if ready_vectors else STAGES[0]]
     for stage in STAGES[1:]:
         if {kind for earlier in chosen for kind in earlier.makes}.issuperset(stage.needs):
             chosen.append(stage)

@@ -14,11 +14,11 @@ from xdomain_dask.store.lease import LEASE
 from xdomain_dask.store.objects import Objects
 
 FORMAT = "xdomain-dask"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ROOT = "study.json"
 ARTIFACT_KEY = re.compile(r"[0-9a-f]{16}")
 KIND = re.compile(r"[a-z]+")
-# With fewer, there is nothing to train, and only a bridge that names the domain tries.
+# A domain with fewer terms has nothing to train on. It gets vectors only if a --pair names it.
 FEWEST_TERMS = 20
 
 
@@ -47,7 +47,7 @@ class Snapshot:
 
     @property
     def prepared_domains(self) -> list[str]:
-        """Those that get vectors, contexts and a tree, so that any pair of them can be asked."""
+        """The domains that get vectors, contexts and a tree, so that any pair can be asked."""
         used = {name for pair in self.bridges for name in pair}
         return [
             name
@@ -100,14 +100,13 @@ class Contents:
 class Root:
     """The snapshot that answers questions, and the one that a build has not finished yet.
 
-    ``retired`` snapshots, newest first, hold domains that have left the study. ``format_version``
-    is the one that the root was read in.
+    ``retired`` snapshots, newest first, hold the domains that have left the study.
     """
 
     finished: Snapshot | None = None
     building: Snapshot | None = None
     retired: list[Snapshot] = field(default_factory=list)
-    format_version: int = FORMAT_VERSION
+    format_version = FORMAT_VERSION
 
     @property
     def snapshots(self) -> list[Snapshot]:
@@ -118,31 +117,32 @@ class Root:
         """The snapshots to keep for their domains that ``snapshot`` and all newer ones lack."""
         kept, held = [], set(snapshot.domains)
         for older in (*self.snapshots, *self.retired):
-            # An unfinished one that never came to training is quick to make again.
-            is_dear = older is not self.building or "embeddings" in older.artifacts
-            if is_dear and not held.issuperset(older.domains):
+            # An unfinished build that never came to training is quick to make again.
+            is_costly = older is not self.building or "embeddings" in older.artifacts
+            if is_costly and not held.issuperset(older.domains):
                 kept.append(older)
                 held.update(older.domains)
         return kept
 
     @property
     def retired_domains(self) -> list[str]:
-        """Those that have left the study, and whose artifacts it still keeps."""
+        """The domains that have left the study, and whose artifacts it still keeps."""
         present = {name for snapshot in self.snapshots for name in snapshot.domains}
         return sorted({name for snapshot in self.retired for name in snapshot.domains} - present)
 
 
 def read_root(objects: Objects) -> Root:
-    return _parse_root(objects, objects.get(ROOT))
+    return parse_root(objects, objects.get(ROOT))
 
 
-def _parse_root(objects: Objects, data: bytes | None) -> Root:
+def parse_root(objects: Objects, data: bytes | None, oldest: int = FORMAT_VERSION) -> Root:
+    """The root in ``data``, whose format must be no older than ``oldest``."""
     if data is None and not _holds_artifacts(objects):
         raise StoreError(
             f"There is no study at {objects}: it has no {ROOT}. "
             "Check the path, or make one with `xdomain build`."
         )
-    _check_version(objects, parse(data) or {})
+    _check_version(objects, parse(data) or {}, oldest)
     document = unseal(data)
     if document is None:
         raise DamagedStoreError(
@@ -154,7 +154,6 @@ def _parse_root(objects: Objects, data: bytes | None) -> Root:
         finished and Snapshot(**finished),
         building and Snapshot(**building),
         [Snapshot(**snapshot) for snapshot in document.get("retired", [])],
-        document["format_version"],
     )
 
 
@@ -166,12 +165,12 @@ def root_to_build_on(objects: Objects) -> Root:
     """The root of an existing study, or an empty one. Refuses a place that holds other files."""
     data = objects.get(ROOT)
     document = parse(data) or {}
+    if unseal(data):
+        return parse_root(objects, data)
     if document.get("format") == FORMAT:
         _check_version(objects, document)
-    if unseal(data):
-        return _parse_root(objects, data)
-    own = (LEASE, f"{ROOT}.", ".DS_Store")  # A killed first write leaves a partial root.
-    others = [name for name in objects.children() if not name.startswith(own)]
+    harmless = (LEASE, f"{ROOT}.", ".DS_Store")  # A killed first write leaves a partial root.
+    others = [name for name in objects.children() if not name.startswith(harmless)]
     if others and document.get("format") != FORMAT and not _holds_artifacts(objects):
         shown = ", ".join(others[:3]) + (", ..." if len(others) > 3 else "")
         raise StoreError(
@@ -207,10 +206,16 @@ def _holds_artifacts(objects: Objects) -> bool:
     return any(unseal(objects.get(f"{folder}/{PLAN}")) for folder in folders)
 
 
-def _check_version(objects: Objects, document: Json) -> None:
+def _check_version(objects: Objects, document: Json, oldest: int = FORMAT_VERSION) -> None:
     version = document.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise StoreError(
             f"{objects.name(ROOT)} has format version {version}, and this xdomain-dask reads up "
             f"to version {FORMAT_VERSION}. Upgrade xdomain-dask."
+        )
+    if isinstance(version, int) and version < oldest:
+        raise StoreError(
+            f"{objects} is a study of format {version}, and this release reads format "
+            f"{FORMAT_VERSION}. Run `xdomain upgrade {objects}` once. It needs no input files and "
+            "trains nothing, and with --out NEW it leaves the original untouched."
         )

@@ -11,11 +11,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.text.blocks import Case, WordBlock
+from xdomain_dask.text.blocks import WordBlock
+from xdomain_dask.text.codes import Case
 
+# Three word ids fill one 64-bit key.
 LONGEST = 3
 BITS = 21
-MOST_WORDS = (1 << BITS) - 1
+MOST_WORD_IDS = (1 << BITS) - 1
+# An n-gram is a name if more than this share of its uses have a capital at both ends.
+NAME_CAPITALS = 0.7
+# Three words need this much more NPMI than two, as a name and otherwise.
+TRIPLE_MARGINS = 0.15, 0.1
+# In any language, a function word has more than the first share of all tokens, or more than the
+# second and seldom a capital.
+FUNCTION_WORD_SHARES = 5e-3, 1.5e-3
+FUNCTION_WORD_CAPITALS = 0.3
+# In a small or narrow text a name can be as frequent, but function words never reach this NPMI.
 INSEPARABLE = 0.95
 
 Keys = NDArray[np.uint64]
@@ -35,7 +46,7 @@ def pack(words: NDArray[np.integer]) -> Keys:
 
 def unpack(keys: Keys) -> NDArray[np.int64]:
     shifts = BITS * np.arange(LONGEST, dtype=np.uint64)[::-1]
-    return (keys[:, None] >> shifts & np.uint64(MOST_WORDS)).astype(np.int64) - 1
+    return (keys[:, None] >> shifts & np.uint64(MOST_WORD_IDS)).astype(np.int64) - 1
 
 
 @dataclass(frozen=True)
@@ -52,19 +63,21 @@ class NgramCounts:
         keys, capitalised = [], []
         for block in blocks:
             capital = block.cases != Case.LOWER
-            for length, starts, found in _ngrams(block, words):
-                keys.append(found)
-                capitalised.append(found[capital[starts] & capital[starts + length - 1]])
+            for length, starts, ngrams in _ngrams(block, words):
+                keys.append(ngrams)
+                capitalised.append(ngrams[capital[starts] & capital[starts + length - 1]])
         uses = np.concatenate(keys)
         keys.clear()
         uses.sort()
         # Most n-grams occur once, and are gone before anything else is made for them.
         again = uses[1:][uses[1:] == uses[:-1]]
         firsts = _run_starts(again)
-        found, repeats = again[firsts], np.diff(firsts, append=len(again))
+        distinct, repeats = again[firsts], np.diff(firsts, append=len(again))
         names = np.sort(np.concatenate(capitalised))
         return cls(
-            found, repeats + 1, names.searchsorted(found, "right") - names.searchsorted(found)
+            distinct,
+            repeats + 1,
+            names.searchsorted(distinct, "right") - names.searchsorted(distinct),
         )
 
     def __add__(self, other: NgramCounts) -> NgramCounts:
@@ -83,7 +96,7 @@ class NgramCounts:
 
     def ending_in(self, wanted: NDArray[np.bool_]) -> NgramCounts:
         """The n-grams whose last word ``wanted`` marks."""
-        return self._where(wanted[(self.keys & np.uint64(MOST_WORDS)).astype(np.intp) - 1])
+        return self._where(wanted[(self.keys & np.uint64(MOST_WORD_IDS)).astype(np.intp) - 1])
 
     def bounded(self, most: int, *, at_least: int = 1) -> NgramCounts:
         """At most ``most`` n-grams: those above a count, which is at least ``at_least``."""
@@ -140,12 +153,11 @@ def choose_phrases(
     )
     npmi = np.log(frequent.counts * float(tokens) / expected) / np.log(tokens / frequent.counts)
 
-    is_name = frequent.capitalised > 0.7 * frequent.counts
-    needed = np.where(is_name, name_threshold + 0.15 * is_triple, threshold + 0.1 * is_triple)
-    # Function words are known by their frequency, in any language.
-    share = counts / tokens
-    is_function_word = (share > 5e-3) | (share > 1.5e-3) & (capitals < 0.3)
-    # In a small or narrow text a name can be as frequent, but function words are never inseparable.
+    is_name = frequent.capitalised > NAME_CAPITALS * frequent.counts
+    margin = is_triple * np.where(is_name, *TRIPLE_MARGINS)
+    needed = np.where(is_name, name_threshold, threshold) + margin
+    least_share = np.where(capitals >= FUNCTION_WORD_CAPITALS, *FUNCTION_WORD_SHARES)
+    is_function_word = counts / tokens > least_share
     loose_end = (is_function_word[first] | is_function_word[last]) & (npmi < INSEPARABLE)
     spelt = (
         [words[i] for i in row if i >= 0] for row in ids[(npmi > needed) & ~loose_end].tolist()
@@ -157,7 +169,7 @@ class PhraseFinder:
     """Finds every occurrence of ``phrases`` in text whose word ids index ``words``."""
 
     def __init__(self, phrases: Sequence[str], words: Sequence[str]) -> None:
-        ids = {word: i for i, word in enumerate(words[:MOST_WORDS])}
+        ids = {word: i for i, word in enumerate(words[:MOST_WORD_IDS])}
         spelt = {
             number: [-1] * (LONGEST - len(parts)) + [ids[part] for part in parts]
             for number, parts in enumerate(phrase.split(" ") for phrase in phrases)
@@ -176,20 +188,20 @@ class PhraseFinder:
     ) -> tuple[NDArray[np.int32], NDArray[np.int8], NDArray[np.int32]]:
         """Each occurrence's start, length and number in ``phrases``, by start and longest first."""
         ids = block.ids
-        found = []
+        uses = []
         for length, starts, keys in _ngrams(block, self._words):
             likely = self._can_finish[ids[starts + length - 1]]
             rows = _rows_of(keys[likely], self._keys)
             starts, rows = starts[likely][rows >= 0], rows[rows >= 0]
-            found.append((starts, np.full(len(starts), length), self._numbers[rows]))
-        starts, lengths, numbers = map(np.concatenate, zip(*found, strict=True))
+            uses.append((starts, np.full(len(starts), length), self._numbers[rows]))
+        starts, lengths, numbers = map(np.concatenate, zip(*uses, strict=True))
         order = np.lexsort((-lengths, starts))
         return starts[order].astype(np.int32), lengths[order].astype(np.int8), numbers[order]
 
 
 def _ngrams(block: WordBlock, words: int) -> Iterable[tuple[int, NDArray[np.intp], Keys]]:
     ids = block.ids
-    usable = ids < min(words, MOST_WORDS)
+    usable = ids < min(words, MOST_WORD_IDS)
     continues = np.append(usable & ~block.after_break, False)
     starts = np.flatnonzero(usable)
     keys = pack(ids[starts, None])

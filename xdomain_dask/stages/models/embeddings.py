@@ -4,26 +4,32 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
-from xdomain_dask.execution.cores import Allocation, CoreAllocator, Demand
 from xdomain_dask.execution.jobs import BuildContext, Job, Task
 from xdomain_dask.execution.runner import Runner
-from xdomain_dask.methods.skipgram import Weights, train_epoch
+from xdomain_dask.methods.skipgram import FINAL_RATE, PASSAGE_TOKENS, Weights, train_epoch
 from xdomain_dask.stages.costs import Cost, Size, Workload
+from xdomain_dask.stages.models.training import rounds
 from xdomain_dask.stages.models.training.cost import training_cost
-from xdomain_dask.stages.models.training.rounds import Range, SharedEpoch, joined, most_parts
-from xdomain_dask.stages.models.training.text import SpaceText
+from xdomain_dask.stages.models.training.rounds import Range, SharedEpoch, count_parts, joined
+from xdomain_dask.stages.models.training.text import (
+    BLOCKS_SHUFFLED_TOGETHER,
+    PHRASE_SHARE,
+    STRIPS_PER_SLICE,
+    SpaceText,
+)
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.checksums import Json, unseal
+from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.embeddings import write_vectors
 from xdomain_dask.store.kinds.joint import write_side
 from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.root import joint_name
-from xdomain_dask.store.writer import PLAN, Part
+from xdomain_dask.store.writer import Part
 
 Space = tuple[str, str]
 
@@ -38,55 +44,32 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
         space: SpaceText(tuple(TermText.of(build.contents, name) for name in names))
         for space, names in domains.items()
     }
-    tokens = {
-        space: sum(snapshot.domains[name]["tokens"] for name in names)
-        for space, names in domains.items()
-    }
-    allocator = CoreAllocator(
-        build.runner.cluster, {s: n * settings.epochs_for(n) for s, n in tokens.items()}
-    )
-    recipe = {k: v for k, v in asdict(settings).items() if k not in ("threads", "joint", "parts")}
+    parts = {space: settings.parts or count_parts(text.tokens) for space, text in texts.items()}
+    first_worker = dict(zip(parts, accumulate(parts.values(), initial=0), strict=False))
 
     def make(space: Space) -> None:
-        with allocator.entered(space):
-            text = texts[space]
-            # Parts that were not asked for follow from the cluster, which is no reason to retrain.
-            plan: Json = {"parts": settings.parts} if settings.parts else {}
-            plan["terms"] = [own.terms.checksum for own in text.texts]
-            epochs = (
-                settings.epochs
-                or _earlier_default_epochs(build, space, plan, recipe)
-                or settings.epochs_for(text.tokens)
-            )
-            plan["settings"] = recipe | {"epochs": epochs}
-            worth = partial(most_parts, text.tokens, epochs)
-            hire = partial(allocator.hire, space, Demand(worth, settings.parts, settings.threads))
-            build.make(*space, plan, _Training(text, plan["settings"], build.runner, hire).fill)
+        text = texts[space]
+        # Unset epochs and parts stay unset in the plan, so that a new default retrains nothing.
+        plan = {"terms": [side.terms.checksum for side in text.texts], "settings": settings.recipe}
+        recipe = settings.recipe | {"epochs": settings.epochs_for(text.tokens)}
+        del recipe["parts"]
+        threads = settings.threads or 1  # gensim repeats a training exactly only on one thread.
+        training = _Training(text, recipe, parts[space], threads, first_worker[space], build.runner)
+        build.make(*space, plan, training.fill)
 
     build.runner.each(make, texts)
 
 
-def _earlier_default_epochs(
-    build: BuildContext, space: Space, plan: Json, recipe: Json
-) -> int | None:
-    """The default when this very space was trained, so that a new default retrains nothing."""
-    for earlier in build.earlier:
-        if earlier.has(*space) and not earlier.snapshot.settings["embeddings"]["epochs"]:
-            stored = unseal(earlier.objects.get(f"{earlier.get(*space).folder}/{PLAN}")) or {}
-            same_input = all(stored.get(key) == plan.get(key) for key in ("terms", "parts"))
-            if same_input and stored["settings"] | {"epochs": None} == recipe:
-                return int(stored["settings"]["epochs"])
-    return None
-
-
 @dataclass(frozen=True)
 class _Training:
-    """A checkpoint holds the weights alone, so each epoch can have another crew."""
+    """One space's training. Its parts prefer consecutive workers, from ``first_worker`` on."""
 
     text: SpaceText
     recipe: Json
+    parts: int
+    threads: int
+    first_worker: int
     runner: Runner
-    hire: Callable[[float], Allocation]
 
     def fill(self, job: Job) -> Json:
         writer, epochs = job.writer, self.recipe["epochs"]
@@ -104,25 +87,24 @@ class _Training:
 
     def _epoch(self, epoch: int, before: Artifact | None, part: Part) -> Json:
         """Train one epoch, and return its checkpoint's receipt."""
-        left = self.text.tokens * (self.recipe["epochs"] - epoch)
-        allocation = self.hire(left)
-
-        def submit(name: str, seat: int, call: Callable[..., Any], *arguments: Any) -> Any:
-            return self.runner.start(
-                name, call, *arguments, priority=left, workers=allocation.seats[seat]
-            )
-
-        if allocation.parts == 1:
-            write = partial(_train_alone, self.text, self.recipe, epoch, allocation.threads, before)
-            saved = submit("embeddings-train", 0, Task(part, write))
+        # The training with most work left goes first, so that all end at about the same time.
+        priority = self.text.tokens * (self.recipe["epochs"] - epoch)
+        if self.parts == 1:
+            write = partial(_train_alone, self.text, self.recipe, epoch, self.threads, before)
+            saved = self.runner.start("embeddings-train", Task(part, write), priority=priority)
         else:
-            shared = SharedEpoch(
-                self.text, self.recipe, epoch, allocation.parts, allocation.threads
-            )
+            shared = SharedEpoch(self.text, self.recipe, epoch, self.parts, self.threads)
+            addresses = [worker.address for worker in self.runner.cluster.workers()]
+            submit = partial(self._submit, addresses, priority)
             ranges, read = self._run_rounds(shared, submit, before)
-            write = partial(_save_ranges, before, read, allocation.parts)
+            write = partial(_save_ranges, before, read, self.parts)
             saved = submit("embeddings-save", 0, Task(part, write), *ranges)
         return self.runner.gather([saved], counted=False)[0]
+
+    def _submit(self, addresses: list[str], priority: int, name: str, part: int, *call: Any) -> Any:
+        # Left to itself, Dask would crowd the parts onto the workers that hold the weights.
+        preferred = addresses and [addresses[(self.first_worker + part) % len(addresses)]]
+        return self.runner.start(name, *call, priority=priority, workers=preferred)
 
     def _run_rounds(
         self, shared: SharedEpoch, submit: Callable[..., Any], before: Artifact | None
@@ -163,7 +145,7 @@ def _save_ranges(
 
 
 def _save(weights: Weights, before: Artifact | None, read: int, parts: int, part: Part) -> Json:
-    # Threads make two attempts differ, so each writes to a path of its own.
+    # With several threads two attempts differ, so each writes to a path of its own.
     attempt = f"{part.name}-{uuid.uuid4().hex[:8]}"
     part.array(f"{attempt}/vectors", weights.vectors)
     part.array(f"{attempt}/outputs", weights.outputs)
@@ -210,7 +192,16 @@ STAGE = Stage(
     makes=("embeddings", "joint"),
     needs=("words", "terms"),
     settings=("embeddings",),
-    version=1,
+    version=2,
+    parameters={
+        "passage_tokens": PASSAGE_TOKENS,
+        "final_rate": FINAL_RATE,
+        "phrase_share": PHRASE_SHARE,
+        "shuffled_blocks": BLOCKS_SHUFFLED_TOGETHER,
+        "strips_per_slice": STRIPS_PER_SLICE,
+        "rounds": [rounds.ROUNDS_PER_PART, rounds.MOST_ROUNDS, rounds.MOST_SLICE_TOKENS],
+        "lead": [rounds.LEAD_SHARE, rounds.MOST_LEAD_TOKENS],
+    },
     cost=_cost,
     run=run,
     to_lower="terms.max_terms or embeddings.dimensions",

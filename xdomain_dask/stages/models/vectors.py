@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from xdomain_dask.errors import InputError, XDomainWarning
+from xdomain_dask.errors import InputError, warn
 from xdomain_dask.execution.jobs import BuildContext
 from xdomain_dask.inputs import find_files
 from xdomain_dask.inputs.vector_files import read_vectors
@@ -23,10 +22,10 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     files, options = inputs.vectors, inputs.input_options
 
     def make(domain: str) -> Json:
-        found = find_files([files[domain]], options).files
-        if len(found) != 1:
-            raise InputError(f"--vectors {domain}=... matches {len(found)} files. Name one.")
-        (file,) = found
+        matches = find_files([files[domain]], options).files
+        if len(matches) != 1:
+            raise InputError(f"--vectors {domain}=... matches {len(matches)} files. Name one.")
+        (file,) = matches
         write = partial(_import, file.url, options)
         plan = {"file": [file.name, file.size, file.stamp]}
         artifact = build.make("embeddings", domain, plan, lambda job: job.one("vectors", write))
@@ -42,11 +41,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
         if set_aside := info["set_aside"]:
             shown = "; ".join(f"line {line}: {reason}" for line, reason in set_aside[:5])
             more = f"; and {len(set_aside) - 5:,} more" if len(set_aside) > 5 else ""
-            warnings.warn(
-                f"Rows of {info['file']} were set aside: {shown}{more}.",
-                XDomainWarning,
-                stacklevel=2,
-            )
+            warn(f"Rows of {info['file']} were set aside: {shown}{more}.")
 
 
 def _import(url: str, options: Mapping[str, Any] | None, part: Part) -> Json:
@@ -63,7 +58,8 @@ def _cost(work: Workload) -> list[Cost]:
     ]
 
 
-STAGE = Stage(
+# It takes the place of the stages that start from articles, so it is not named STAGE.
+IMPORT_STAGE = Stage(
     name="embeddings",
     makes=("embeddings", "terms"),
     needs=(),

@@ -17,23 +17,24 @@ from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.stages.costs import Cost, Workload, text_pass
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.checksums import Json, checksum, to_json
 from xdomain_dask.store.kinds.phrases import write_phrases
 from xdomain_dask.store.kinds.words import WordText
 from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
-from xdomain_dask.text.phrases import MOST_WORDS, NgramCounts, choose_phrases
+from xdomain_dask.text import phrases as rules
+from xdomain_dask.text.phrases import MOST_WORD_IDS, NgramCounts, choose_phrases
 
 # Counts are bounded for each run of so many blocks, and then for each bucket of n-grams. Both
 # follow from the text alone, so the number of tasks decides nothing.
-BLOCKS_A_RUN = 32
-MOST_NGRAMS_A_RUN = 1_000_000
+BLOCKS_PER_RUN = 32
+MOST_NGRAMS_PER_RUN = 1_000_000
 BUCKETS = 8
-MOST_NGRAMS_A_BUCKET = 625_000
+MOST_NGRAMS_PER_BUCKET = 625_000
 # Every summing task reads all the counts, so there are few.
-COUNTS_A_SUM = 4
+COUNTS_PER_SUM = 4
 # Rarer words and n-grams are most of all there are, and hardly ever add up to a phrase.
-LEAST_COUNT = 2
+FEWEST_NGRAM_USES = 2
 
 
 def run(build: BuildContext, inputs: BuildInputs) -> None:
@@ -51,11 +52,11 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 
 def count_sums(counting_tasks: int) -> int:
     """How many tasks add up the counts of n-grams."""
-    return min(BUCKETS, math.ceil(counting_tasks / COUNTS_A_SUM))
+    return min(BUCKETS, math.ceil(counting_tasks / COUNTS_PER_SUM))
 
 
 def _frozen_list(build: BuildContext, plan: Json) -> Artifact | None:
-    """An earlier list, while any domain built on it still stands: a new one would retrain all."""
+    """An earlier list, if a domain built on it is unchanged. A new list would retrain all."""
     for earlier in sorted(build.earlier, key=lambda earlier: -_texts_in_common(earlier, plan)):
         try:
             old_plan = earlier.get("phrases").info["plan"] if earlier.has("phrases") else None
@@ -71,7 +72,7 @@ def _frozen_list(build: BuildContext, plan: Json) -> Artifact | None:
 
 
 def _texts_in_common(earlier: Contents, plan: Json) -> int:
-    old = {checksum for _, checksum in earlier.snapshot.artifacts.get("words", {}).values()}
+    old = {text for _, text in earlier.snapshot.artifacts.get("words", {}).values()}
     return len(old & {*plan["texts"]})
 
 
@@ -91,7 +92,7 @@ def _fill(texts: list[Artifact], settings: PhraseSettings, plan: Json, job: Job)
 
 def _spans(text: Artifact) -> list[range]:
     blocks = range(len(WordText(text)))
-    return [blocks[start : start + BLOCKS_A_RUN] for start in blocks[::BLOCKS_A_RUN]]
+    return [blocks[start : start + BLOCKS_PER_RUN] for start in blocks[::BLOCKS_PER_RUN]]
 
 
 def _counts_name(text: Artifact, span: range) -> str:
@@ -104,26 +105,26 @@ def _read_ngrams(source: Artifact, name: str) -> NgramCounts:
 
 def _frequent_words(text: Artifact, columns: list[str]) -> pa.Table:
     words = WordText(text).lexicon(["count", *columns])
-    return words[: np.count_nonzero(words["count"].to_numpy() >= LEAST_COUNT)]
+    return words[: np.count_nonzero(words["count"].to_numpy() >= FEWEST_NGRAM_USES)]
 
 
 def _pool_words(texts: list[Artifact], part: Part) -> None:
     """One numbering of all domains' words, with their uses and their uses with a capital."""
-    each = [_frequent_words(text, ["word", "capitals"]) for text in texts]
-    words = pa.concat_tables(each)
+    tables = [_frequent_words(text, ["word", "capitals"]) for text in texts]
+    words = pa.concat_tables(tables)
     words = words.append_column("capitalised", pc.multiply(words["capitals"], words["count"]))
     sums = [("count", "sum"), ("capitalised", "sum")]
     pooled = words.group_by("word", use_threads=False).aggregate(sums)
-    pooled = pooled.sort_by([("count_sum", "descending")])[:MOST_WORDS]
+    pooled = pooled.sort_by([("count_sum", "descending")])[:MOST_WORD_IDS]
     part.table(part.name, pooled)
-    for text, own in zip(texts, each, strict=True):
-        ids = pc.index_in(own["word"], pooled["word"]).fill_null(-1)
+    for text, table in zip(texts, tables, strict=True):
+        ids = pc.index_in(table["word"], pooled["word"]).fill_null(-1)
         part.table(f"pool-ids-{text.checksum}", pa.table({"id": ids}))
 
 
 def _count(source: Artifact, span: range, part: Part) -> None:
     ngrams = NgramCounts.of(map(WordText(source).block, span), len(_frequent_words(source, [])))
-    part.table(part.name, pa.table(vars(ngrams.bounded(MOST_NGRAMS_A_RUN))))
+    part.table(part.name, pa.table(vars(ngrams.bounded(MOST_NGRAMS_PER_RUN))))
 
 
 def _sum_share(
@@ -137,9 +138,9 @@ def _sum_share(
         for span in _spans(text):
             counts = _read_ngrams(counted, _counts_name(text, span))
             for bucket, total in totals.items():
-                own = counts.ending_in(pooled_ids % BUCKETS == bucket).renumbered(pooled_ids)
-                totals[bucket] = (total + own).bounded(MOST_NGRAMS_A_BUCKET)
-    frequent = (each.bounded(MOST_NGRAMS_A_BUCKET, at_least=min_count) for each in totals.values())
+                added = counts.ending_in(pooled_ids % BUCKETS == bucket).renumbered(pooled_ids)
+                totals[bucket] = (total + added).bounded(MOST_NGRAMS_PER_BUCKET)
+    frequent = (t.bounded(MOST_NGRAMS_PER_BUCKET, at_least=min_count) for t in totals.values())
     part.table(part.name, pa.table(vars(reduce(add, frequent))))
 
 
@@ -160,7 +161,7 @@ def _choose(
         name_threshold=settings.name_threshold,
     )
     write_phrases(part, phrases)
-    return {"phrases": len(phrases)}
+    return {"phrases": len(phrases), "digest": checksum(to_json(phrases))}
 
 
 def _cost(work: Workload) -> list[Cost]:
@@ -177,7 +178,15 @@ STAGE = Stage(
     makes=("phrases",),
     needs=("words",),
     settings=("phrases",),
-    version=1,
+    version=2,
+    parameters={
+        "bounds": [BLOCKS_PER_RUN, MOST_NGRAMS_PER_RUN, BUCKETS, MOST_NGRAMS_PER_BUCKET],
+        "fewest_uses": FEWEST_NGRAM_USES,
+        "name_capitals": rules.NAME_CAPITALS,
+        "triple_margins": [*rules.TRIPLE_MARGINS],
+        "function_words": [*rules.FUNCTION_WORD_SHARES, rules.FUNCTION_WORD_CAPITALS],
+        "inseparable": rules.INSEPARABLE,
+    },
     cost=_cost,
     run=run,
 )

@@ -21,7 +21,7 @@ from xdomain_dask.store.kinds.repeats import Repeats
 from xdomain_dask.store.kinds.terms import TermText, Vocabulary
 from xdomain_dask.store.kinds.words import WordText, block_spans
 from xdomain_dask.store.writer import Part
-from xdomain_dask.text.blocks import Case
+from xdomain_dask.text.codes import Case
 from xdomain_dask.text.phrases import LONGEST, PhraseFinder
 from xdomain_dask.text.tokens import POSSESSIVE
 
@@ -34,7 +34,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
         words = build.contents.get("words", domain)
         plan = {
             "words": words.checksum,
-            "phrases": phrases and phrases.checksum,
+            "phrases": phrases and phrases.info["digest"],
             "settings": asdict(settings),
         }
         repeats = None
@@ -89,17 +89,17 @@ def _mark_phrases(
     uses = np.zeros(len(listed) * LONGEST * len(Case), np.int64)
     for number in span:
         block = WordText(words).block(number)
-        starts, lengths, found = finder.find(block)
+        starts, lengths, numbers = finder.find(block)
         if repeats:
             TermText.write_gaps(part, number, gaps := Repeats(repeats).tokens(number))
             left_out += np.bincount(block.ids[gaps], minlength=len(frequent))[: len(frequent)]
             is_whole = np.searchsorted(gaps, starts) == np.searchsorted(gaps, starts + lengths)
-            starts, lengths, found = starts[is_whole], lengths[is_whole], found[is_whole]
-        TermText.write_phrases(part, number, starts, lengths, found)
+            starts, lengths, numbers = starts[is_whole], lengths[is_whole], numbers[is_whole]
+        TermText.write_phrases(part, number, starts, lengths, numbers)
         block_cases = block.cases
         for slot in range(LONGEST):
             long_enough = lengths > slot
-            cells = (found[long_enough] * LONGEST + slot) * len(Case)
+            cells = (numbers[long_enough] * LONGEST + slot) * len(Case)
             np.add.at(uses, cells + block_cases[starts[long_enough] + slot], 1)
     part.table(part.name, pa.table({"uses": uses}))
     if repeats:
@@ -177,7 +177,8 @@ STAGE = Stage(
     makes=("terms",),
     needs=("words", "repeats", "phrases"),
     settings=("terms",),
-    version=1,
+    version=2,
+    parameters={"phrase_words": LONGEST},
     cost=_cost,
     run=run,
 )

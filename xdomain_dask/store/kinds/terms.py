@@ -53,7 +53,7 @@ class Vocabulary:
 
     @cached_property
     def terms(self) -> NDArray[np.object_]:
-        """Without case, and with single spaces between the words of a phrase."""
+        """Each term in small letters, with single spaces between the words of a phrase."""
         return self.artifact.array("terms").read()
 
     @cached_property
@@ -67,7 +67,13 @@ class Vocabulary:
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
+        """Each term's uses. After an upgrade, a term that keeps its vector may have none."""
         return self.artifact.array("counts").read()
+
+    @cached_property
+    def smoothed_counts(self) -> NDArray[np.int64]:
+        """The counts with 1 in place of 0, for logarithms and divisors."""
+        return np.maximum(self.counts, 1)
 
     @cached_property
     def capitals(self) -> NDArray[np.float32]:
@@ -79,7 +85,7 @@ class Vocabulary:
         """Relative frequencies. Vector files list terms by frequency, so Zipf's law serves."""
         if self.tokens is None:
             return 0.1 / np.arange(1, len(self) + 1)
-        return self.counts / self.tokens
+        return self.smoothed_counts / self.tokens
 
     def find(self, spelling: str) -> int | None:
         """A term's id. Case, and ``_`` for a space, matter only where they tell terms apart."""
@@ -132,8 +138,8 @@ class TermText:
     def block(self, number: int) -> TermBlock:
         term_of_word, term_of_phrase = self._term_ids
         words = self.words.block(number)
-        found = self.terms.table(f"phrases/{number}")
-        starts, lengths, phrases = (found[c].to_numpy() for c in ("start", "length", "phrase"))
+        uses = self.terms.table(f"phrases/{number}")
+        starts, lengths, phrases = (uses[c].to_numpy() for c in ("start", "length", "phrase"))
         terms = term_of_phrase[phrases]
         kept = terms >= 0
         # The table ends in a -1 that serves every word too rare to be in it.
@@ -154,8 +160,8 @@ class TermText:
         part: Part, block: int, starts: NDArray[Any], lengths: NDArray[Any], phrases: NDArray[Any]
     ) -> None:
         """Where a block has phrases, by their numbers in the study's list."""
-        found = pa.table({"start": starts, "length": lengths, "phrase": phrases})
-        part.table(f"phrases/{block}", found)
+        uses = pa.table({"start": starts, "length": lengths, "phrase": phrases})
+        part.table(f"phrases/{block}", uses)
 
     @staticmethod
     def write_gaps(part: Part, block: int, tokens: NDArray[Any]) -> None:

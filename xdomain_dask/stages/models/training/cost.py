@@ -5,10 +5,9 @@ from __future__ import annotations
 from functools import partial
 
 from xdomain_dask.config import EmbeddingSettings
-from xdomain_dask.execution.cores import Demand
 from xdomain_dask.execution.workers import Capacity
 from xdomain_dask.stages.costs import MB, Cost, Size
-from xdomain_dask.stages.models.training.rounds import count_rounds, lead_tokens, most_parts
+from xdomain_dask.stages.models.training.rounds import count_parts, count_rounds, lead_tokens
 
 
 def training_cost(size: Size, settings: EmbeddingSettings) -> Cost:
@@ -19,29 +18,28 @@ def training_cost(size: Size, settings: EmbeddingSettings) -> Cost:
     pairs = (0.5 if settings.sample else 1.0) * (settings.window + 1) * (settings.negative + 1)
     seconds = epochs * size.tokens * pairs * pair_seconds
     # A part also holds the weights as they were, and its changes to them.
-    parts, _ = _demand(size, settings).size(fair=2, machine=1)
+    parts = settings.parts or count_parts(size.tokens)
     copies = 4.5 if parts == 1 else 7
     return Cost(
         tasks=epochs + 1,
         memory=100 * MB + copies * size.vector_bytes + 150 * size.terms + 14 * size.span_tokens,
         stored=size.vector_bytes,
         seconds=seconds,
-        elapsed=partial(_elapsed, size, settings, seconds),
+        elapsed=partial(_elapsed, size, settings, parts, seconds),
     )
 
 
-def _demand(size: Size, settings: EmbeddingSettings) -> Demand:
-    worth = partial(most_parts, size.tokens, settings.epochs_for(size.tokens))
-    return Demand(worth, settings.parts, settings.threads)
-
-
 def _elapsed(
-    size: Size, settings: EmbeddingSettings, seconds: float, capacity: Capacity, share: float
+    size: Size,
+    settings: EmbeddingSettings,
+    parts: int,
+    seconds: float,
+    capacity: Capacity,
+    share: float,
 ) -> float:
-    """With ``share`` of the cluster. No traffic is taken to overlap with training."""
+    """The seconds on ``share`` of the cluster, if no traffic overlaps with training."""
     epochs = settings.epochs_for(size.tokens)
-    demand = _demand(size, settings)
-    parts, threads = demand.size(share * capacity.threads, capacity.threads_on_one_host)
+    threads = settings.threads or 1
     weights = 2 * size.vector_bytes
     checkpoints = epochs * 2 * weights / (200 * MB)
     if parts == 1:
@@ -49,7 +47,8 @@ def _elapsed(
 
     rounds = epochs * count_rounds(size.tokens, epochs, parts)
     lead = lead_tokens(size.tokens, epochs) / (epochs * size.tokens)
-    training = seconds * (lead / threads + (1 - lead) / min(parts * threads, capacity.threads))
+    cores = min(parts * threads, max(share * capacity.threads, 1))
+    training = seconds * (lead / threads + (1 - lead) / cores)
     changed = weights * min(1, (size.tokens * epochs / rounds / parts / size.terms / 45) ** 0.5)
     # 10 Gbit/s for each 8 cores, and no more than one Python process can take in.
     bytes_a_second = min(156 * MB * threads, 500 * MB)

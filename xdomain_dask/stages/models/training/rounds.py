@@ -18,16 +18,20 @@ from xdomain_dask.methods.skipgram import Weights, _initial_weights, _rates
 from xdomain_dask.stages.models.training.text import SpaceText, Strip
 from xdomain_dask.store.checksums import Json
 
-ROUNDS_A_PART = 8
+# A part with less text than this spends too much of its time on moving weights.
+TOKENS_PER_PART = 6_000_000
+# Quality has been measured up to this many parts.
+MOST_PARTS = 32
+# More parts drift apart sooner, so they are merged more often, up to a limit on the traffic.
+ROUNDS_PER_PART = 8
 MOST_ROUNDS = 60
+# A task holds its whole slice in memory.
 MOST_SLICE_TOKENS = 1 << 23
 # What the first part trains alone, so that all start from one orientation of the space.
 LEAD_SHARE = 0.05
 MOST_LEAD_TOKENS = 1 << 21
+# The weights travel between workers in ranges of rows of about this size.
 RANGE_BYTES = 1 << 24
-# Unless the user sets the parts. Below this, a round is spent on moving weights.
-LEAST_TOKENS_A_THREAD = 200_000
-MOST_PARTS = 32
 
 # submit(name, part, call, *arguments) runs a task where that part runs, and returns its future.
 Submit = Callable[..., Any]
@@ -36,23 +40,18 @@ Range = NDArray[np.float32]
 
 def count_rounds(tokens: int, epochs: int, parts: int) -> int:
     """The rounds of one epoch. The more parts there are, the sooner they drift apart."""
-    in_all = min(ROUNDS_A_PART * parts, MOST_ROUNDS)
+    in_all = min(ROUNDS_PER_PART * parts, MOST_ROUNDS)
     return math.ceil(max(in_all / epochs, tokens / parts / MOST_SLICE_TOKENS))
 
 
 def count_ranges(terms: int, dimensions: int, parts: int) -> int:
-    """One for each part spreads the traffic best, but a round has parts × ranges tasks."""
+    """A range for each part spreads the traffic best, but a round has parts × ranges tasks."""
     return min(parts, terms, max(2, math.ceil(8 * terms * dimensions / RANGE_BYTES)))
 
 
-def most_parts(tokens: int, epochs: int, threads: int) -> int:
-    """How many parts of so many threads a text is large enough for."""
-
-    def is_worth(parts: int) -> bool:
-        slices = parts * count_rounds(tokens, epochs, parts)
-        return tokens / slices >= LEAST_TOKENS_A_THREAD * threads
-
-    return max(filter(is_worth, range(1, MOST_PARTS + 1)), default=1)
+def count_parts(tokens: int) -> int:
+    """The default number of parts. It follows from the text alone, so any cluster repeats it."""
+    return min(max(tokens // TOKENS_PER_PART, 1), MOST_PARTS)
 
 
 def lead_tokens(tokens: int, epochs: int) -> float:
@@ -106,8 +105,8 @@ class SharedEpoch:
                 )
             *changes, read = zip(*dealt, strict=True)
             ranges = [
-                submit("embeddings-merge", home, _merge, held, *own)
-                for home, held, own in zip(homes, ranges, changes, strict=True)
+                submit("embeddings-merge", home, _merge, held, *steps_taken)
+                for home, held, steps_taken in zip(homes, ranges, changes, strict=True)
             ]
             del trained, dealt, changes  # Or the workers would hold them for another round.
             yield ranges, list(read)

@@ -17,10 +17,12 @@ from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.kinds.words import BLOCK_TOKENS
 from xdomain_dask.text.encoding import offsets_of
 
+# So many blocks are in memory at once.
 BLOCKS_SHUFFLED_TOGETHER = 32
 # A block is a stretch of time, so a slice of one block alone would be about few things.
-STRIPS_A_SLICE = 4
-# In the other occurrences the phrase's words are trained, so "bob hawke" costs "hawke" little.
+STRIPS_PER_SLICE = 4
+# This share of a phrase's uses train the phrase and the rest train its words, so that "hawke"
+# keeps enough uses beside "bob hawke".
 PHRASE_SHARE = 0.5
 
 Passage = NDArray[np.int32]
@@ -56,12 +58,12 @@ class SpaceText:
     @cached_property
     def vocabulary(self) -> tuple[NDArray[np.int64], list[NDArray[np.int32]]]:
         """The counts of the space's terms, and where each text's terms stand among them."""
-        each = [text.vocabulary for text in self.texts]
-        if len(each) == 1:
-            return each[0].counts, [np.arange(len(each[0].counts), dtype=np.int32)]
-        _, ids = np.unique(np.concatenate([own.terms for own in each]), return_inverse=True)
-        counts = np.bincount(ids, np.concatenate([own.counts for own in each]))
-        splits = np.cumsum([len(own) for own in each])[:-1]
+        sides = [text.vocabulary for text in self.texts]
+        if len(sides) == 1:
+            return sides[0].smoothed_counts, [np.arange(len(sides[0]), dtype=np.int32)]
+        _, ids = np.unique(np.concatenate([side.terms for side in sides]), return_inverse=True)
+        counts = np.bincount(ids, np.concatenate([side.smoothed_counts for side in sides]))
+        splits = np.cumsum([len(side) for side in sides])[:-1]
         return counts.astype(np.int64), np.split(ids.astype(np.int32), splits)
 
     @property
@@ -81,17 +83,17 @@ class SpaceText:
     def slices(self, shares: Sequence[float], seed: list[int]) -> list[list[Strip]]:
         """Deal the whole text out at random, in proportion to ``shares``. It reads no block."""
         blocks = self._blocks()
-        each = math.ceil(STRIPS_A_SLICE * len(shares) / len(blocks))
-        order = np.random.default_rng(seed).permutation(len(blocks) * each)
-        sizes = np.array([self._block_tokens(*at) for at in blocks], float)[order // each]
+        per_block = math.ceil(STRIPS_PER_SLICE * len(shares) / len(blocks))
+        order = np.random.default_rng(seed).permutation(len(blocks) * per_block)
+        sizes = np.array([self._block_tokens(*at) for at in blocks], float)[order // per_block]
         ends = np.append(0, np.cumsum(sizes)) / sizes.sum()
         # Counted in strips, so that a slice ends exactly where the next starts.
         cuts = np.interp(np.cumsum(shares)[:-1] / sum(shares), ends, np.arange(len(ends)))
 
         def strip(place: int, start: float, stop: float) -> Strip:
-            block, number = divmod(int(order[place]), each)
+            block, number = divmod(int(order[place]), per_block)
             low, high = max(start - place, 0), min(stop - place, 1)
-            return Strip(*blocks[block], (number + low) / each, (number + high) / each)
+            return Strip(*blocks[block], (number + low) / per_block, (number + high) / per_block)
 
         return [
             [strip(place, start, stop) for place in range(math.floor(start), math.ceil(stop))]
@@ -100,11 +102,11 @@ class SpaceText:
 
     def slice(self, strips: Sequence[Strip], seed: list[int]) -> list[Passage]:
         """The passages of one of :meth:`slices`, which must have had the same ``seed``."""
-        found: list[Passage] = []
+        chosen: list[Passage] = []
         for text, block, start, stop in strips:
             passages = self.block_passages(text, block, *seed)
-            found += passages[round(start * len(passages)) : round(stop * len(passages))]
-        return [found[i] for i in np.random.default_rng(seed).permutation(len(found))]
+            chosen += passages[round(start * len(passages)) : round(stop * len(passages))]
+        return [chosen[i] for i in np.random.default_rng(seed).permutation(len(chosen))]
 
     def block_passages(self, text: int, block: int, *seed: int) -> list[Passage]:
         rng = np.random.default_rng([*seed, text, block])

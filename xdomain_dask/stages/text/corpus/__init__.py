@@ -22,7 +22,7 @@ from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.catalog import rejected_records
 from xdomain_dask.store.writer import ArtifactWriter
 from xdomain_dask.text.domains import Partition, place_key, usual_spellings
-from xdomain_dask.text.tokens import Tokenizer
+from xdomain_dask.text.tokens import RULES_VERSION, Tokenizer
 
 UNSEGMENTED_SHARE = 0.1
 
@@ -68,7 +68,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     def make_catalog(domain: str) -> Json:
         plan: Json = {
             "shards": shards[domain],
-            "tokenizer": tokenizer.identity,
+            "tokenizer": tokenizer.name,
             "drop_reprints": settings.corpus.drop_reprints,
         }
         write = partial(write_catalog, **plan)
@@ -123,10 +123,10 @@ def _read(
 
 def _identity(tokenizer: Tokenizer) -> str:
     if not tokenizer.is_users:
-        return tokenizer.identity
+        return tokenizer.name
     from dask.tokenize import tokenize
 
-    return tokenizer.identity + tokenize(tokenizer.split)
+    return tokenizer.name + tokenize(tokenizer.split)
 
 
 def corpus(task: Task, *records: Any) -> Any:
@@ -289,7 +289,8 @@ STAGE = Stage(
     makes=("shards", "catalog"),
     needs=(),
     settings=("input", "domains", "corpus"),
-    version=2,
+    version=3,
+    parameters={"tokenizer": RULES_VERSION},
     cost=_cost,
     run=run,
     to_lower="input.max_record_bytes",
