@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from urllib.parse import urlencode
@@ -19,7 +18,7 @@ import pytest
 import xdomain_dask as xd
 from tests.display.awkward import ANSWER, HERE, QUERY, SCRIPT, THERE
 from tests.explorer.tabs import Tab
-from tests.support import EARLY, LATE, PLANTED, ROOT
+from tests.support import EARLY, LATE, PLANTED
 
 pytestmark = pytest.mark.browser
 
@@ -28,7 +27,7 @@ WORD, OLD_WORD = PLANTED[2]
 OTHER, OLD_OTHER = PLANTED[3]
 BOX = "[name=q]"
 TERMS = ".counterparts .term"
-FOUND = ".found li a"
+FOUND = "section.articles li a"
 
 
 def test_the_first_screen_says_what_is_held_and_its_questions_work(tab):
@@ -36,7 +35,7 @@ def test_the_first_screen_says_what_is_held_and_its_questions_work(tab):
     assert tab.texts("tbody th") == [EARLY, LATE]
     starters = tab.texts(".cards em")
     assert len(starters) == 6
-    answers = dict(PLANTED) | {old: new for new, old in PLANTED}
+    dict(PLANTED) | {old: new for new, old in PLANTED}
     for number, query in enumerate(starters[:2], 1):
         tab.click(f".cards li:nth-child({number}) a")
         assert tab.value(BOX) == query
@@ -94,20 +93,22 @@ def test_evidence_leads_to_the_article_and_back_to_the_question(tab, planted):
     tab.click(".ranking a")
     why = planted.bridge(LATE, EARLY).explain(WORD, OLD_WORD, years=2015)
     assert tab.texts(".contexts .chips a") == why.marked_contexts
-    assert {*tab.texts("[data-part=ours] mark")} == {WORD}
-    assert {*tab.texts("[data-part=theirs] mark")} == {OLD_WORD}
-    ours, theirs = (tab.page.locator(f"[data-part={p}]").bounding_box() for p in ("ours", "theirs"))
-    assert ours["y"] == theirs["y"]
+    assert {*tab.texts("[data-part=base_lines] mark")} == {WORD}
+    assert {*tab.texts("[data-part=target_lines] mark")} == {OLD_WORD}
+    in_base, in_target = (
+        tab.page.locator(f"[data-part={p}]").bounding_box() for p in ("base_lines", "target_lines")
+    )
+    assert in_base["y"] == in_target["y"]
     tab.click(".contexts .chips a")
-    assert tab.text("[data-part=theirs] h2").endswith(f"near {why.contexts['context'][0]}")
+    assert tab.text("[data-part=target_lines] h2").endswith(f"near {why.contexts['context'][0]}")
     tab.back()
     tab.click(".switch >> text=Earliest")
-    tab.click("[data-part=theirs] >> text=Show more")
+    tab.click("[data-part=target_lines] >> text=Show more")
 
-    lines = tab.repeated("theirs")
+    lines = tab.repeated("target_lines")
     assert len(lines) == 45
     second_use = lines.index[lines.groupby("id").cumcount() == 1][0]
-    tab.click(f"[data-part=theirs] li:nth-child({second_use + 1}) a")
+    tab.click(f"[data-part=target_lines] li:nth-child({second_use + 1}) a")
     article = planted.article(lines["id"][second_use], query=OLD_WORD)
     assert tab.text(".text") == article["text"]
     assert tab.texts(".text mark") == [OLD_WORD] * len(article["matches"])
@@ -118,7 +119,7 @@ def test_evidence_leads_to_the_article_and_back_to_the_question(tab, planted):
     assert all(fact in citation for fact in (article["title"], article["id"], planted.fingerprint))
 
     tab.back()
-    assert len(tab.texts("[data-part=theirs] mark")) == 45
+    assert len(tab.texts("[data-part=target_lines] mark")) == 45
     tab.click(".back")
     assert (tab.value(BOX), tab.value("[name=years]")) == (WORD, "2015")
 
@@ -131,7 +132,7 @@ def test_changes_run_forwards_and_lead_to_contexts_and_lines(tab):
     assert appeared == tab.repeated("appeared")["term"].tolist()
     tab.click(f"[data-part=appeared] >> text={WORD}")
     assert f"does not occur in {EARLY}" in tab.text(".lead")
-    assert tab.texts(".company .chips a") == tab.repeated("company")["word"].tolist() != []
+    assert tab.texts(".collocates .chips a") == tab.repeated("collocates")["word"].tolist() != []
     assert {*tab.texts(".concordance mark")} == {WORD}
     tab.click(".back")
     tab.click("text=Swap")
@@ -142,15 +143,15 @@ def test_a_reading_list_is_searched_pruned_kept_and_saved(tab, planted):
     tab.click("nav >> text=Reading list")
     tab.enter("textarea", f"{WORD} {OTHER}")
     assert tab.texts(FOUND) == tab.repeated("found")["title"].tolist()
-    assert OLD_WORD in tab.texts(".found mark")
+    assert OLD_WORD in tab.texts("section.articles mark")
     tab.click(f"[data-unticked][value={OLD_WORD}]")
-    assert OLD_WORD not in tab.texts(".found mark")
+    assert OLD_WORD not in tab.texts("section.articles mark")
     assert not tab.page.locator(f"[data-unticked][value={OLD_WORD}]").is_checked()
 
     first = tab.repeated("found").iloc[0]
-    tab.click(".found .keep")
+    tab.click("section.articles .keep")
     tab.back()
-    assert OLD_WORD in tab.texts(".found mark")
+    assert OLD_WORD in tab.texts("section.articles mark")
     assert tab.texts(".kept li a") == [first.title]
     assert pd.read_csv(tab.saved("kept", "csv"))["id"].tolist() == [first.id]
 
@@ -268,12 +269,9 @@ def embedded(awkward, imported, planted, tmp_path_factory):
     """The URL under which a Panel application of the user's own has each of these studies."""
     import panel as pn
 
-    folder = tmp_path_factory.mktemp("format-1")
-    zipfile.ZipFile(ROOT / "tests/compatibility/format-1.zip").extractall(folder)
     studies = {
         "places": awkward,
         "vectors": imported,
-        "old": xd.open(folder / "study"),
         "slow": Slow(planted),
     }
     pages = {name: partial(xd.explore, study) for name, study in studies.items()}
@@ -359,17 +357,6 @@ def test_a_study_of_vectors_answers_and_says_why_it_has_no_lines(embedded, new_t
     assert "needs their counts" in tab.text("[data-part=appeared]")
     tab.click("nav >> text=Reading list")
     assert "no articles" in tab.text("h1")
-
-
-def test_a_study_of_format_1_shows_passages_and_names_the_upgrade(embedded, new_tab):
-    tab = new_tab(embedded + "old")
-    tab.click(".cards a")
-    query = tab.value(BOX)
-    assert "xdomain upgrade" in tab.text(".answer")
-    tab.click(".ranking a")
-    assert {*tab.texts("[data-part=ours] mark")} == {query}
-    tab.click("ol.passages a")
-    assert query in tab.text(".text")
 
 
 def test_it_works_in_jupyter_lab(browser, planted, tmp_path):

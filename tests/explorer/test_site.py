@@ -13,8 +13,8 @@ import xdomain_dask as xd
 from tests.support import EARLY, LATE, PLANTED
 from xdomain_dask.cli import make_parser
 from xdomain_dask.errors import SettingsError
-from xdomain_dask.explorer.address import LONGEST, Address
 from xdomain_dask.explorer.site import Site
+from xdomain_dask.explorer.state import LONGEST, ViewState
 
 WORD, OLD_WORD = PLANTED[2]
 
@@ -35,7 +35,7 @@ def site(planted):
 
 @pytest.mark.parametrize("view", ["", "evidence", "lines", "changes", "reading"])
 def test_any_value_in_the_address_gives_a_page_and_no_fault(site, view, caplog):
-    for field in fields(Address):
+    for field in fields(ViewState):
         for value in ("-1", "*", "=\0<", EARLY):
             address = {"view": view, "q": WORD, "text": WORD, field.name: value}
             assert "Reading list" in whole(site, **address)
@@ -55,7 +55,7 @@ def test_a_fault_stays_in_its_part_and_is_logged(planted, monkeypatch, caplog):
 
 
 def test_a_slow_timeline_waits_to_be_asked_for(planted, monkeypatch):
-    monkeypatch.setattr("xdomain_dask.explorer.views.MOST_UNBUILT_UNASKED", -1)
+    monkeypatch.setattr("xdomain_dask.explorer.views.ask.MOST_UNBUILT_UNASKED", -1)
     monkeypatch.setattr(xd.Study, "timeline", lambda *_, **__: 1 / 0)
     unasked, asked = (whole(Site(planted), q=WORD, everywhere=flag) for flag in "01")
     assert ("Work them out" in unasked, "ZeroDivisionError" in unasked) == (True, False)

@@ -1,6 +1,6 @@
 """The explorer: a page for asking a study and reading the evidence, on the public API alone.
 
-An `Address` holds a whole view. `views` lays it out as parts, each of which is one `Call` of the
+An `ViewState` holds a whole view. `views` lays it out as parts, each of which is one `Call` of the
 API, `Site` renders them as HTML, and the Panel component in `component` carries that to a browser.
 """
 

@@ -30,7 +30,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Page:
-    """``parts`` load in their order. ``values`` are for its template and for theirs."""
+    """``parts`` load in their order. ``values`` are for its template and for in_target."""
 
     template: str
     title: str

@@ -26,7 +26,9 @@ USUAL_PORT = 8790
 def serve(study: xd.Study, host: str, port: int | None, started: Callable[[str], None]) -> None:
     """Serve until interrupted. ``started`` is given the URL."""
     site = Site(study)
-    title = site.held.name  # A study that cannot be read fails here, and not in the browser.
+    title = (
+        site.capabilities.name
+    )  # A study that cannot be read fails here, and not in the browser.
     port, listening = _free_port(host, port)
     if not listening.is_loopback:
         warnings.warn(

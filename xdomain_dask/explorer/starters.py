@@ -7,32 +7,35 @@ from typing import Any
 
 import pandas as pd
 
-from xdomain_dask.explorer import choosing
-from xdomain_dask.explorer.address import Address
-from xdomain_dask.explorer.answers import Answers
-from xdomain_dask.explorer.holdings import Holdings
+from xdomain_dask.explorer import domains
+from xdomain_dask.explorer.capabilities import Capabilities
+from xdomain_dask.explorer.results import ResultCache
+from xdomain_dask.explorer.state import ViewState
 
 SHOWN, TRIED = 6, 20
 
 
-def find_starters(held: Holdings, answers: Answers) -> list[dict[str, Any]]:
+def find_starters(capabilities: Capabilities, results: ResultCache) -> list[dict[str, Any]]:
     """Terms that are peculiar to one domain, and have the most convincing counterparts."""
-    pairs = [held.widest, held.widest[::-1]]
-    if len(held.domains) > 2:
-        pairs[1] = (middle := held.domains[len(held.domains) // 2]), held.far_from(middle)
-    built = [pair for pair in pairs if pair in held.study.bridges] or pairs[:1]
-    found = pd.concat(_candidates(held, *pair) for pair in built)
+    pairs = [capabilities.widest_pair, capabilities.widest_pair[::-1]]
+    if len(capabilities.domains) > 2:
+        pairs[1] = (
+            (middle := capabilities.domains[len(capabilities.domains) // 2]),
+            capabilities.farthest_from(middle),
+        )
+    built = [pair for pair in pairs if pair in capabilities.study.bridges] or pairs[:1]
+    found = pd.concat(_candidates(capabilities, *pair) for pair in built)
     found = found.sort_values("confidence", ascending=False, kind="stable")
     for column in ("query", "term"):  # "Rudd" and "Kevin Rudd" are one question.
         found = found[~found[column].map(lambda term: term.casefold().split()[-1]).duplicated()]
     turn = found.groupby("base").cumcount().to_numpy()
     chosen = found.iloc[turn.argsort(kind="stable")].head(SHOWN).to_dict("records")
-    return [row | {"address": _plainest(row, held, answers)} for row in chosen]
+    return [row | {"address": _plainest(row, capabilities, results)} for row in chosen]
 
 
-def _candidates(held: Holdings, base: str, target: str) -> pd.DataFrame:
-    bridge = held.study.bridge(base, target)
-    peculiar = bridge.changes(TRIED, kind="vanished") if held.has_text else pd.DataFrame()
+def _candidates(capabilities: Capabilities, base: str, target: str) -> pd.DataFrame:
+    bridge = capabilities.study.bridge(base, target)
+    peculiar = bridge.changes(TRIED, kind="vanished") if capabilities.has_text else pd.DataFrame()
     terms = (peculiar if len(peculiar) else bridge.changes(TRIED, kind="changed"))["term"].tolist()
     # Numbers and initials make poor first questions.
     terms = [term for term in terms if sum(map(str.isalpha, term)) > 2] or terms
@@ -41,8 +44,8 @@ def _candidates(held: Holdings, base: str, target: str) -> pd.DataFrame:
     return bridge.counterparts(terms, k=1).dropna(subset="term").assign(base=base, target=target)
 
 
-def _plainest(row: dict[str, Any], held: Holdings, answers: Answers) -> Address:
+def _plainest(row: dict[str, Any], capabilities: Capabilities, results: ResultCache) -> ViewState:
     """Domains are named only if they must be, so that they do not bind the next question."""
-    plain, pair = Address(q=row["query"]), (row["base"], row["target"])
-    is_enough = choosing.for_question(plain, held, answers) == pair
+    plain, pair = ViewState(q=row["query"]), (row["base"], row["target"])
+    is_enough = domains.for_question(plain, capabilities, results) == pair
     return plain if is_enough else replace(plain, base=pair[0], target=pair[1])

@@ -14,10 +14,10 @@ TARGET_FILTERS = ("target_years", "target_where", "exclude_self")
 
 
 @dataclass(frozen=True)
-class Address:
+class ViewState:
     """Any text can stand in any field. The API checks it when it is asked.
 
-    >>> address = Address.read("q=boat+people&where=speaker%3DHawke*&match_case=1&other=x")
+    >>> address = ViewState.read("q=boat+people&where=speaker%3DHawke*&match_case=1&other=x")
     >>> address.filters
     {'where': ['speaker=Hawke*'], 'match_case': True}
     >>> address.to(view="lines", where=())
@@ -58,7 +58,7 @@ class Address:
     after: str = ""
 
     @classmethod
-    def read(cls, text: str) -> Address:
+    def read(cls, text: str) -> ViewState:
         if len(text) > LONGEST:
             raise InputError(f"The address is over {LONGEST:,} characters. Give a shorter text.")
         given, values = parse_qs(text, errors="replace"), dict[str, Any]()
@@ -99,13 +99,13 @@ class Address:
         return self._given(TARGET_FILTERS)
 
     @property
-    def question(self) -> Address:
+    def question(self) -> ViewState:
         """The question alone, without what was opened from its answer."""
         kept = "q", "base", "target", "per", *BASE_FILTERS, *TARGET_FILTERS
-        return Address(**{name: getattr(self, name) for name in kept})
+        return ViewState(**{name: getattr(self, name) for name in kept})
 
     def without_filter(self, *names: str) -> str:
-        return self.to(**{name: getattr(Address(), name) for name in names})
+        return self.to(**{name: getattr(ViewState(), name) for name in names})
 
     def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
         given = {name: getattr(self, name) for name in names}

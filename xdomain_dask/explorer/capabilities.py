@@ -11,13 +11,13 @@ from xdomain_dask.errors import NotBuiltError
 _PERIOD = re.compile(r"\d{4}(-\d{4})?")
 
 
-class Holdings:
+class Capabilities:
     """
     Attributes
     ----------
     fields
         The commonest values of each field.
-    lack
+    why_no_text
         Why uses cannot be counted, listed or filtered; empty if they can.
     """
 
@@ -29,11 +29,11 @@ class Holdings:
         self.has_text = bool(self.status["kept"])
         self.can_compare = study.complete and len(self.domains) > 1
         self.fields: dict[str, list[str]] = {}
-        self.lack = ""
+        self.why_no_text = ""
         try:
             listed = study.fields()
         except NotBuiltError as error:
-            self.lack = str(error)
+            self.why_no_text = str(error)
         else:
             # First come the fields that divide the articles into a few groups.
             listed = listed[~listed["field"].isin(["id", "date"])]
@@ -42,7 +42,7 @@ class Holdings:
             )
             self.fields = dict(zip(listed["field"], listed["commonest"], strict=True))
 
-    def far_from(self, domain: str) -> str:
+    def farthest_from(self, domain: str) -> str:
         """The other domain to compare with, if none is named: the farthest with a built bridge."""
         built = [target for base, target in self.study.bridges if base == domain]
         others = built or [name for name in self.domains if name != domain] or [domain]
@@ -50,8 +50,8 @@ class Holdings:
         return max(others, key=lambda name: (abs(place(name) - place(domain)), -place(name)))
 
     @cached_property
-    def widest(self) -> tuple[str, str]:
+    def widest_pair(self) -> tuple[str, str]:
         """A base and a target, which for periods are a late one and an early one."""
         bases = {base for base, _ in self.study.bridges} or self.domains
         base = (max if self.are_periods else min)(bases, key=self.domains.index)
-        return base, self.far_from(base)
+        return base, self.farthest_from(base)

@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-_SPELLINGS = re.compile(r"Did you mean ([^?]+)\?")
 Row = dict[str, Any]
 
 
@@ -75,12 +74,6 @@ def long_date(day: str | None) -> str:
     except ValueError:
         return day or "undated"
     return f"{read.day} {read:%B} {read.year}"
-
-
-def spellings(message: str) -> list[str]:
-    """The terms that a message offers in place of one that does not occur."""
-    offered = _SPELLINGS.findall(message)
-    return offered[-1].split(", ") if offered and "Their fields are" not in message else []
 
 
 def marked_query(text: str, spans: Iterable[Sequence[int]]) -> str:
