@@ -1,6 +1,5 @@
 """One browser, the real command serving the planted study, and a tab that fails on any fault."""
 
-import re
 import shutil
 import signal
 import subprocess
@@ -10,9 +9,6 @@ import pytest
 from tests.display.conftest import awkward, imported  # noqa: F401
 from tests.explorer.tabs import Tab
 from tests.support import command, files_in
-
-# One journey connects from a foreign page.
-REFUSED = re.compile(r"Refusing websocket connection|403 GET /ws")
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +23,7 @@ def served(planted):
         finally:
             server.send_signal(signal.SIGINT)
             said = server.communicate(timeout=60)[1]
-    lines = [line for line in said.splitlines() if not REFUSED.search(line)]
-    assert (server.returncode, len(lines)) == (0, 1), said
+    assert (server.returncode, len(said.splitlines())) == (0, 1), said
     assert files_in(planted.url) == before
 
 
@@ -36,7 +31,7 @@ def served(planted):
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         # Drawing in software is cheaper than emulating a graphics card.
         flags = ["--disable-gpu", "--disable-software-rasterizer"]
@@ -46,7 +41,7 @@ def browser():
             permissions=["clipboard-read", "clipboard-write"],
             reduced_motion="reduce",
         )
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(20_000)
         yield context
         chromium.close()
 

@@ -1,13 +1,11 @@
 """What a reader does, in a real browser. They are in one file so that they share it."""
 
-import asyncio
 import os
 import socket
 import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from urllib.parse import urlencode
 
@@ -39,7 +37,7 @@ def test_the_first_screen_says_what_is_held_and_its_questions_work(tab):
     for number, query in enumerate(starters[:2], 1):
         tab.click(f".cards li:nth-child({number}) a")
         assert tab.value(BOX) == query
-        assert answers[query].endswith(tab.texts(TERMS)[0])
+        assert (dict(PLANTED) | dict(map(reversed, PLANTED)))[query].endswith(tab.texts(TERMS)[0])
         tab.back()
 
 
@@ -250,18 +248,6 @@ def test_markup_in_the_address_is_shown_and_never_run(tab):
         assert "<img src=x" in tab.text() + "".join(tab.texts("textarea"))
         assert not tab.page.locator(".desk :is(img, script)").count()
         assert tab.page.title() != "ran"
-
-
-def test_another_site_cannot_connect(served):
-    from tornado.httpclient import HTTPClientError, HTTPRequest
-    from tornado.websocket import websocket_connect
-
-    async def connect():
-        url = served.replace("http", "ws") + "ws"
-        await websocket_connect(HTTPRequest(url, headers={"Origin": "http://elsewhere.invalid"}))
-
-    with ThreadPoolExecutor() as pool, pytest.raises(HTTPClientError, match="403"):
-        pool.submit(asyncio.run, connect()).result()
 
 
 @pytest.fixture(scope="module")

@@ -1,18 +1,21 @@
 """What needs no browser: odd addresses, an unfinished study, and starting the server."""
 
 import html
+import json
 import re
 import socket
 import sys
 from dataclasses import fields
+from urllib.error import HTTPError
 from urllib.parse import urlencode
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
 import xdomain_dask as xd
 from tests.support import EARLY, LATE, PLANTED
-from xdomain_dask.cli import make_parser
 from xdomain_dask.errors import SettingsError
+from xdomain_dask.explorer.server import Tokens, serve
 from xdomain_dask.explorer.site import Site
 from xdomain_dask.explorer.state import LONGEST, ViewState
 
@@ -80,26 +83,44 @@ def test_an_untrained_study_is_counted_and_read(build, corpus, tmp_path, caplog)
 
 def test_without_panel_the_extra_is_named(planted, monkeypatch):
     monkeypatch.setitem(sys.modules, "panel", None)
-    args = make_parser().parse_args(["explore", planted.url])
-    for start in (lambda: args.run(args), lambda: xd.explore(planted)):
-        with pytest.raises(SettingsError, match=r"xdomain-dask\[explore\]"):
-            start()
+    with pytest.raises(SettingsError, match=r"xdomain-dask\[explore\]"):
+        xd.explore(planted)
 
 
-def test_a_port_that_cannot_be_used_is_named(planted):
-    from xdomain_dask.explorer.server import serve
-
+def test_a_port_that_cannot_be_used_is_named(site):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(SettingsError, match=f"port {port} of '127.0.0.1'.* another --port"):
-            serve(planted, "127.0.0.1", port, print)
+            serve(site, "127.0.0.1", port, print)
     with pytest.raises(SettingsError, match="from 0 to 65535"):
-        serve(planted, "127.0.0.1", 70_000, print)
+        serve(site, "127.0.0.1", 70_000, print)
 
 
-@pytest.mark.filterwarnings("error::xdomain_dask.errors.XDomainWarning")
-def test_a_public_host_is_warned_of_before_anything_is_served(planted):
-    from xdomain_dask.explorer.server import serve
+def fetch(url, request=None, **headers):
+    """The status and the body of the server's answer."""
+    body = request and json.dumps(request).encode()
+    try:
+        with build_opener(ProxyHandler({})).open(Request(url, body, headers)) as response:
+            return response.status, response.read().decode()
+    except HTTPError as error:
+        return error.code, error.read().decode()
 
-    with pytest.raises(xd.XDomainWarning, match="no password"):
-        serve(planted, "0.0.0.0", 0, print)
+
+def test_nothing_of_the_study_is_served_without_the_token(served):
+    root, token = served.split("?token=")
+    view = {"want": "view", "address": "article=1985-0-1"}
+    for wrong in ("", token[:-1], token.upper()):
+        status, body = fetch(f"{root}?token={wrong}")
+        assert (status, token in body) == (403, False)
+        assert fetch(f"{root}request", view, **{"X-Explorer-Token": wrong})[0] == 403
+    # A tunnel or a container gives the page another name and port.
+    headers = {"X-Explorer-Token": token, "Host": "localhost:1", "Origin": "http://localhost:1"}
+    status, body = fetch(f"{root}request", view, **headers)
+    assert (status, "1985-0-1" in body) == (200, True)
+
+
+def test_the_token_on_the_command_line_of_the_browser_works_once():
+    tokens = Tokens()
+    launch = tokens.single_use
+    assert not tokens.allows(launch)
+    assert [tokens.redeem(launch), tokens.redeem(launch)] == [True, False]

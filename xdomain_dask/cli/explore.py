@@ -8,11 +8,8 @@ import webbrowser
 
 from xdomain_dask.cli import options
 from xdomain_dask.cli.command import Args, argument, command
-from xdomain_dask.cli.options import (
-    STUDY,
-)
+from xdomain_dask.cli.options import STUDY
 from xdomain_dask.cli.output import say
-from xdomain_dask.explorer import require_panel
 
 
 @command(
@@ -31,15 +28,15 @@ from xdomain_dask.explorer import require_panel
 )
 def explore(args: Args) -> None:
     """Ask a study questions and read the evidence, in a browser."""
-    require_panel()
     study = options.open_study(args)
     from xdomain_dask.explorer.server import serve
+    from xdomain_dask.explorer.site import Site
 
-    def started(url: str) -> None:
+    def started(url: str, single_use_url: str) -> None:
         print(url, flush=True)
         say("The explorer is running at this address. Press Ctrl-C to stop it.")
         if not args.no_browser:  # A text browser would block until it is closed.
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[single_use_url], daemon=True).start()
 
     with contextlib.suppress(KeyboardInterrupt):
-        serve(study, args.host, args.port, started)
+        serve(Site(study), args.host, args.port, started)

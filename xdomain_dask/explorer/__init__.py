@@ -26,18 +26,15 @@ def explore(study: xd.Study, address: str = "") -> Explorer:
     address
         The view to start at: a bookmark of ``xdomain explore``, or an explorer's own ``address``.
     """
-    require_panel()
+    if find_spec("panel") is None:
+        raise SettingsError(
+            "In a notebook the explorer needs Panel: pip install 'xdomain-dask[explore]'"
+        )
     if not isinstance(study, xd.Study):
         raise SettingsError(f"explore needs a study, not {quoted(study)}. Pass xd.open(STORE).")
     if not isinstance(address, str):
         raise SettingsError(f"The address must be text, such as 'q=kids', not {quoted(address)}.")
     from xdomain_dask.explorer.component import in_notebook
+    from xdomain_dask.explorer.site import Site
 
-    return in_notebook(study, address.rpartition("#")[2])
-
-
-def require_panel() -> None:
-    if find_spec("panel") is None:
-        raise SettingsError(
-            "The explorer needs Panel. Install it with: pip install 'xdomain-dask[explore]'"
-        )
+    return in_notebook(Site(study), address.rpartition("#")[2])

@@ -23,7 +23,7 @@ class Capabilities:
 
     def __init__(self, study: xd.Study) -> None:
         self.study, self.status, self.domains = study, study.status(), study.domains
-        self.name = re.split(r"[/\\]", study.url.rstrip("/\\"))[-1]
+        self.name = study_name(study)
         self.are_periods = all(map(_PERIOD.fullmatch, self.domains))
         self.kind = "period" if self.are_periods else "domain"
         self.has_text = bool(self.status["kept"])
@@ -55,3 +55,8 @@ class Capabilities:
         bases = {base for base, _ in self.study.bridges} or self.domains
         base = (max if self.are_periods else min)(bases, key=self.domains.index)
         return base, self.farthest_from(base)
+
+
+def study_name(study: xd.Study) -> str:
+    """The last part of its URL. What is saved or cited holds this, and no path or credential."""
+    return re.split(r"[/\\]", study.url.partition("?")[0].rstrip("/\\"))[-1]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import xdomain_dask as xd
-from xdomain_dask.errors import NotBuiltError, UnknownNameError
+from xdomain_dask.errors import NotBuiltError, UnknownNameError, quoted
 from xdomain_dask.explorer.calls import STUDY
 from xdomain_dask.explorer.capabilities import Capabilities
 from xdomain_dask.explorer.results import ResultCache
@@ -79,6 +79,8 @@ def _likeliest_base(
     if used.empty:
         # This says which filter leaves nothing, or what the word may have been.
         warnings = counted.warnings or results[STUDY.call("concordance", state.q, k=1)].warnings
+        if not warnings:
+            raise UnknownNameError(f"{quoted(state.q)} is not used there.")
         raise UnknownNameError(str(warnings[0]), suggestions=warnings[0].suggestions)
     elsewhere = used[used["group"] != target]
     used = elsewhere if len(elsewhere) else used

@@ -12,6 +12,7 @@ import pandas as pd
 
 import xdomain_dask as xd
 from xdomain_dask.explorer.calls import Call
+from xdomain_dask.explorer.capabilities import study_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,8 +24,13 @@ CAPTION_LETTERS_AN_INCH = 16
 
 def table_file(table: pd.DataFrame, call: Call, study: xd.Study, ending: str) -> bytes:
     table = table.copy()
-    source = {"study": study.url, "fingerprint": study.fingerprint, "version": xd.__version__}
-    table.attrs["asked"] = table.attrs.get("asked", source) | {"python": call.code}
+    source = {
+        "study": study_name(study),
+        "fingerprint": study.fingerprint,
+        "version": xd.__version__,
+    }
+    rows = {"rows": len(table), "total": table.attrs.get("uses", len(table))}
+    table.attrs["asked"] = table.attrs.get("asked", {}) | source | rows | {"python": call.code}
     with tempfile.TemporaryDirectory() as folder:
         xd.save(table, path := Path(folder, f"table.{ending}"))
         return path.read_bytes()
@@ -32,7 +38,7 @@ def table_file(table: pd.DataFrame, call: Call, study: xd.Study, ending: str) ->
 
 def picture_file(call: Call, study: xd.Study, ending: str) -> bytes:
     figure: Figure = call.run(study)
-    source = f"{study.url}, fingerprint {study.fingerprint}, xdomain {xd.__version__}"
+    source = f"{study_name(study)}, fingerprint {study.fingerprint}, xdomain {xd.__version__}"
     width = round(CAPTION_LETTERS_AN_INCH * figure.get_figwidth())
     caption = "\n".join(textwrap.fill(line, width) for line in (call.code, source))
     # The picture's own labels have the fonts for its script.

@@ -5,7 +5,6 @@ It keeps nothing of a tab. Each request carries its whole address.
 
 from __future__ import annotations
 
-import base64
 import logging
 import re
 import threading
@@ -46,6 +45,8 @@ class Site:
             try:
                 address = str(request.get("address", ""))
                 match request.get("want"):
+                    case "ping":
+                        return {}
                     case "view":
                         return self._view(address)
                     case "part":
@@ -110,7 +111,7 @@ class Site:
             raise SettingsError(f"{part.title} cannot be saved as {quoted(ending)}.")
         words = re.findall(r"\w+", f"{page.title[:50]} {part.title[:50]}".lower())
         stem = "-".join(dict.fromkeys(words))
-        return {"name": f"{stem}.{ending}", "content": base64.b64encode(content).decode()}
+        return {"name": f"{stem}.{ending}", "content": content}
 
     def _completions(self, start: str, domain: str) -> Reply:
         """Of the last alternative in the box."""

@@ -4,16 +4,15 @@
 const TYPING_PAUSE = 120;
 const NARROW = 860; // As in the style sheet.
 
-export function render({ model, el, view }) {
-  const root = element("div", { className: `desk${model.fills_window ? " window" : ""}` });
+function mount(root, host) {
   const page = element("div");
   const notice = element("div", { className: "notice", role: "alert" });
+  const offline = element("div", { className: "notice", role: "alert" });
   const status = element("div", { className: "unseen", role: "status" });
-  root.append(element("div", { className: "progress" }), page, notice, status);
-  el.append(root);
+  root.append(element("div", { className: "progress" }), page, offline, notice, status);
 
-  const ask = connect(model);
-  const trail = model.fills_window ? windowTrail(revisit) : ownTrail(model, revisit);
+  const ask = host.send;
+  const trail = host;
   const places = new Map(); // Where the reader was in each view that they left.
   const lastOfTab = new Map();
   let shown = null;
@@ -28,7 +27,7 @@ export function render({ model, el, view }) {
     notice.replaceChildren();
     const reply = await ask({ want: "view", address });
     if (mine !== turn) return;
-    if (reply.failure) return finish(reply.failure);
+    if (reply.failure || reply.disconnected) return finish(reply.failure);
     if (reply.address) trail.replace((shown = withKept(reply.address, keptIn(address))));
 
     const focused = keyOf(active());
@@ -44,13 +43,13 @@ export function render({ model, el, view }) {
     if (filters) filters.open = earlier ? earlier.open : root.clientWidth >= NARROW;
     page.replaceChildren(fresh);
     lastOfTab.set(page.querySelector("nav [aria-current]")?.dataset.tab, shown);
-    if (model.fills_window) document.title = reply.title;
+    if (host.fillsWindow) document.title = reply.title;
     settle(stay, place, focused);
 
     for (const part of reply.waiting) {
       const { html, failure } = await ask({ want: "part", address: shown, part });
       if (mine !== turn) return;
-      if (failure) return finish(failure);
+      if (html === undefined) return finish(failure);
       const held = partOf(page, part)?.contains(active()) && keyOf(active());
       partOf(page, part)?.replaceWith(parsed(html));
       if (held) focusOn(held);
@@ -65,13 +64,13 @@ export function render({ model, el, view }) {
       focusOn(focused);
     } else if (place) {
       focusOn(place.focused);
-      if (model.fills_window) window.scrollTo(0, place.top);
+      if (host.fillsWindow) window.scrollTo(0, place.top);
       else active()?.scrollIntoView({ block: "nearest" });
     } else {
-      if (model.fills_window) window.scrollTo(0, 0);
+      if (host.fillsWindow) window.scrollTo(0, 0);
       else if (turn > 1 && root.getBoundingClientRect().top < 0) root.scrollIntoView();
       // A notebook's cell must not take the keyboard merely by being run.
-      if (model.fills_window || turn > 1) {
+      if (host.fillsWindow || turn > 1) {
         page.querySelector("[data-start]")?.focus({ preventScroll: true });
       }
       if (current?.getBoundingClientRect().bottom > 0.8 * window.innerHeight) goToMark(current);
@@ -132,9 +131,8 @@ export function render({ model, el, view }) {
     root.setAttribute("aria-busy", "true");
     const file = await ask({ want: "file", address: shown, part, ending: button.dataset.save });
     finish(file.failure);
-    if (file.failure) return;
-    const bytes = Uint8Array.from(atob(file.content), (letter) => letter.charCodeAt(0));
-    const href = URL.createObjectURL(new Blob([bytes]));
+    if (!file.file) return;
+    const href = URL.createObjectURL(file.file);
     element("a", { href, download: file.name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
@@ -169,7 +167,7 @@ export function render({ model, el, view }) {
     const link = event.target.closest("a[href^='#']");
     const button = event.target.closest("button");
     const wantsNewTab = event.ctrlKey || event.metaKey || event.shiftKey;
-    if (link && !(wantsNewTab && model.fills_window)) {
+    if (link && !(wantsNewTab && host.fillsWindow)) {
       event.preventDefault();
       event.stopPropagation();
       const resumed = !link.ariaCurrent && link.dataset.tab && lastOfTab.get(link.dataset.tab);
@@ -221,17 +219,17 @@ export function render({ model, el, view }) {
     }
   });
 
-  if (!model.fills_window) {
-    // Jupyter would take letters for its own commands, and has a theme of its own.
-    view.el.dataset.lmSuppressShortcuts = "true";
-    root.addEventListener("keydown", (event) => event.stopPropagation());
-    root.style.colorScheme = document.body.dataset.jpThemeLight === "false" ? "dark" : "light";
-  }
-  view.model.document?.on_event("connection_lost", () =>
-    finish("The explorer has stopped. Start it again and reload this page, which keeps its place."),
-  );
   complete(root, ask);
-  show(trail.now());
+  show(host.address());
+  let isConnected = true;
+  return {
+    revisit: () => revisit(host.address()),
+    setConnection(connected, message) {
+      offline.textContent = connected ? "" : message;
+      if (connected && !isConnected) show(shown, { stay: true });
+      isConnected = connected;
+    },
+  };
 }
 
 // Completion in the query's box, as an ARIA combobox.
@@ -293,47 +291,6 @@ function complete(root, ask) {
   });
 }
 
-// A function that sends Python a request and resolves to its reply.
-function connect(model) {
-  const waiting = new Map();
-  const sender = Math.random(); // A notebook can show one explorer twice.
-  let count = 0;
-  model.on("msg:custom", (reply) => {
-    waiting.get(reply.id)?.(reply);
-    waiting.delete(reply.id);
-  });
-  return (request) =>
-    new Promise((resolve) => {
-      const id = `${sender}-${count++}`;
-      waiting.set(id, resolve);
-      model.send_msg({ id, ...request });
-    });
-}
-
-// The addresses visited: the window's own history or, in a notebook, a list.
-function windowTrail(revisit) {
-  const now = () => location.hash.slice(1);
-  const url = (address) => (address ? `#${address}` : location.pathname);
-  window.addEventListener("popstate", () => revisit(now()));
-  return {
-    now,
-    push: (address) => history.pushState(null, "", url(address)),
-    replace: (address) => history.replaceState(null, "", url(address)),
-    back: () => history.back(),
-  };
-}
-
-function ownTrail(model, revisit) {
-  const earlier = [];
-  const replace = (address) => (model.address = address);
-  return {
-    now: () => model.address,
-    push: (address) => (earlier.push(model.address), replace(address)),
-    replace,
-    back: () => revisit(earlier.pop() ?? ""),
-  };
-}
-
 function addressOf(form) {
   const address = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim()));
   for (const control of form.elements) {
@@ -369,3 +326,4 @@ function keyOf(control) {
 const partOf = (parent, name) => parent.querySelector(`[data-part="${name}"]`);
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const parsed = (innerHTML) => element("template", { innerHTML }).content;
+const uniqueId = () => Math.random().toString(36).slice(2);

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.explorer.capabilities import Capabilities
 from xdomain_dask.explorer.page import Page
