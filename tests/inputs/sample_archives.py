@@ -55,7 +55,6 @@ def read(*inputs, by=None, need_date=True, block=10**7, batch=10**7, **options):
         for part in read_unit(unit, settings, by=by, need_date=need_date, batch_bytes=batch)
     ]
     result = SimpleNamespace(articles=[], rejected=[], skipped=listing.skipped, units=units)
-    result.guessed = [name for _, part in batches for name in part.guessed]
     lines_before = {}
     for unit, part in sorted(batches, key=lambda pair: (pair[0].sequence, pair[1].number)):
         if unit.start:

@@ -100,7 +100,6 @@ def test_a_declaration_inside_a_field_says_nothing_of_its_file(save):
 def test_a_named_encoding_decides(save):
     path = save("news.csv", "date,text\n1987,Москва".encode("cp1251"))
     assert read(path, encoding="cp1251").texts == ["Москва"]
-    assert [Path(name).name for name in read(path).guessed] == ["news.csv"]
 
 
 def test_a_late_broken_byte_names_its_line_and_only_the_commands_own_remedies(save):

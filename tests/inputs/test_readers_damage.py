@@ -113,7 +113,7 @@ def test_the_limits_on_nesting(save):
 
 @pytest.mark.parametrize(
     "options",
-    [{"format": "doc"}, {"encoding": "rot13"}, {"delimiter": ";;"}, {"date_order": "us"}],
+    [{"encoding": "rot13"}, {"delimiter": ";;"}, {"date_order": "us"}],
 )
 def test_bad_settings_are_named(options):
     with pytest.raises(SettingsError, match=next(iter(options))):

@@ -1,4 +1,3 @@
-from .frames import frame_records as frame_records
 from .listing import InputFile as InputFile
 from .listing import Listing as Listing
 from .listing import find_files as find_files
@@ -13,3 +12,4 @@ from .records import Skipped as Skipped
 from .settings import InputSettings as InputSettings
 from .units import Unit as Unit
 from .units import plan_units as plan_units
+from .values import frame_records as frame_records

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from xdomain_dask import urls
 from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.inputs.decoding import as_utf8, numbered_lines
-from xdomain_dask.inputs.kinds import format_of
+from xdomain_dask.inputs.formats.tables import MAX_TITLE_ROWS
+from xdomain_dask.inputs.names import ending_of
 from xdomain_dask.inputs.reading import read_table
+from xdomain_dask.inputs.streams import StorageOptions
 from xdomain_dask.inputs.vector_files import open_unpacked
 
-COLUMNS = ("base", "target")
-MOST_TITLE_ROWS = 10
+_COLUMNS = ("base", "target")
 
-Row = tuple[int, list[str]]
+_Row = tuple[int, list[str]]
 
 
-def read_anchor_pairs(
-    url: str, storage_options: Mapping[str, Any] | None = None
-) -> list[tuple[str, str]]:
+def read_anchor_pairs(url: str, storage_options: StorageOptions = None) -> list[tuple[str, str]]:
     """The ``base target`` pairs of a file, one a line, in order.
 
     The two are parted by spaces, or, so that terms may hold spaces, as in a CSV, TSV or xlsx table.
@@ -41,13 +39,13 @@ def read_anchor_pairs(
     return [(cells[0], cells[1]) for _, cells in rows]
 
 
-def _pair_cells(rows: list[Row]) -> list[Row]:
+def _pair_cells(rows: list[_Row]) -> list[_Row]:
     """The filled cells of each row, or below a header those of its two columns."""
-    for position, (_, cells) in enumerate(rows[: MOST_TITLE_ROWS + 1]):
+    for position, (_, cells) in enumerate(rows[:MAX_TITLE_ROWS]):
         header = [cell.casefold() for cell in cells]
-        if {*COLUMNS} <= {*header}:
+        if {*_COLUMNS} <= {*header}:
             rows = rows[position + 1 :]
-            places = [header.index(column) for column in COLUMNS]
+            places = [header.index(column) for column in _COLUMNS]
             rows = [(line, _named_cells(cells, places, len(header))) for line, cells in rows]
             break
     return [(line, list(filter(None, cells))) for line, cells in rows]
@@ -58,8 +56,8 @@ def _named_cells(cells: list[str], places: list[int], width: int) -> list[str]:
     return [cells[place] for place in places if place < len(cells)] + cells[width:]
 
 
-def _rows(url: str, storage_options: Mapping[str, Any] | None) -> Iterator[Row]:
-    if format_of(urls.redact(str(url))) in ("csv", "xlsx"):
+def _rows(url: str, storage_options: StorageOptions) -> Iterator[_Row]:
+    if ending_of(urls.redact(str(url))) in ("csv", "xlsx", "xlsm"):
         for line, cells in read_table(url, storage_options):
             if not cells[0].startswith("# "):
                 yield line, cells[0].split() if len(cells) == 1 else cells

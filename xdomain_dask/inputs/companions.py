@@ -10,26 +10,29 @@ import posixpath
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from xdomain_dask.inputs.fields import find_layout
-from xdomain_dask.inputs.formats.alto import Issue, Page, issue_rows, page_rows
-from xdomain_dask.inputs.kinds import format_of, without_suffix
+from xdomain_dask.inputs.formats.alto import Issue, Page, issue_rows
+from xdomain_dask.inputs.formats.xml_trees import XML_ENDINGS
+from xdomain_dask.inputs.names import ending_of, without_ending
 from xdomain_dask.inputs.records import Skipped
-from xdomain_dask.inputs.sources import Piece, Record, Row, one_row
+from xdomain_dask.inputs.source import Fields, Piece, Record, Row
 
-_WINDOW_BYTES = 24_000_000
-_BYTES_A_PIECE = 500
+# The window holds a large newspaper issue. Each piece in it also costs some memory of its own.
+_WINDOW_BYTES, _PIECE_OVERHEAD_BYTES = 24_000_000, 500
+_TEXT_ENDINGS = ("txt", "text", "md")
 _METADATA_ENDING = re.compile(r"(\.txt)?([-_.](meta(data)?|dc|mods))?$")
 
 
 def _stem(path: str) -> str:
-    return _METADATA_ENDING.sub("", without_suffix(path).lower(), 1)
+    return _METADATA_ENDING.sub("", without_ending(path).lower(), 1)
 
 
 def last_companions(paths: Sequence[str]) -> list[int]:
     """For each of the sorted paths, the position of the last file that it may belong with."""
-    xml = [without_suffix(path) for path in paths if format_of(path) == "xml"]
+    xml = [without_ending(path) for path in paths if ending_of(path) in XML_ENDINGS]
     if not xml:
         return list(range(len(paths)))
     issues = {
@@ -47,7 +50,7 @@ def last_companions(paths: Sequence[str]) -> list[int]:
     return [last[name] for name in families]
 
 
-def joined(pieces: Iterable[Piece]) -> Iterator[Piece]:
+def join_companions(pieces: Iterable[Piece]) -> Iterator[Piece]:
     """The same pieces in order, with each family's articles in the place of its first file."""
     window = _Window()
     for piece in pieces:
@@ -65,10 +68,10 @@ def _role(piece: Piece) -> tuple[str, str] | None:
     """What the file is to others, and the name by which they look for it."""
     path = piece.source.path
     if isinstance(piece.companion, Page | Issue):
-        return type(piece.companion).__name__, without_suffix(path).lower()
+        return type(piece.companion).__name__, without_ending(path).lower()
     if piece.companion is not None:
         return "metadata", _stem(path)
-    return ("text", without_suffix(path).lower()) if format_of(path) == "text" else None
+    return ("text", without_ending(path).lower()) if ending_of(path) in _TEXT_ENDINGS else None
 
 
 class _Window:
@@ -80,7 +83,7 @@ class _Window:
 
     def add(self, piece: Piece) -> None:
         self.waiting.append(piece)
-        self.size += piece.size + _BYTES_A_PIECE
+        self.size += piece.size + _PIECE_OVERHEAD_BYTES
         if role := _role(piece):
             self._named[role] = piece
         if isinstance(piece.companion, Issue):
@@ -88,7 +91,7 @@ class _Window:
 
     def pop(self) -> Iterator[Piece]:
         piece = self.waiting.popleft()
-        self.size -= piece.size + _BYTES_A_PIECE
+        self.size -= piece.size + _PIECE_OVERHEAD_BYTES
         if id(piece) not in self._taken:
             yield from self._articles(piece)
         self._taken.discard(id(piece))
@@ -106,15 +109,13 @@ class _Window:
             yield self._issue(issue)
         elif role == "Issue":
             yield self._issue(piece)
-        elif role == "Page":
-            yield piece._replace(rows=partial(page_rows, piece.companion, piece.source))
         elif role == "text" and ("Page", name) in self._named:
             skipped = Skipped(piece.source.name, "the text of the ALTO page beside it")
-            yield one_row(piece.source, (1, skipped))
+            yield piece._replace(rows=lambda: [skipped])
         elif role == "text" and (metadata := self._take("metadata", name)):
-            yield piece._replace(rows=partial(_described, piece, metadata.companion))
+            yield piece._replace(rows=partial(_with_metadata, piece, metadata.companion))
         elif role == "metadata" and (text := self._take("text", name)):
-            yield text._replace(rows=partial(_described, text, piece.companion))
+            yield text._replace(rows=partial(_with_metadata, text, piece.companion))
         else:
             yield piece
 
@@ -128,16 +129,9 @@ class _Window:
         return Piece(piece.source, size, partial(issue_rows, issue, pages, piece.source))
 
 
-def _described(text: Piece, metadata: Record) -> Iterator[Row]:
-    """The metadata overrules what the path seemed to say, and never the text."""
-    request = text.source.request
-    told = find_layout(list(metadata), request)
-    for line, record in text.rows():
-        if isinstance(record, dict):
-            own = find_layout(list(record), request)
-            overruled = {
-                mine.key for mine, its in zip(own[1:5], told[1:5], strict=True) if mine and its
-            }
-            kept = {key: value for key, value in record.items() if key not in overruled}
-            record = metadata | kept
-        yield line, record
+def _with_metadata(text: Piece, metadata: Fields) -> Iterator[Row]:
+    """The text's rows with the metadata's fields, none of which replaces the text itself."""
+    text_field = find_layout(metadata, text.source.options).text
+    others = {key: metadata[key] for key in metadata if not text_field or key != text_field.key}
+    for row in text.rows():
+        yield replace(row, fields=others | row.fields) if isinstance(row, Record) else row

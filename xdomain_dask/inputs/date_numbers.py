@@ -9,7 +9,7 @@ FIRST_YEAR, LAST_YEAR = 1000, 2199
 _DAY = 86_400
 _UNIX = dt.date(1970, 1, 1)
 # Where each kind of number starts, and how many of it make a day.
-_COUNTS = {
+_EPOCHS = {
     "excel": (dt.date(1899, 12, 30), 1),
     "excel-1904": (dt.date(1904, 1, 1), 1),
     "r": (_UNIX, 1),
@@ -28,7 +28,7 @@ _LAST_R_DAY = (dt.date(2035, 1, 1) - _UNIX).days
 _WHOLE = re.compile(r"(-?[0-9]{1,19})(?:[.,]([0-9]+))?")
 
 
-def iso(year: int | None, month: int | None = None, day: int | None = None) -> str | None:
+def iso_date(year: int | None, month: int | None = None, day: int | None = None) -> str | None:
     """The date at the precision given, or None if there is no such date."""
     if year is None or not FIRST_YEAR <= year <= LAST_YEAR:
         return None
@@ -41,26 +41,31 @@ def iso(year: int | None, month: int | None = None, day: int | None = None) -> s
 
 def whole_number(value: object) -> int | None:
     """``value`` as a number, without a time of day. 1987.1 is none: it may be a month."""
-    found = _WHOLE.fullmatch(str(value).strip()) if isinstance(value, str | int | float) else None
-    if not found or (len(found[1]) <= 4 and (found[2] or "").strip("0")):
+    match = _WHOLE.fullmatch(str(value).strip()) if isinstance(value, str | int | float) else None
+    if not match or (len(match[1]) <= 4 and (match[2] or "").strip("0")):
         return None
-    return int(found[1])
+    return int(match[1])
 
 
-def counted(number: int, kind: str) -> str | None:
+def date_from_number(number: int, kind: str) -> str | None:
     """The date that ``number`` is, if it is of this kind.
 
-    >>> counted(6271, "r"), counted(6271, "excel"), counted(198703, "digits")
-    ('1987-03-04', '1917-03-02', '1987-03')
+    >>> date_from_number(6271, "r"), date_from_number(6271, "excel")
+    ('1987-03-04', '1917-03-02')
     """
     if kind == "digits":
-        found = _DIGITS.fullmatch(str(number))
-        return found and iso(*(int(part) for part in found.groups() if part))
-    start, per_day = _COUNTS[kind]
+        match = _DIGITS.fullmatch(str(number))
+        return match and iso_date(*(int(part) for part in match.groups() if part))
+    start, per_day = _EPOCHS[kind]
     if abs(days := number // per_day) > 400_000:
         return None
     date = start + dt.timedelta(days)
-    return iso(date.year, date.month, date.day)
+    return iso_date(date.year, date.month, date.day)
+
+
+def is_day_number(number: float) -> bool:
+    """Whether a spreadsheet's day up to 2119 may be meant. Nines stand for an unknown year."""
+    return 100 <= number < 80_000 and number not in (999, 9999)
 
 
 def likely_kinds(number: int) -> tuple[str, ...]:
@@ -70,16 +75,16 @@ def likely_kinds(number: int) -> tuple[str, ...]:
     (('excel',), ('excel', 'r'), ('milliseconds',))
     """
     # pandas writes whole days as milliseconds, and hardly another number is such a multiple.
-    is_pandas_day = abs(number) > 2 * 10**9 and number % _COUNTS["milliseconds"][1] == 0
-    if counted(number, "digits") and not is_pandas_day:
+    is_pandas_day = abs(number) > 2 * 10**9 and number % _EPOCHS["milliseconds"][1] == 0
+    if date_from_number(number, "digits") and not is_pandas_day:
         return ("digits",)
     if -150_000 < number < -1:
         return "r", "stata"
-    if 100 <= number < 80_000 and number not in (999, 9999):  # Nines stand for an unknown year.
+    if is_day_number(number):
         return ("excel",) if number > _LAST_R_DAY else ("excel", "r")
     if abs(number) < 10**8:
         return ()
-    units = [kind for kind in list(_COUNTS)[4 + is_pandas_day :] if counted(number, kind)]
+    units = [kind for kind in list(_EPOCHS)[4 + is_pandas_day :] if date_from_number(number, kind)]
     # These are the seconds of the centuries before 1653, or the milliseconds of the late 1960s.
-    is_open = units[:1] == ["seconds"] and number <= -(10**10) and number % _DAY != 0
-    return tuple(units[: 1 + is_open])
+    is_ambiguous = units[:1] == ["seconds"] and number <= -(10**10) and number % _DAY != 0
+    return tuple(units[: 1 + is_ambiguous])

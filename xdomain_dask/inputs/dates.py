@@ -7,7 +7,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from xdomain_dask.inputs.date_numbers import counted, iso, likely_kinds, whole_number
+from xdomain_dask.inputs.date_numbers import date_from_number, iso_date, likely_kinds, whole_number
 
 ORDERS = ("dmy", "mdy", "ymd")
 
@@ -71,28 +71,15 @@ _TIME = re.compile(
 def parse_date(value: object, *, order: str, century_from: int | None = None) -> str | None:
     """Read one date. A time of day is dropped, and no time zone is converted.
 
-    Parameters
-    ----------
-    value
-        A string, a ``date``, or a number: a year, ``YYYYMMDD``, a spreadsheet's day number or a
-        Unix time.
-    order
-        ``"dmy"``, ``"mdy"`` or ``"ymd"``. It matters only where the spelling leaves it open.
-    century_from
-        The first of the hundred years that two-digit years fall in. Without it they are not read.
+    A number may be a year, ``YYYYMMDD``, a spreadsheet's day number or a Unix time. ``order``
+    matters only where the spelling leaves it open. Two-digit years are read only with
+    ``century_from``, the first of the hundred years that they fall in.
 
-    Returns
-    -------
-    str or None
-        ``YYYY``, ``YYYY-MM`` or ``YYYY-MM-DD``, or None if the value is no date.
-
-    Examples
-    --------
     >>> [parse_date(value, order="dmy") for value in (1987, "March 1987", "04/03/1987", "soon")]
     ['1987', '1987-03', '1987-03-04', None]
     """
     if isinstance(value, dt.date):
-        return iso(value.year, value.month, value.day)
+        return iso_date(value.year, value.month, value.day)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return None
     text = _without_accents(str(value)).strip().lower()
@@ -100,7 +87,7 @@ def parse_date(value: object, *, order: str, century_from: int | None = None) ->
         return None
     if (number := whole_number(text)) is not None:
         kinds = likely_kinds(number)
-        return counted(number, kinds[0]) if len(kinds) == 1 else None
+        return date_from_number(number, kinds[0]) if len(kinds) == 1 else None
     if not isinstance(value, str):
         return None
     if span := span_of(value):
@@ -115,15 +102,15 @@ def span_of(value: str) -> tuple[str, str] | None:
     >>> span_of("[1914-18]"), span_of("185-?"), span_of("1910-12")
     (('1914', '1918'), ('1850', '1859'), None)
     """
-    found = len(value) <= 100 and _SPAN.fullmatch(_unhedged(_without_accents(value).lower()))
-    if not found:
+    match = len(value) <= 100 and _SPAN.fullmatch(_unhedged(_without_accents(value).lower()))
+    if not match:
         return None
-    first, last = [*filter(None, found.groups()), ""][:2]
+    first, last = [*filter(None, match.groups()), ""][:2]
     first, last = (
         first.ljust(4, "0"),
         first[: 4 - len(last)] + last if last else first.ljust(4, "9"),
     )
-    return (first, last) if iso(int(first)) and iso(int(last)) and first <= last else None
+    return (first, last) if iso_date(int(first)) and iso_date(int(last)) and first <= last else None
 
 
 def first_year(value: str) -> str:
@@ -172,26 +159,26 @@ def _from_words(text: str, order: str, century_from: int | None) -> str | None:
         return None
     month = _MONTHS[words[0]]
     if len(numbers) == 1:  # "Mar-12" may be a day of March, so the year must be written out
-        return iso(_year(numbers[0], None), month)
+        return iso_date(_year(numbers[0], None), month)
     year_first = len(numbers[0]) == 4 or (order == "ymd" and len(numbers[1]) != 4)
     year, day = numbers if year_first else numbers[::-1]
-    return iso(_year(year, century_from), month, int(day))
+    return iso_date(_year(year, century_from), month, int(day))
 
 
 def _from_numbers(numbers: list[str], order: str, century_from: int | None) -> str | None:
     if len(numbers) == 1:
-        return counted(int(numbers[0]), "digits") if len(numbers[0]) in (4, 8) else None
+        return date_from_number(int(numbers[0]), "digits") if len(numbers[0]) in (4, 8) else None
     if len(numbers) == 2:
         month, year = sorted(numbers, key=len)
-        return iso(_year(year, None), int(month))
+        return iso_date(_year(year, None), int(month))
     if len(numbers) != 3:
         return None
     if len(numbers[0]) == 4:
         # Catalogues write an unknown month or day as 00.
         year_, month_, day_ = map(int, numbers)
-        return iso(year_, month_, day_) if day_ else iso(year_, month_ or None)
+        return iso_date(year_, month_, day_) if day_ else iso_date(year_, month_ or None)
     parts = dict(zip(order, numbers, strict=True))
-    return iso(_year(parts["y"], century_from), int(parts["m"]), int(parts["d"]))
+    return iso_date(_year(parts["y"], century_from), int(parts["m"]), int(parts["d"]))
 
 
 def _year(digits: str, century_from: int | None) -> int | None:

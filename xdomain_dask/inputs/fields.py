@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from xdomain_dask.errors import quoted
-from xdomain_dask.inputs.sources import Record, Request
+from xdomain_dask.inputs.source import Fields, ReadOptions
 
 # In order of preference, and compared without case, spaces, hyphens or underscores.
 USUAL_NAMES = {
@@ -29,11 +29,11 @@ class Field(NamedTuple):
     key: str
     steps: tuple[str, ...] = ()
 
-    def of(self, record: Record) -> Any:
+    def value_in(self, record: Fields) -> Any:
         value = record[self.key]
         for step in self.steps:
             if isinstance(value, dict):
-                value = next((value[key] for key in value if folded(key) == step), None)
+                value = next((value[key] for key in value if fold_name(key) == step), None)
             elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
                 value = value[int(step)]
             else:
@@ -53,65 +53,48 @@ class Layout(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def folded(name: str) -> str:
-    """A field's name without the differences that people do not mean.
+def fold_name(name: str) -> str:
+    """A field's name without case, spaces, hyphens and underscores.
 
-    >>> folded(" Pub_Date ") == folded("pubDate")
+    >>> fold_name(" Pub_Date ") == fold_name("pubDate")
     True
     """
     return re.sub(r"[\s_\-\ufeff\u200b]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-_USUAL = {role: tuple(map(folded, names.split())) for role, names in USUAL_NAMES.items()}
+_USUAL = {role: tuple(map(fold_name, names.split())) for role, names in USUAL_NAMES.items()}
 
 
-def find_layout(keys: Sequence[str], request: Request) -> Layout:
+def find_layout(keys: Iterable[str], options: ReadOptions) -> Layout:
     """Match the names that the user gave, or else the usual ones, against ``keys``."""
-    return _layout(tuple(keys), request)
+    return _layout(tuple(keys), options)
 
 
-@lru_cache(maxsize=256)
-def _layout(keys: tuple[str, ...], request: Request) -> Layout:
-    by_name = {folded(key): key for key in reversed(keys)}
+@lru_cache(maxsize=1024)
+def _layout(keys: tuple[str, ...], options: ReadOptions) -> Layout:
+    by_name = {fold_name(key): key for key in reversed(keys)}
     roles = []
     for role, usual in _USUAL.items():
-        if name := getattr(request.settings, f"{role}_field"):
+        if name := getattr(options.settings, f"{role}_field"):
             roles.append(_named(name, keys, by_name))
         else:
             roles.append(next((Field(by_name[name]) for name in usual if name in by_name), None))
     used = {field.key for field in roles if field and not field.steps}
     text, date, id_, title = roles
-    place = _named(request.by, keys, by_name) if request.by else None
+    place = _named(options.by, keys, by_name) if options.by else None
     return Layout(text, date, id_, title, place, tuple(key for key in keys if key not in used))
 
 
 def _named(name: str, keys: Sequence[str], by_name: dict[str, str]) -> Field | None:
     if name in keys:
         return Field(name)
-    if folded(name) in by_name:
-        return Field(by_name[folded(name)])
-    first, *steps = map(folded, name.split("."))
+    if fold_name(name) in by_name:
+        return Field(by_name[fold_name(name)])
+    first, *steps = map(fold_name, name.split("."))
     return Field(by_name[first], tuple(steps)) if first in by_name else None
 
 
-def missing_column(keys: Sequence[str], request: Request) -> tuple[str, str] | None:
-    """What a table with these columns lacks and how to settle it, or None if it will do."""
-    layout, settings = find_layout(keys, request), request.settings
-    wanted = (
-        ("text", layout.text, True, settings.text_field, "--text-field"),
-        ("date", layout.date, request.need_date, settings.date_field, "--date-field"),
-        ("id", layout.id, False, settings.id_field, "--id-field"),
-        ("title", layout.title, False, settings.title_field, "--title-field"),
-        ("place", layout.place, False, request.by, "--by"),
-    )
-    for role, field, needed, name, flag in wanted:
-        if field is None and (needed or name):
-            column = f"column {quoted(name)}" if name else f"column for the {role}"
-            return f"there is no {column}, only {listed(keys)}.", f"Name the right one with {flag}."
-    return None
-
-
-def listed(keys: Iterable[str]) -> str:
+def list_fields(keys: Iterable[str]) -> str:
     """Field names for a message."""
     names = [quoted(key, 40) for key in keys]
     return ", ".join(names[:20]) + (", ..." if len(names) > 20 else "") or "none"

@@ -15,13 +15,19 @@ from typing import Any, NamedTuple
 
 from xdomain_dask import urls
 from xdomain_dask.errors import InputError
-from xdomain_dask.inputs.kinds import why_hidden, why_refused, why_skipped, why_unreadable
+from xdomain_dask.inputs.names import why_hidden, why_refused, why_skipped, why_unreadable
 from xdomain_dask.inputs.records import Skipped
-from xdomain_dask.inputs.sources import printable
-from xdomain_dask.inputs.streams import is_http, is_packed_in_transit, reporting_failures
+from xdomain_dask.inputs.streams import (
+    StorageOptions,
+    is_http,
+    is_packed_in_transit,
+    reporting_failures,
+)
+from xdomain_dask.inputs.values import printable
 
 _STAMPS = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "Last-Modified", "last_modified")
-_DEEPEST_PAGE = 20
+# A web server can invent folder pages without end, and real archives are far shallower.
+_MAX_WEB_FOLDER_DEPTH = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +53,7 @@ class Listing:
     skipped: list[Skipped]
 
 
-class _Found(NamedTuple):
+class _Entry(NamedTuple):
     url: str
     path: str
     size: int = 0
@@ -58,52 +64,48 @@ class _Found(NamedTuple):
 
 def find_files(
     inputs: Sequence[str],
-    storage_options: Mapping[str, Any] | None = None,
+    storage_options: StorageOptions = None,
     *,
     exclude: str | None = None,
 ) -> Listing:
     """List the files that ``inputs`` name, each once, sorted by URL.
 
-    Parameters
-    ----------
-    inputs
-        Files, folders (searched to any depth) and globs, as paths or fsspec URLs.
-    storage_options
-        Passed to fsspec.
-    exclude
-        A folder to leave out: the study itself, which may lie inside an input.
+    The inputs are files, folders and globs, as paths or fsspec URLs. ``exclude`` is a folder to
+    leave out: the study itself, which may lie inside an input.
     """
     if not inputs:
         raise InputError("No input was given. Name a file, a folder, a glob or a URL.")
     excluded = urls.absolute(exclude).rstrip("/") + "/" if exclude else None
     files: dict[str, InputFile] = {}
     skipped: dict[str, Skipped] = {}
-    for given in inputs:
-        usable, passed_over = _list_input(os.fspath(given), storage_options, excluded)
+    for location in inputs:
+        usable, passed_over = _list_input(os.fspath(location), storage_options, excluded)
         files = usable | files
         skipped = passed_over | skipped
     if not files:
         examples = "; ".join(f"{name} is {why}" for name, why in list(skipped.values())[:3])
-        shown = ", ".join(urls.redact(os.fspath(given)) for given in inputs[:3])
+        shown = ", ".join(urls.redact(os.fspath(location)) for location in inputs[:3])
         raise InputError(f"Found no file of articles in {shown}: {examples}.")
     return Listing(
-        _named_apart([files[url] for url in sorted(files)]),
+        _with_distinct_names([files[url] for url in sorted(files)]),
         [skipped[url] for url in sorted(skipped) if url not in files],
     )
 
 
 def _list_input(
-    given: str, storage_options: Mapping[str, Any] | None, excluded: str | None
+    location: str, storage_options: StorageOptions, excluded: str | None
 ) -> tuple[dict[str, InputFile], dict[str, Skipped]]:
-    url = urls.absolute(given)
-    with reporting_failures(urls.redact(given)):
-        root, found = _remote(url, storage_options) if "://" in url else _local(url, excluded)
-    found = [entry for entry in found if not (excluded and entry.url.startswith(excluded))]
-    if not found:
-        raise InputError(f"No file matches {urls.redact(given)}. Check the path.")
+    url = urls.absolute(location)
+    with reporting_failures(urls.redact(location)):
+        root, entries = (
+            _list_remote(url, storage_options) if "://" in url else _list_local(url, excluded)
+        )
+    entries = [entry for entry in entries if not (excluded and entry.url.startswith(excluded))]
+    if not entries:
+        raise InputError(f"No file matches {urls.redact(location)}. Check the path.")
     files, skipped = {}, {}
-    above = posixpath.dirname(root or posixpath.dirname(found[0].path))
-    for entry in found:
+    above = posixpath.dirname(root or posixpath.dirname(entries[0].path))
+    for entry in entries:
         name = printable(entry.path.removeprefix(above).lstrip("/"))
         if root is None:
             reason = why_unreadable(entry.path)
@@ -118,7 +120,7 @@ def _list_input(
     return files, skipped
 
 
-def _named_apart(files: list[InputFile]) -> list[InputFile]:
+def _with_distinct_names(files: list[InputFile]) -> list[InputFile]:
     uses = Counter(file.name for file in files)
     return [
         file if uses[file.name] == 1 else replace(file, name=printable(urls.redact(file.url)))
@@ -126,11 +128,7 @@ def _named_apart(files: list[InputFile]) -> list[InputFile]:
     ]
 
 
-def _glob_root(pattern: str) -> str:
-    return posixpath.dirname(re.split(r"[*?\[]", pattern, maxsplit=1)[0])
-
-
-def _local(path: str, excluded: str | None) -> tuple[str | None, list[_Found]]:
+def _list_local(path: str, excluded: str | None) -> tuple[str | None, list[_Entry]]:
     """The folder searched (None for a single file) and what it holds.
 
     fsspec would do, but it passes over linked folders and unreadable ones without a word.
@@ -143,46 +141,44 @@ def _local(path: str, excluded: str | None) -> tuple[str | None, list[_Found]]:
     root = os.path.dirname(path)
     while not os.path.isdir(root) and root != os.path.dirname(root):
         root = os.path.dirname(root)
-    found: list[_Found] = []
+    entries: list[_Entry] = []
     for match in glob.glob(os.path.relpath(path, root), root_dir=root, recursive=True):
         match = os.path.normpath(os.path.join(root, match))
-        found += _walk(match, excluded, ()) if os.path.isdir(match) else [_local_file(match)]
-    return _slashed(root), found
+        entries += _walk(match, excluded, ()) if os.path.isdir(match) else [_local_file(match)]
+    return _slashed(root), entries
 
 
 def _slashed(path: str) -> str:
     return path.replace(os.sep, "/")
 
 
-def _local_file(path: str) -> _Found:
+def _local_file(path: str) -> _Entry:
     if not os.path.isfile(path):
         if why_skipped(os.path.basename(path)):
-            return _Found(path, _slashed(path))
+            return _Entry(path, _slashed(path))
         raise InputError(f"{path} is a broken link, a pipe or a device. Give ordinary files.")
     stat = os.stat(path)
-    return _Found(path, _slashed(path), stat.st_size, str(stat.st_mtime_ns))
+    return _Entry(path, _slashed(path), stat.st_size, str(stat.st_mtime_ns))
 
 
-def _walk(folder: str, excluded: str | None, parents: tuple[str, ...]) -> Iterator[_Found]:
+def _walk(folder: str, excluded: str | None, parents: tuple[str, ...]) -> Iterator[_Entry]:
     real = os.path.realpath(folder)
     if excluded and real == os.path.realpath(excluded):
         return
     if real in parents:
-        yield _Found(folder, _slashed(folder), problem="a link to a folder that holds it")
+        yield _Entry(folder, _slashed(folder), problem="a link to a folder that holds it")
         return
-    with os.scandir(folder) as scan:
-        entries = list(scan)
-    for entry in entries:
+    for entry in list(os.scandir(folder)):
         if not entry.is_dir():
             yield _local_file(entry.path)
         elif reason := why_hidden(entry.name):
             if f"{entry.path}/" != excluded:
-                yield _Found(entry.path, _slashed(entry.path), problem=reason)
+                yield _Entry(entry.path, _slashed(entry.path), problem=reason)
         else:
             yield from _walk(entry.path, excluded, (*parents, real))
 
 
-def _remote(url: str, storage_options: Mapping[str, Any] | None) -> tuple[str | None, list[_Found]]:
+def _list_remote(url: str, storage_options: StorageOptions) -> tuple[str | None, list[_Entry]]:
     fs, path = urls.filesystem(url, storage_options)
     if is_http(url):  # "?" starts a query there, and any page can pass for a folder
         is_glob, is_folder = "*" in path.partition("?")[0], url.endswith("/")
@@ -193,12 +189,12 @@ def _remote(url: str, storage_options: Mapping[str, Any] | None) -> tuple[str | 
         return None, [_remote_file(url, path, fs.info(path))]
     infos = fs.glob(path, detail=True) if is_glob else {path: {"type": "directory"}}
     for name in [name for name, info in infos.items() if info["type"] == "directory"]:
-        infos |= dict(_linked(fs, name, 0)) if is_http(url) else fs.find(name, detail=True)
+        infos |= dict(_web_folder(fs, name, 0)) if is_http(url) else fs.find(name, detail=True)
     # Keep the host, the login and any chained URL, which fsspec strips from the names it lists.
     outer, chain, inner = url.partition("::")
     stem, tail = outer.rstrip("/"), path.rstrip("/")
     prefix = stem.removesuffix(tail) if stem.endswith(tail) and tail else None
-    found = [
+    entries = [
         _remote_file(
             (fs.unstrip_protocol(name) if prefix is None else prefix + name) + chain + inner,
             name,
@@ -209,10 +205,11 @@ def _remote(url: str, storage_options: Mapping[str, Any] | None) -> tuple[str | 
         and not name.endswith("/")
         and not (is_http(url) and "/?" in name)
     ]
-    return urls.redact(_glob_root(path) if is_glob else tail), found
+    root = posixpath.dirname(re.split(r"[*?\[]", path)[0]) if is_glob else tail
+    return urls.redact(root), entries
 
 
-def _linked(fs: Any, folder: str, depth: int) -> Iterator[tuple[str, Any]]:
+def _web_folder(fs: Any, folder: str, depth: int) -> Iterator[tuple[str, Any]]:
     """The files below a web server's folder page, which also links to its parent and its orders."""
     folder = folder.rstrip("/") + "/"
     for info in fs.ls(folder, detail=True):
@@ -222,8 +219,8 @@ def _linked(fs: Any, folder: str, depth: int) -> Iterator[tuple[str, Any]]:
             continue
         if info["type"] != "directory":
             yield name, info
-        elif depth < _DEEPEST_PAGE:
-            yield from _linked(fs, name, depth + 1)
+        elif depth < _MAX_WEB_FOLDER_DEPTH:
+            yield from _web_folder(fs, name, depth + 1)
         else:
             raise InputError(f"The folders of {urls.redact(folder)} never end. Name the files.")
 
@@ -234,11 +231,11 @@ def query_digest(url: str) -> str:
     return query and "?" + hashlib.pbkdf2_hmac("sha256", query.encode(), b"query", 5000, 6).hex()
 
 
-def _remote_file(url: str, path: str, info: Mapping[str, Any]) -> _Found:
+def _remote_file(url: str, path: str, info: Mapping[str, Any]) -> _Entry:
     stamp = str(next((info[key] for key in (*_STAMPS, "created", "CRC") if info.get(key)), ""))
     if is_http(url) and not stamp:
         stamp = uuid.uuid4().hex  # Nothing short of reading it shows that it is unchanged.
     if query := query_digest(url):
         stamp += f" {query}"
     size, packed = info.get("size") or 0, is_packed_in_transit(info)
-    return _Found(url, urls.redact(path), size, stamp, packed=packed)
+    return _Entry(url, urls.redact(path), size, stamp, packed=packed)

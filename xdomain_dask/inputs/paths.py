@@ -8,8 +8,9 @@ from urllib.parse import unquote
 
 from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.inputs.dates import readings
-from xdomain_dask.inputs.kinds import without_suffix
-from xdomain_dask.inputs.sources import Record, Source
+from xdomain_dask.inputs.fields import find_layout, fold_name
+from xdomain_dask.inputs.names import without_ending
+from xdomain_dask.inputs.source import Document, Fields, Record, Source
 
 _DATE_PARTS = {"year": r"\d{4}", "month": r"\d{1,2}|[^\W\d_]+", "day": r"\d{1,2}"}
 _YEAR = r"(?:1[5-9]|20)\d\d"
@@ -29,26 +30,60 @@ _DATES = [  # the most precise first
 _DATE_FOLDERS = re.compile(
     rf"/({_YEAR}(?:[-/](?:0?[1-9]|1[0-2])(?:[-/](?:0?[1-9]|[12]\d|3[01]))?)?)(?=/)"
 )
+_ARCHIVE_ENDING = re.compile(r"(?i)(\.(zip|tar|t?(gz|bz2?|xz|zst)))+(?=/)")
 
 
-def path_fields(source: Source) -> Record:
+def with_path_fields(record: Record, source: Source) -> Fields:
+    """The record's fields, and those of its file's path under the names that it leaves empty."""
+    fields = record.fields
+    if isinstance(record, Document):
+        filled = {key: value for key, value in fields.items() if value or key == "text"}
+        fields = _with_user_names(filled, source)
+    if in_path := path_fields(source):
+        present = {fold_name(key) for key, value in fields.items() if value not in (None, "")}
+        absent = {key: value for key, value in in_path.items() if fold_name(key) not in present}
+        replaced = set(map(fold_name, absent))
+        fields = {key: fields[key] for key in fields if fold_name(key) not in replaced} | absent
+    if isinstance(record, Document) and record.use_path:
+        layout = find_layout(fields, source.options)
+        if not layout.id:
+            fields["id"] = f"{source.name}#{record.number}" if record.number else source.name
+        if not source.settings.path_pattern:
+            if not layout.date and (date := date_in_path(source.path)):
+                fields["date"] = date
+            if source.options.by and not layout.place:
+                fields[source.options.by] = place_in_path(source.path)
+        fields = _with_user_names(fields, source)
+    return fields
+
+
+def _with_user_names(fields: Fields, source: Source) -> Fields:
+    """Flags such as --text-field, meant for the build's tables, must not hide a document's text."""
+    for role in ("text", "date", "id", "title"):
+        name = getattr(source.settings, f"{role}_field")
+        if name and role in fields and not getattr(find_layout(fields, source.options), role):
+            fields[name] = fields.pop(role)
+    return fields
+
+
+def path_fields(source: Source) -> Fields:
     """The fields in ``key=value`` folders and those that ``--path-pattern`` picks out."""
-    fields: Record = {}
+    fields: Fields = {}
     if "=" in source.path:
         pairs = re.findall(r"/(\w+)=([^/]*)(?=/)", source.path)
         fields = {key: unquote(value) for key, value in pairs if "__HIVE_DEFAULT" not in value}
     if not source.settings.path_pattern:
         return fields
     pattern = compile_pattern(source.settings.path_pattern)
-    if found := pattern.search(without_suffix(source.path)) or pattern.search(source.path):
-        fields |= found.groupdict()
+    if match := pattern.search(without_ending(source.path)) or pattern.search(source.path):
+        fields |= match.groupdict()
         if "year" in pattern.groupindex:
             parts = [fields.pop(part) for part in _DATE_PARTS if part in pattern.groupindex]
             fields["date"] = "-".join(parts)
         if "date" in fields and source.settings.date_field:
             fields[source.settings.date_field] = fields.pop("date")
-        if "place" in fields and source.request.by:
-            fields[source.request.by] = fields.pop("place")
+        if "place" in fields and source.options.by:
+            fields[source.options.by] = fields.pop("place")
     return fields
 
 
@@ -87,7 +122,7 @@ def date_in_path(path: str) -> str | None:
     >>> date_in_path("/news/1987/03/04/story.txt"), date_in_path("/news/AUS_25_1970.txt")
     ('1987/03/04', '1970')
     """
-    folder, _, name = without_suffix(path).rpartition("/")
+    folder, _, name = without_ending(path).rpartition("/")
     in_name, in_folders = _date_within(name), _date_of_folders(folder)
     if not in_name or not in_folders:
         return in_name or in_folders or _date_within(folder.rpartition("/")[2])
@@ -105,21 +140,21 @@ def place_in_path(path: str) -> str | None:
     >>> place_in_path("/news/AUS/1987/03/story.txt")
     'AUS'
     """
-    folders = (without_suffix(folder) for folder in reversed(path.split("/")[:-1]))
+    folders = reversed(_ARCHIVE_ENDING.sub("", path).split("/")[:-1])
     return next((name for name in folders if re.search(r"[^\d\W_]", name)), None)
 
 
 @lru_cache(maxsize=1024)
 def _date_of_folders(folder: str) -> str | None:
-    found = _DATE_FOLDERS.findall("/".join(map(without_suffix, folder.split("/"))) + "/")
-    return found[-1] if found else None
+    match = _DATE_FOLDERS.findall(_ARCHIVE_ENDING.sub("", f"{folder}/"))
+    return match[-1] if match else None
 
 
 def _date_within(name: str) -> str | None:
     if not _DATES[-1].search(re.sub(rf"({_YEAR})\d{{4}}", r"\1", name)):
         return None
     for spelling in _DATES:
-        dates = {found.group() for found in spelling.finditer(name) if _is_date(found.group())}
+        dates = {match.group() for match in spelling.finditer(name) if _is_date(match.group())}
         if dates:
             return " or ".join(sorted(dates)) + (
                 ": say which with --path-pattern" * (len(dates) > 1)

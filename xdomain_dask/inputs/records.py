@@ -55,7 +55,6 @@ class Batch:
     """Consecutive records. ``lines`` counts the lines they span in a JSON Lines file.
 
     ``unwanted`` counts the records that ``where`` left out, and ``example`` describes the first.
-    ``guessed`` names the files that were taken to be in Windows-1252.
     """
 
     number: int

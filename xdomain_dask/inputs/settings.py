@@ -9,10 +9,6 @@ from msgspec import Meta
 
 from xdomain_dask.errors import SettingsError, quoted
 
-Format = Literal[
-    "jsonl", "json", "csv", "tsv", "parquet", "xlsx", "text", "xml", "nitf", "tei", "alto",
-    "html", "warc", "nexis", "factiva", "conllu", "vertical",
-]  # fmt: skip
 DateNumbers = Literal[
     "digits", "excel", "excel-1904", "r", "stata",
     "seconds", "milliseconds", "microseconds", "nanoseconds",
@@ -38,9 +34,7 @@ class InputSettings:
     id_field: str | None = _option(None, "field with the article's id (default: id, doc_id...)")
     title_field: str | None = _option(None, "field with the title (default: title, headline...)")
     where: tuple[str, ...] = _option((), "keep only records with FIELD=VALUE, such as type=speech*")
-    format: Format | None = _option(  # noqa: RUF009
-        None, f"{', '.join(get_args(Format))} (default: as files show)"
-    )
+    format: str | None = _option(None, "format of the files, such as csv (default: as they show)")
     encoding: str | None = _option(None, "encoding of the files (default: Unicode or Windows-1252)")
     delimiter: str | None = _option(None, "separator in CSV files (default: as the header shows)")
     sheet: str | None = _option(None, "workbook sheet to read, or * for all that hold articles")

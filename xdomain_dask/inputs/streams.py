@@ -7,54 +7,64 @@ import io
 import lzma
 import re
 import shutil
+import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
+from backports import zstd
 from isal import igzip
 
 from xdomain_dask import urls
 from xdomain_dask.errors import InputError, XDomainError
-from xdomain_dask.inputs.sources import Source
+from xdomain_dask.inputs.source import Source
 
+StorageOptions = Mapping[str, Any] | None
+
+# A file's format and encoding are judged by this many of its first bytes.
 HEAD_BYTES = 1 << 16
-_READ_BYTES = 1 << 20
-# Small files can have any ratio: a tar is mostly padding.
-_ALWAYS_ALLOWED_BYTES = 32_000_000
+_LARGEST_READ = 1 << 20
 # xopen's test takes pzstd's files for plain text, and a text that starts with BZh for bzip2.
 _COMPRESSION = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\x00)"
     rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
 )
+# Large public dumps are written with zstd --long=31.
+_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}
+_DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
+    "gzip": lambda file: igzip.IGzipFile(fileobj=file, mode="rb"),
+    "bzip2": bz2.BZ2File,
+    "xz": lzma.LZMAFile,
+    "zstd": lambda file: zstd.ZstdFile(file, options=_LONG_WINDOW),
+}
 
 
 class Stream(io.RawIOBase):
-    """Bytes read once from start to end, with a look ahead.
+    """Bytes that are read once from start to end. A read is short only at the end.
 
     ``file`` is the seekable file underneath, if the bytes are exactly its own.
     """
 
-    def __init__(self, read: Callable[[int], bytes], file: IO[bytes] | None = None) -> None:
-        self._read = read
-        self._ahead = b""
+    def __init__(self, read_some: Callable[[int], bytes], file: IO[bytes] | None = None) -> None:
+        self._read_some = read_some
+        self._buffer = bytearray()
         self.file = file
 
     def readable(self) -> bool:
         return True
 
     def peek(self, size: int) -> bytes:
-        """The next ``size`` bytes, fewer only at the end, without consuming them."""
-        while len(self._ahead) < size and (more := self._read(max(size - len(self._ahead), 512))):
-            self._ahead += more
-        return self._ahead[:size]
+        """The next ``size`` bytes, without consuming them."""
+        while (missing := size - len(self._buffer)) > 0:
+            if not (data := self._read_some(min(missing, _LARGEST_READ))):
+                break
+            self._buffer += data
+        return bytes(memoryview(self._buffer)[:size])
 
     def read(self, size: int = -1) -> bytes:
-        if size < 0:
-            return b"".join(iter(lambda: self.read(_READ_BYTES), b""))
-        if not self._ahead:
-            return self._read(size) if size else b""
-        data, self._ahead = self._ahead[:size], self._ahead[size:]
+        data = self.peek(sys.maxsize if size < 0 else size)
+        del self._buffer[: len(data)]
         return data
 
     def readinto(self, buffer: Any) -> int:
@@ -62,13 +72,8 @@ class Stream(io.RawIOBase):
         buffer[: len(data)] = data
         return len(data)
 
-    def take(self, size: int) -> bytes:
-        """The next ``size`` bytes, fewer only at the end."""
-        parts = []
-        while size and (data := self.read(min(size, _READ_BYTES))):
-            parts.append(data)
-            size -= len(data)
-        return b"".join(parts)
+    def chunks(self) -> Iterator[bytes]:
+        return iter(lambda: self.read(4 * HEAD_BYTES), b"")
 
 
 def from_bytes(data: bytes) -> Stream:
@@ -76,20 +81,13 @@ def from_bytes(data: bytes) -> Stream:
     return Stream(file.read, file)
 
 
-def from_chunks(chunks: Iterator[bytes]) -> Stream:
-    filled, pending = filter(None, chunks), b""
-
-    def read(size: int) -> bytes:
-        nonlocal pending
-        pending = pending or next(filled, b"")
-        data, pending = pending[:size], pending[size:]
-        return data
-
-    return Stream(read)
+def from_chunks(chunks: Iterable[bytes]) -> Stream:
+    filled = filter(None, chunks)
+    return Stream(lambda _: next(filled, b""))
 
 
 def is_packed_in_transit(info: Mapping[str, Any]) -> bool:
-    """Cloud Storage serves such an object unpacked, whole, and lists only its packed size."""
+    """Cloud Storage serves such an object unpacked and whole, but lists its packed size."""
     return bool(info.get("contentEncoding") == "gzip")
 
 
@@ -99,7 +97,7 @@ def is_http(url: str) -> bool:
 
 @contextmanager
 def reporting_failures(name: str) -> Iterator[None]:
-    """Name the file in whatever its filesystem raises; each has exceptions of its own."""
+    """Name the file in whatever its filesystem raises, since each has exceptions of its own."""
     try:
         yield
     except (XDomainError, MemoryError):
@@ -107,37 +105,46 @@ def reporting_failures(name: str) -> Iterator[None]:
     except Exception as error:
         # fsspec reports every failed web request as a missing file.
         cause = (isinstance(error, FileNotFoundError) and error.__cause__) or error
-        missing = isinstance(cause, FileNotFoundError)
-        why = "there is no such file" if missing else urls.redact(str(cause) or repr(cause))
-        # The original exception may quote a signed URL.
-        raise InputError(
-            f"Cannot read {name}: {why.rstrip('.')}. Check the path and your access."
-        ) from None
+        is_missing = isinstance(cause, FileNotFoundError)
+        why = "there is no such file" if is_missing else urls.redact(str(cause) or repr(cause))
+        message = f"Cannot read {name}: {why.rstrip('.')}. Check the path and your access."
+        raise InputError(message) from None  # The original may quote a signed URL.
+
+
+@contextmanager
+def reporting_damage(source: Source, kind: str) -> Iterator[None]:
+    """Name the file in whatever a library raises when it cannot parse or unpack it."""
+    try:
+        yield
+    except (XDomainError, MemoryError):
+        raise
+    except Exception as error:
+        raise source.damaged(kind, str(error).strip()[:100]) from error
 
 
 @contextmanager
 def open_stream(
-    url: str, name: str, storage_options: Mapping[str, Any] | None, *, start: int = 0
+    url: str, source: Source, storage_options: StorageOptions, *, start: int = 0
 ) -> Iterator[Stream]:
     """The bytes at ``url`` from ``start`` on, as they are stored."""
     with ExitStack() as stack:
-        with reporting_failures(name):
+        with reporting_failures(source.name):
             file = stack.enter_context(_open(url, storage_options))
-            if start:
+            if not is_http(url):
+                source.byte_counts.stored = file.seek(0, io.SEEK_END)
                 file.seek(start)
 
         def read(size: int) -> bytes:
-            try:
-                return file.read(size)
-            except Exception:
-                with reporting_failures(name):
-                    raise
+            with reporting_failures(source.name):
+                data = file.read(size)
+            source.byte_counts.read += len(data)
+            return data
 
         yield Stream(read, None if is_http(url) else file)
 
 
 @contextmanager
-def _open(url: str, storage_options: Mapping[str, Any] | None) -> Iterator[IO[bytes]]:
+def _open(url: str, storage_options: StorageOptions) -> Iterator[IO[bytes]]:
     if "://" not in url:  # fsspec would take longer than reading a short article does
         with open(url, "rb") as file:
             yield file
@@ -160,97 +167,38 @@ def _open(url: str, storage_options: Mapping[str, Any] | None) -> Iterator[IO[by
 
 @contextmanager
 def random_access(stream: Stream) -> Iterator[IO[bytes]]:
-    """A seekable file, for formats whose index is at the end; a temporary copy if need be."""
+    """A seekable file, for formats whose index is at the end. It may be a temporary copy."""
     if stream.file is not None:
         stream.file.seek(0)
         yield stream.file
         return
     with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(stream, copy, _READ_BYTES)
+        shutil.copyfileobj(stream, copy, _LARGEST_READ)
         copy.seek(0)
         yield copy
 
 
-class Allowance:
-    """How far one file may unpack, over all the layers inside it. Read it through ``stream``."""
-
-    def __init__(self, source: Source, stored: Stream) -> None:
-        self._source = source
-        self._stored = stored
-        self._fetched = self._unpacked = 0
-        self.stream = Stream(self._fetch, stored.file)
-
-    def spend(self, size: int) -> None:
-        """Count unpacked bytes against the bytes read so far, so that a bomb is refused early."""
-        self._unpacked += size
-        ratio = self._source.settings.max_decompression_ratio
-        if self._unpacked > max(_ALWAYS_ALLOWED_BYTES, ratio * self._fetched):
-            raise self._source.error(
-                None,
-                f"it unpacks to more than {ratio} times its size, which text does not.",
-                "If you trust the file, raise --max-decompression-ratio.",
-                "If you trust the file, unpack it first.",
-            )
-
-    def spend_declared(self, size: int) -> None:
-        """Count a size that the file's index declares, against the whole file."""
-        if file := self._stored.file:
-            position = file.tell()
-            self._fetched = max(self._fetched, file.seek(0, io.SEEK_END))
-            file.seek(position)
-        self.spend(size)
-
-    def _fetch(self, size: int) -> bytes:
-        data = self._stored.read(size)
-        self._fetched += len(data)
-        return data
-
-
-def damaged(source: Source, kind: str, why: object) -> InputError:
-    return source.error(
-        None, f"this {kind} file is truncated or damaged ({why}). Copy or download it again."
-    )
-
-
-def unpacking(file: Any, kind: str, source: Source, allowance: Allowance | None) -> Stream:
-    """Read from a decompressor, within any allowance and with errors that name the file."""
+def unpacked(file: Any, kind: str, source: Source, *, is_counted: bool = True) -> Stream:
+    """Read from a decompressor, within the limit on unpacking unless it was counted beforehand."""
 
     def read(size: int) -> bytes:
-        try:
+        with reporting_damage(source, kind):
             data = file.read(size)
-        except (XDomainError, MemoryError):
-            raise
-        except Exception as error:  # each codec has its own
-            raise damaged(source, kind, error) from error
-        if allowance:
-            allowance.spend(len(data))
+        source.count_unpacked(len(data) if is_counted else 0)
         return data
 
     return Stream(read)
 
 
 def compression_of(head: bytes) -> str | None:
-    """The compression that the first bytes show. Names lie: browsers unpack and keep ``.gz``."""
-    found = _COMPRESSION.match(head)
-    return found.lastgroup if found else None
+    """The compression that the first bytes show. Browsers unpack a file and keep its ``.gz``."""
+    match = _COMPRESSION.match(head)
+    return match.lastgroup if match else None
 
 
-def decompressed(stream: Stream, source: Source, allowance: Allowance) -> Stream:
-    """``stream`` without its compression, of which a web server may have added a second layer."""
+def decompressed(stream: Stream, source: Source) -> Stream:
+    """``stream`` without its compression, to which a web server may have added a second layer."""
     for _ in range(2):
         if kind := compression_of(stream.peek(10)):
-            stream = unpacking(_decompressor(kind, stream), kind, source, allowance)
+            stream = unpacked(_DECOMPRESSORS[kind](stream), kind, source)
     return stream
-
-
-def _decompressor(kind: str, stream: Any) -> Any:
-    if kind == "gzip":
-        return igzip.IGzipFile(fileobj=stream, mode="rb")
-    if kind == "bzip2":
-        return bz2.BZ2File(stream)
-    if kind == "xz":
-        return lzma.LZMAFile(stream)
-    from backports import zstd
-
-    # Large public dumps are written with --long=31.
-    return zstd.ZstdFile(stream, options={zstd.DecompressionParameter.window_log_max: 31})

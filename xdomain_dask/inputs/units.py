@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import codecs
 import math
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from xdomain_dask import urls
-from xdomain_dask.errors import SettingsError
+from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.inputs.companions import last_companions
-from xdomain_dask.inputs.formats.json_lines import is_json_lines, newline_of
-from xdomain_dask.inputs.kinds import format_of, is_compressed
+from xdomain_dask.inputs.formats import FORMATS, archives, formats_for, json_lines, parquet
 from xdomain_dask.inputs.listing import InputFile, query_digest
+from xdomain_dask.inputs.names import ending_of, is_compressed
 from xdomain_dask.inputs.paths import compile_pattern
 from xdomain_dask.inputs.settings import InputSettings
-from xdomain_dask.inputs.sources import Request, Source, printable
-from xdomain_dask.inputs.streams import HEAD_BYTES, is_http, open_stream
+from xdomain_dask.inputs.source import ReadOptions, Source
+from xdomain_dask.inputs.streams import HEAD_BYTES, StorageOptions, is_http, open_stream
+from xdomain_dask.inputs.values import printable
 
+# Compressed prose unpacks to about this many times its size.
 _TYPICAL_COMPRESSION = 3
-_MOST_STRIPES = 8
+# Each stripe unpacks the whole file, and beyond this many that outweighs its share of the work.
+_MAX_STRIPES = 8
 _SLOW_TO_UNPACK = (".bz2", ".tbz", ".tbz2", ".xz", ".txz")
 # Opening a file takes about as long as reading and tokenizing this many bytes.
 _LOCAL_OPENING_BYTES, _REMOTE_OPENING_BYTES = 2_000, 200_000
@@ -75,22 +78,16 @@ def plan_units(
     settings: InputSettings,
     *,
     block_bytes: int,
-    max_stripes: int = _MOST_STRIPES,
-    storage_options: Mapping[str, Any] | None = None,
+    max_stripes: int = _MAX_STRIPES,
+    storage_options: StorageOptions = None,
 ) -> list[Unit]:
-    """Group small files and divide large ones.
+    """Group small files and divide large ones, into units of about ``block_bytes`` uncompressed.
 
-    Parameters
-    ----------
-    block_bytes
-        The uncompressed size to aim at.
-    max_stripes
-        The most units that may share a file that cannot be cut. Each one unpacks all of it.
-    storage_options
-        Passed to fsspec. Only large files that may be JSON Lines or Parquet are opened.
+    At most ``max_stripes`` units share a file that cannot be cut.
     """
-    if block_bytes < 1 or max_stripes < 1:
-        raise SettingsError("The block size and the number of stripes must be at least 1.")
+    if settings.format and not formats_for(settings.format):
+        names = ", ".join(sorted(format.name for format in FORMATS))
+        raise SettingsError(f"--format must be one of {names}, not {quoted(settings.format)}.")
     if settings.path_pattern:
         compile_pattern(settings.path_pattern)  # refuse a mistyped one before any task starts
     units: list[Unit] = []
@@ -107,7 +104,8 @@ def plan_units(
 
 
 def _content_bytes(file: InputFile) -> int:
-    return file.size * (_TYPICAL_COMPRESSION if is_compressed(file.name) else 1)
+    is_packed = any(format.is_packed for format in formats_for(ending_of(file.name)))
+    return file.size * (_TYPICAL_COMPRESSION if is_packed or is_compressed(file.name) else 1)
 
 
 def _work(file: InputFile) -> int:
@@ -142,24 +140,23 @@ def _divide(
     settings: InputSettings,
     block_bytes: int,
     max_stripes: int,
-    storage_options: Mapping[str, Any] | None,
+    storage_options: StorageOptions,
 ) -> list[Unit]:
     (file,) = whole.files
-    named = format_of(file.name)
-    kind = named if named in ("tar", "zip") else settings.format or named
-    if kind in ("text", "html", "xlsx"):  # one article, or mostly parsing that stripes would repeat
+    source = Source(file.name, file.name, ReadOptions(settings))
+    formats = [] if ending_of(file.name) in archives.ENDINGS else formats_for(source.ending)
+    if formats and not formats[-1].is_divisible:
         return [whole]
-    if kind in ("jsonl", "json", "parquet") and not (is_http(file.url) or file.packed):
-        with open_stream(file.url, file.name, storage_options) as stream:
+    can_seek = not is_http(file.url) and not file.packed
+    if can_seek and (parquet.PARQUET in formats or json_lines.JSON_LINES in formats):
+        with open_stream(file.url, source, storage_options) as stream:
             head = stream.peek(HEAD_BYTES)
-            if head.startswith(b"PAR1") and stream.file:
-                from xdomain_dask.inputs.formats.parquet import row_group_sizes
-
-                sizes = row_group_sizes(stream.file, Source(file.name, "", Request(settings)))
+            if parquet.PARQUET.sniff(head, source):
+                sizes = parquet.row_group_sizes(stream, source)
                 whole = replace(whole, size=sum(sizes))
                 if len(sizes) >= min(max_stripes, math.sqrt(whole.size / block_bytes)):
                     return list(_row_groups(whole, sizes, block_bytes)) or [whole]
-            elif kind != "parquet" and _can_be_cut(head, kind, settings):
+            elif json_lines.can_be_cut(head, source):
                 return _byte_ranges(whole, file.size, block_bytes)
     # The number of workers must not change the units, so this weighs a small machine's repeated
     # unpacking against a cluster's idle workers.
@@ -168,23 +165,10 @@ def _divide(
     return [replace(whole, size=whole.size // count, stripe=i, stripes=count) for i in range(count)]
 
 
-def _can_be_cut(head: bytes, kind: str, settings: InputSettings) -> bool:
-    head = head.removeprefix(codecs.BOM_UTF8)
-    return (
-        codecs.lookup(settings.encoding or "utf-8").name.startswith("utf-8")
-        and head.lstrip().startswith(b'{"')
-        and newline_of(head) == b"\n"
-        and is_json_lines(head, promised=kind == "jsonl")
-    )
-
-
 def _byte_ranges(whole: Unit, size: int, block_bytes: int) -> list[Unit]:
     count = math.ceil(size / block_bytes)
     edges = [size * i // count for i in range(count + 1)]
-    return [
-        replace(whole, size=edges[i + 1] - edges[i], start=edges[i], stop=edges[i + 1])
-        for i in range(count)
-    ]
+    return [replace(whole, size=b - a, start=a, stop=b) for a, b in pairwise(edges)]
 
 
 def _row_groups(whole: Unit, sizes: list[int], block_bytes: int) -> Iterator[Unit]:

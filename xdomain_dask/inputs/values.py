@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from xdomain_dask.inputs.sources import printable
+import numpy as np
+import pandas as pd
+
+# A DataFrame is converted in slices, so that its values are never all Python objects at once.
+_FRAME_SLICE_ROWS = 1024
 
 
 class TooDeep(Exception):
     """A value has more levels than allowed."""
 
 
-def plain(value: Any, levels: int) -> Any:
+def as_json(value: Any, levels: int) -> Any:
     """``value`` in JSON types, at most ``levels`` deep; None for NaN and its relatives.
 
-    >>> plain({"on": dt.datetime(1987, 3, 4), "pages": (1.0, float("nan"))}, levels=2)
+    >>> as_json({"on": dt.datetime(1987, 3, 4), "pages": (1.0, float("nan"))}, levels=2)
     {'on': '1987-03-04', 'pages': [1, None]}
     """
     if isinstance(value, str):
@@ -26,31 +30,70 @@ def plain(value: Any, levels: int) -> Any:
         return value if value is None or -(2**63) <= value < 2**64 else str(value)
     if isinstance(value, float):
         # One missing value turns a column of ids or years into floats.
-        whole = value.is_integer() and abs(value) <= 2**53
-        return int(value) if whole else float(value) if math.isfinite(value) else None
+        is_whole = value.is_integer() and abs(value) <= 2**53
+        return int(value) if is_whole else float(value) if math.isfinite(value) else None
     if isinstance(value, Mapping | list | tuple | set | frozenset):
         if levels <= 0:
             raise TooDeep
         if isinstance(value, Mapping):
-            return {printable(str(key)): plain(item, levels - 1) for key, item in value.items()}
+            return {printable(str(key)): as_json(item, levels - 1) for key, item in value.items()}
         items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
-        return [plain(item, levels - 1) for item in items]
-    return _plain_object(value, levels)
-
-
-def _plain_object(value: Any, levels: int) -> Any:
-    kind = type(value).__name__  # spares importing pandas and NumPy
-    if kind in ("NaTType", "NAType"):
+        return [as_json(item, levels - 1) for item in items]
+    if pd.isna(value) is True:
         return None
-    if kind == "datetime64":
-        return None if str(value) == "NaT" else str(value)
     if isinstance(value, dt.date | dt.time):
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, bytes):
-        try:
-            return value.decode()
-        except UnicodeDecodeError:
-            return {"hex": value.hex()}
-    if hasattr(value, "tolist") and type(listed := value.tolist()) is not type(value):
-        return plain(listed, levels)
+        text = value.decode(errors="surrogateescape")
+        return text if is_unicode(text) else {"hex": value.hex()}
+    if hasattr(value, "tolist") and not isinstance(value, np.datetime64 | np.longdouble):
+        return as_json(value.tolist(), levels)
     return printable(str(value))
+
+
+def character_count(value: Any) -> int:
+    """About how large a JSON value is."""
+    if isinstance(value, dict | list):
+        return sum(map(character_count, value.values() if isinstance(value, dict) else value))
+    return len(value) if isinstance(value, str | bytes) else 8
+
+
+def is_unicode(text: str) -> bool:
+    """Whether ``text`` is free of lone surrogates, which stand for bytes that did not decode."""
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False
+
+
+def printable(text: str) -> str:
+    """``text`` with U+FFFD for each lone surrogate, which Arrow and terminals refuse."""
+    if is_unicode(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def unique_names(names: list[str]) -> list[str]:
+    """Column names, with its position added to each that is empty or repeated."""
+    return [
+        name if name and name not in names[:position] else f"{name or 'column'} ({position + 1})"
+        for position, name in enumerate(names)
+    ]
+
+
+def frame_records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """One record for each row of a DataFrame, as `read_records` takes them.
+
+    A named index counts as a column, and an unnamed index of dates as the column ``date``.
+    """
+    if frame.index.name is None and isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
+        frame = frame.rename_axis("date")
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    levels = [name for name in named if not str(name).startswith("__")]
+    names = unique_names([str(name) for name in (*frame.columns, *levels)])
+    for start in range(0, len(frame), _FRAME_SLICE_ROWS):
+        part = frame.iloc[start : start + _FRAME_SLICE_ROWS]
+        columns = [column.tolist() for _, column in part.items()]
+        columns += [part.index.get_level_values(level).tolist() for level in levels]
+        for row in zip(*columns, strict=True):
+            yield dict(zip(names, row, strict=True))

@@ -6,33 +6,29 @@ import io
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from xdomain_dask import urls
 from xdomain_dask.errors import quoted
-from xdomain_dask.inputs.archives import only_zip_member
-from xdomain_dask.inputs.decoding import as_utf8, has_mark
+from xdomain_dask.inputs.decoding import as_utf8, has_bom
+from xdomain_dask.inputs.fields import list_fields
+from xdomain_dask.inputs.formats import archives
 from xdomain_dask.inputs.listing import InputFile
-from xdomain_dask.inputs.settings import InputSettings
-from xdomain_dask.inputs.sources import Request, Source, printable
-from xdomain_dask.inputs.streams import (
-    HEAD_BYTES,
-    Allowance,
-    Stream,
-    decompressed,
-    open_stream,
-)
+from xdomain_dask.inputs.names import why_skipped
+from xdomain_dask.inputs.reading import open_file
+from xdomain_dask.inputs.source import Source
+from xdomain_dask.inputs.streams import HEAD_BYTES, StorageOptions, Stream, random_access
 
+# Rows are parsed in blocks, which is where Arrow and NumPy are fast.
 _BLOCK_BYTES = 1 << 22
-_TEXT_BYTES_A_NUMBER = 9
+_TYPICAL_NUMBER_BYTES = 9  # as in "-0.12345 "
 _FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,6})[ \t]*(?:\r\n?|\n|$)")
 _TEXT_ROW = re.compile(rb"[ \t][-+\d.eE]*\d[-+\d.eE]*[ \t]*$")
@@ -41,15 +37,9 @@ _NUMBER = re.compile(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", r
 
 @dataclass(frozen=True)
 class VectorFile:
-    """The usable rows of a file, in its order.
+    """The usable rows of a file, in its order, and the (line, reason) of those set aside.
 
-    Attributes
-    ----------
-    terms : list of str, length n
-    vectors : float32 array, shape (n, d)
-    set_aside : list of (line, reason)
-        Repeated terms, terms cut inside a character, and zero vectors. In a binary file, the line
-        is the one that the row would have as text.
+    In a binary file, a row's line is the one that it would have as text.
     """
 
     terms: list[str]
@@ -63,16 +53,16 @@ class _Block(NamedTuple):
     vectors: NDArray[np.float32]
 
 
-def read_vectors(url: str, storage_options: Mapping[str, Any] | None = None) -> VectorFile:
+def read_vectors(url: str, storage_options: StorageOptions = None) -> VectorFile:
     """Read a vector file, plain, compressed or alone in a zip. Its content tells its format."""
     with open_unpacked(url, storage_options) as (stream, source):
         count, blocks = _blocks(stream, source)
         result = _assemble(blocks, source)
-    found = len(result.terms) + len(result.set_aside)
-    if count is not None and count != found:
+    row_count = len(result.terms) + len(result.set_aside)
+    if count is not None and count != row_count:
         raise source.error(
             1,
-            f"the header promises {count:,} vectors, but the file holds {found:,}. "
+            f"the header promises {count:,} vectors, but the file holds {row_count:,}. "
             "Copy the file again, or correct the header if you removed or added rows.",
         )
     if not result.terms:
@@ -80,15 +70,13 @@ def read_vectors(url: str, storage_options: Mapping[str, Any] | None = None) -> 
     return result
 
 
-def estimate_shape(
-    file: InputFile, storage_options: Mapping[str, Any] | None = None
-) -> tuple[int, int]:
+def estimate_shape(file: InputFile, storage_options: StorageOptions = None) -> tuple[int, int]:
     """The rows and the width, from the start of the file. With no header, the rows are a guess."""
     with open_unpacked(file.url, storage_options) as (stream, source):
         count, blocks = _blocks(stream, source)
         first = next(iter(blocks), None)
     rows, width = (0, 1) if first is None else first.vectors.shape
-    return count or max(rows, file.size // (_TEXT_BYTES_A_NUMBER * width)), width
+    return count or max(rows, file.size // (_TYPICAL_NUMBER_BYTES * width)), width
 
 
 def write_vectors(
@@ -100,16 +88,8 @@ def write_vectors(
 ) -> list[str]:
     """Write a word2vec file that gensim loads, and return the terms as written.
 
-    Parameters
-    ----------
-    file
-        A file open for bytes, or a local path.
-    terms : length n
-        Words are joined with ``_``, or with more of them if that spelling is already taken.
-    vectors : shape (n, d)
+    A term's words are joined with ``_``, or with more of them if that spelling is already taken.
 
-    Examples
-    --------
     >>> write_vectors(io.BytesIO(), ["bob hawke", "a b", "a_b"], np.eye(3), binary=False)
     ['bob_hawke', 'a__b', 'a_b']
     """
@@ -140,19 +120,20 @@ def _without_spaces(terms: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def open_unpacked(
-    url: str, storage_options: Mapping[str, Any] | None
-) -> Iterator[tuple[Stream, Source]]:
-    name = printable(urls.redact(str(url)))
-    source = Source(name, name, Request(InputSettings(), has_flags=False))
-    with open_stream(urls.absolute(url), name, storage_options) as stored:
-        allowance = Allowance(source, stored)
-        stream = decompressed(allowance.stream, source, allowance)
-        if stream.peek(4) != b"PK\x03\x04":
+def open_unpacked(url: str, storage_options: StorageOptions) -> Iterator[tuple[Stream, Source]]:
+    """The bytes of a file that is plain, compressed, or alone in a zip archive."""
+    with open_file(url, storage_options) as (stream, source):
+        if not archives.is_zip(stream.peek(4), source):
             yield stream, source
             return
-        with only_zip_member(stream, source, allowance) as member:
-            yield member, source
+        with random_access(stream) as file:
+            names = [member.name for member in archives.read_zip(Stream(file.read, file), source)]
+            names = [name for name in names if not why_skipped(name)]
+            for member in archives.read_zip(Stream(file.read, file), source):
+                if member.content and [member.name] == names:
+                    yield member.content, source
+                    return
+        raise source.error(None, f"expected one file in it, found {list_fields(names)}. Unzip it.")
 
 
 def _blocks(stream: Stream, source: Source) -> tuple[int | None, Iterator[_Block]]:
@@ -164,12 +145,12 @@ def _blocks(stream: Stream, source: Source) -> tuple[int | None, Iterator[_Block
         raise source.error(
             None, "this is a pickle or a NumPy file. Save it with gensim's save_word2vec_format."
         )
-    if has_mark(head):
+    if has_bom(head):
         stream = as_utf8(stream, source)
     header = _HEADER.match(stream.peek(HEAD_BYTES))
     if not header or not int(header[2]):
         return None, _text_blocks(stream, source, 1, _usual_width(stream, source))
-    first = 1 + len(stream.take(header.end()).splitlines())
+    first = 1 + len(stream.read(header.end()).splitlines())
     read = _text_blocks if _is_text(stream.peek(HEAD_BYTES)) else _binary_blocks
     return int(header[1]), read(stream, source, first, int(header[2]))
 
@@ -235,11 +216,11 @@ def _tidy(row: bytes, line: int, width: int, source: Source) -> tuple[bytes, byt
 def _binary_blocks(stream: Stream, source: Source, first: int, width: int) -> Iterator[_Block]:
     row = re.compile(rb"\n?([^ \n]{0,4096}) (.{%d})" % (4 * width), re.DOTALL)
     data = b""
-    while more := stream.take(_BLOCK_BYTES):
+    while more := stream.read(_BLOCK_BYTES):
         data, at, rows = data + more, 0, []
-        while found := row.match(data, at):
-            rows.append(found.groups())
-            at = found.end()
+        while match := row.match(data, at):
+            rows.append(match.groups())
+            at = match.end()
         vectors = np.frombuffer(b"".join(numbers for _, numbers in rows), "<f4")
         terms = [term for term, _ in rows]
         yield _Block(range(first, first + len(rows)), terms, vectors.reshape(len(rows), width))

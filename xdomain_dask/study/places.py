@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from functools import lru_cache
+
+import iso3166
 
 from xdomain_dask.text.domains import Period, match_domains, resolve_domain
 
 # Everyday names that ISO 3166 lacks.
 _EVERYDAY_NAMES = {
-    "america": "USA",
-    "britain": "GBR",
-    "great britain": "GBR",
-    "uk": "GBR",
-    "russia": "RUS",
-    "turkey": "TUR",
-    "holland": "NLD",
-    "ivory coast": "CIV",
-    "burma": "MMR",
-    "east timor": "TLS",
-    "brunei": "BRN",
-    "palestine": "PSE",
-    "vatican": "VAT",
-    "uae": "ARE",
-}
+    "USA": "america, united states", "GBR": "britain, great britain, uk, united kingdom",
+    "RUS": "russia", "TUR": "turkey", "NLD": "holland", "CIV": "ivory coast", "MMR": "burma",
+    "TLS": "east timor", "BRN": "brunei", "VAT": "vatican", "ARE": "uae", "VNM": "vietnam",
+    "KOR": "south korea", "PRK": "north korea", "LAO": "laos", "SYR": "syria",
+    "CZE": "czech republic", "CHN": "people's republic of china",
+}  # fmt: skip
+# "Iran, Islamic Republic of" is also "Iran", but "Korea" and "Virgin Islands" are each two places.
+_SHORT_NAME = re.compile(r"^(?!Korea|Virgin|Congo)([^,]*),.*")
+_CODES = {
+    name.casefold().replace(".", ""): country.alpha3
+    for country in iso3166.countries
+    for name in (country.alpha2, country.alpha3, country.name, _SHORT_NAME.sub(r"\1", country.name))
+} | {name: code for code, names in _EVERYDAY_NAMES.items() for name in names.split(", ")}
 
 
 def find_domains(wanted: str, names: Sequence[str]) -> list[str]:
@@ -32,13 +32,13 @@ def find_domains(wanted: str, names: Sequence[str]) -> list[str]:
     >>> find_domains("U.S.", ["AUS/2010", "USA/2010"]), find_domains("jpn", ["Japan", "Chad"])
     (['USA/2010'], ['Japan'])
     """
-    found = match_domains(wanted, names)
+    matches = match_domains(wanted, names)
     place, _, period = wanted.strip().casefold().partition("/")
-    if Period.find(place) or any(place in name.casefold().split("/") for name in found):
-        return found
-    country = _country(place)
-    same = [name for name in names if country and _country(name.partition("/")[0]) == country]
-    return (match_domains(period, same) if period else same) or found
+    if Period.find(place) or any(place in name.casefold().split("/") for name in matches):
+        return matches
+    code = _country_code(place)
+    same = [name for name in names if code and _country_code(name.partition("/")[0]) == code]
+    return (match_domains(period, same) if period else same) or matches
 
 
 def one_domain(wanted: str | int, names: Sequence[str]) -> str:
@@ -46,17 +46,5 @@ def one_domain(wanted: str | int, names: Sequence[str]) -> str:
     return str(wanted) if wanted in names else resolve_domain(wanted, names, find_domains)
 
 
-@lru_cache(maxsize=1024)
-def _country(name: str) -> str | None:
-    """The three-letter code."""
-    import pycountry
-
-    plain = name.casefold().removeprefix("the ")
-    if plain.replace(".", "") in _EVERYDAY_NAMES:
-        return _EVERYDAY_NAMES[plain.replace(".", "")]
-    for spelling in (plain, plain.replace(".", "")) if not name.isdigit() else ():
-        try:
-            return pycountry.countries.lookup(spelling).alpha_3
-        except LookupError:
-            continue
-    return None
+def _country_code(name: str) -> str | None:
+    return _CODES.get(name.casefold().removeprefix("the ").replace(".", ""))

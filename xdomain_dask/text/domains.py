@@ -142,8 +142,12 @@ def match_domains(wanted: str, names: Iterable[str]) -> list[str]:
     folded = wanted.strip().casefold()
 
     def has_part(name: str, part: str) -> bool:
-        asked, own = Period.find(part), Period.find(name.rsplit("/", 1)[-1])
-        if asked and own and 0 < own.overlap(asked) == asked.last - asked.first + 1:
+        wanted_period, held = Period.find(part), Period.find(name.rsplit("/", 1)[-1])
+        if (
+            wanted_period
+            and held
+            and 0 < held.overlap(wanted_period) == wanted_period.last - wanted_period.first + 1
+        ):
             return True
         return part in name.casefold().split("/")
 
@@ -153,7 +157,7 @@ def match_domains(wanted: str, names: Iterable[str]) -> list[str]:
         (name for name in names if all(has_part(name, part) for part in folded.split("/"))),
         (name for name in names if folded and folded in name.casefold()),
     )
-    return next((found for found in map(list, readings) if found), [])
+    return next((matches for matches in map(list, readings) if matches), [])
 
 
 def resolve_domain(
@@ -163,12 +167,12 @@ def resolve_domain(
 ) -> str:
     """The one domain that ``wanted`` names, whole or by an unambiguous part."""
     names = list(names)
-    found = match(str(wanted), names)
-    if len(found) == 1:
-        return found[0]
-    if found:
+    matches = match(str(wanted), names)
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
         raise UnknownNameError(
-            f"{quoted(wanted)} could mean {list_names(found)}. Give more of the name."
+            f"{quoted(wanted)} could mean {list_names(matches)}. Give more of the name."
         )
     raise UnknownNameError(
         f"There is no domain {quoted(wanted)}. The domains are {list_names(names)}."

@@ -8,12 +8,19 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from xdomain_dask.errors import quoted
-from xdomain_dask.inputs.formats.text_files import with_path
-from xdomain_dask.inputs.formats.trees import Element, elements, first_text
-from xdomain_dask.inputs.kinds import format_of, without_suffix
+from xdomain_dask.inputs.formats.base import Format
+from xdomain_dask.inputs.formats.xml_trees import (
+    XML_ENDINGS,
+    Element,
+    elements,
+    first_text,
+    root_name,
+    xml_reader,
+)
+from xdomain_dask.inputs.names import ending_of, without_ending
 from xdomain_dask.inputs.records import Skipped
-from xdomain_dask.inputs.sources import Record, Row, Source
-from xdomain_dask.inputs.streams import Stream
+from xdomain_dask.inputs.source import Document, Fields, Piece, Row, Source
+from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
 
 _HREF = "{http://www.w3.org/1999/xlink}href"
 _ARTICLES = frozenset(("article", "advert", "advertisement", "chapter", "obituary"))
@@ -37,14 +44,26 @@ class Page:
 class Issue:
     """``pages`` has each page's path, as `companions` names it, by its key."""
 
-    fields: Record = field(default_factory=dict)
+    fields: Fields = field(default_factory=dict)
     pages: dict[str, str] = field(default_factory=dict)
-    articles: list[tuple[int, Record, list[Area]]] = field(default_factory=list)
+    articles: list[tuple[int, Fields, list[Area]]] = field(default_factory=list)
 
 
-def read_page(stream: Stream, source: Source) -> Page:
+@xml_reader
+def read_alto(stream: Stream, source: Source) -> Iterator[Piece]:
+    """A METS file or a page, for `companions` to put together. A page alone is one article."""
+    head = stream.peek(HEAD_BYTES)
+    if root_name(head).lower() == "mets":
+        yield Piece(source, len(head), list, companion=_read_issue(stream, source))
+    else:
+        page = _read_page(stream, source)
+        text = "".join(page.words)
+        yield Piece(source, page.size, lambda: [Document(1, {"text": text})], companion=page)
+
+
+def _read_page(stream: Stream, source: Source) -> Page:
     page = Page()
-    for _, line, block in elements(stream, source, "TextBlock"):
+    for line, block in elements(stream, source, "TextBlock"):
         first = len(page.words)
         for row in block.iter("TextLine"):
             start = len(page.words)
@@ -57,8 +76,7 @@ def read_page(stream: Stream, source: Source) -> Page:
         for holder in (block, *block.iterancestors()):
             since = first if holder is block else page.spans.get(holder.get("ID"), (first, 0))[0]
             page.spans[holder.get("ID")] = since, len(page.words)
-        if page.size > source.settings.max_record_bytes:
-            raise source.too_large(line)
+        source.check_size(page.size, line)
     return page
 
 
@@ -74,15 +92,15 @@ def _word(string: Element) -> str:
     return word.rstrip("-") + "-" if is_broken else word + " "
 
 
-def read_issue(stream: Stream, source: Source) -> Issue:
+def _read_issue(stream: Stream, source: Source) -> Issue:
     issue = Issue()
-    for _, _, mets in elements(stream, source, "mets"):
+    for _, mets in elements(stream, source, "mets"):
         for location in mets.iter("FLocat"):
             href = unquote(location.get(_HREF, "")).replace("\\", "/")
-            if format_of(href) == "xml":
+            if ending_of(href) in XML_ENDINGS:
                 relative = href.removeprefix("file:").lstrip("/#")
                 path = posixpath.join(posixpath.dirname(source.path), posixpath.normpath(relative))
-                issue.pages[location.getparent().get("ID")] = without_suffix(path).lower()
+                issue.pages[location.getparent().get("ID")] = without_ending(path).lower()
         issue.fields = {
             "date": first_text(mets, "dmdSec//dateIssued", "dmdSec//date"),
             "publication": first_text(mets, "dmdSec//title", "@LABEL"),
@@ -94,7 +112,7 @@ def read_issue(stream: Stream, source: Source) -> Issue:
     return issue
 
 
-def _articles(mets: Element) -> Iterator[tuple[int, Record, list[Area]]]:
+def _articles(mets: Element) -> Iterator[tuple[int, Fields, list[Area]]]:
     """An article holds its areas, or is linked to the parts of the pages that do."""
     by_id = {element.get("ID"): element for element in mets.iter("div", "dmdSec")}
     links: dict[str, list[str]] = {}
@@ -118,36 +136,30 @@ def _is_article(div: Element) -> bool:
     return div.get("TYPE", "").lower() in _ARTICLES
 
 
-def page_rows(page: Page, source: Source) -> Iterator[Row]:
-    """A page that no METS file names is one article."""
-    yield 1, with_path({"text": "".join(page.words)}, source)
-
-
 def issue_rows(issue: Issue, pages: Mapping[str, Page], source: Source) -> Iterator[Row]:
     """The articles or, where the METS file marks none, the pages."""
     if not issue.pages:
-        yield 1, Skipped(source.name, "METS with no ALTO page")
+        yield Skipped(source.name, "METS with no ALTO page")
     for key in issue.pages.keys() - pages.keys() if not issue.articles else ():
-        yield 1, source.reject(1, "missing page", _missing(issue, key))
-    left = {key: page.words.copy() for key, page in pages.items()}
-    for number, (line, own, areas) in enumerate(issue.articles, 1):
+        yield source.reject(1, "missing page", _missing(issue, key))
+    unused = {key: page.words.copy() for key, page in pages.items()}
+    for number, (line, fields, areas) in enumerate(issue.articles, 1):
         words: list[str] = []
         for key, first, last in areas:
             spans = pages[key].spans if key in pages else {}
             if first not in spans or last not in spans:
-                yield line, source.reject(line, "missing page", _missing(issue, key))
+                yield source.reject(line, "missing page", _missing(issue, key))
                 break
             start, stop = spans[first][0], spans[last][1]
             words += pages[key].words[start:stop]
-            left[key][start:stop] = [""] * (stop - start)
+            unused[key][start:stop] = [""] * (stop - start)
         else:
-            record = issue.fields | own | {"text": "".join(words)}
-            yield line, with_path(record, source, number=number)
+            yield Document(line, issue.fields | fields | {"text": "".join(words)}, number)
     if not issue.articles:
-        for number, words in enumerate(left.values(), 1):
-            yield 1, with_path(issue.fields | {"text": "".join(words)}, source, number=number)
-    elif count := sum(len("".join(words).split()) for words in left.values()):
-        yield 1, Skipped(source.name, f"{count:,} words of its pages that are in no article")
+        for number, words in enumerate(unused.values(), 1):
+            yield Document(1, issue.fields | {"text": "".join(words)}, number)
+    elif count := sum(len("".join(words).split()) for words in unused.values()):
+        yield Skipped(source.name, f"{count:,} words of its pages that are in no article")
 
 
 def _missing(issue: Issue, key: str) -> str:
@@ -156,3 +168,8 @@ def _missing(issue: Issue, key: str) -> str:
         f"the ALTO page {quoted(name)} is absent or lacks the words named. Give the issue's "
         "folder, with 'mets' in the METS file's name"
     )
+
+
+ALTO = Format(
+    "alto", ("xml",), read_alto, lambda head, _: root_name(head).lower() in ("alto", "mets")
+)

@@ -6,72 +6,54 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from xdomain_dask.inputs.dates import readings
-from xdomain_dask.inputs.formats.text_files import with_path
+from xdomain_dask.inputs.decoding import Lines
 from xdomain_dask.inputs.records import Skipped
-from xdomain_dask.inputs.sources import Piece, Record, Row, Source, in_pieces
+from xdomain_dask.inputs.source import Document, Fields, Row, Source
 
-Lines = Iterable[tuple[int, str]]
-Parse = Callable[[list[str], Source], Record | None]
+Parser = Callable[[list[str], Source], Fields | None]
 
-_NEXIS_START = re.compile(
-    r"(?im)^[ \t]*+(?:(?:focus - )?\d+ (?:of|van|de|di|von) \d+ do[ck]ument\w{0,2}"
-    r"|do[ck]umento? \d+ (?:von|de|sur|di|van) \d+)[ \t]*$"
-)
-NEXIS_END = re.compile(
-    r"(?im)^[ \t]*+(?:End of Document|Ende des Dokuments|Fin du document)[ \t]*$"
-)
-FACTIVA_END = re.compile(r"(?m)^[ \t]*+(?:AN\s+)?Do[ck]umento? ([A-Za-z0-9]{25})[ \t]*$")
 WORD_COUNT = re.compile(r"(?m)^[\d,.]+ (?:words|mots|Wörter|palabras|parole|palavras|woorden)$")
-_NEXIS_BODY = re.compile(r"\nBody *\n")
-_PROQUEST = re.compile(r"\n(?:ProQuest document ID|Document \d+ of \d+\n)")
+# A line that opens or closes an article is short, which spares most lines the patterns.
+_LONGEST_MARK = 120
 
 
-def database_of(head: str) -> str | None:
-    """Whose download starts like this. The first article may be longer than ``head``."""
-    head = head.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-    count = WORD_COUNT.search(head[:1000])
-    if count and date_in(head[count.end() :].split("\n")[1:2]):
-        return "factiva"
-    if _NEXIS_BODY.search(head) and ("\nLength: " in head or NEXIS_END.search(head)):
-        return "nexis"
-    if "ument" not in head and "UMENT" not in head:  # Spares most prose the slow patterns.
-        return None
-    marks = {"nexis": _NEXIS_START, "factiva": FACTIVA_END, "proquest": _PROQUEST}
-    return next((name for name, mark in marks.items() if mark.search(head)), None)
+def tidy_head(head: bytes) -> str:
+    """The first bytes of a file as text, with plain line ends and spaces."""
+    text = head.decode(errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
-def read_download(parse: Parse, lines: Lines, source: Source) -> Iterator[Piece]:
-    """``parse`` makes a record of an article's lines, the mark that closes it among them."""
-    return in_pieces(source, _rows(lines, source, parse))
-
-
-def _rows(lines: Lines, source: Source, parse: Parse) -> Iterator[tuple[int, Row]]:
+def read_download(
+    lines: Lines, source: Source, parse: Parser, end: re.Pattern[str], start: re.Pattern[str] | None
+) -> Iterator[Row]:
+    """``parse`` gets the lines of each article, with its ``end`` mark but not its ``start``."""
     number = 0
-    for first, text, is_marked in _documents(lines, source):
-        if record := is_marked and parse(text, source):
+    for first, text, is_marked in _between_marks(lines, source, end, start):
+        if fields := is_marked and parse(text, source):
             number += 1
-            yield sum(map(len, text)), (first, with_path(record, source, number=number))
+            yield Document(first, fields, number)
         elif is_marked or WORD_COUNT.search("\n".join(text)) or "Body" in text:
             detail = "the article lacks its heading or its last line"
-            yield 1, (first, source.reject(first, "incomplete article", detail))
+            yield source.reject(first, "incomplete article", detail)
         else:
-            yield 1, (first, Skipped(f"{source.name}, line {first}", "notes about the download"))
+            yield Skipped(f"{source.name}, line {first}", "notes about the download")
 
 
-def _documents(lines: Lines, source: Source) -> Iterator[tuple[int, list[str], bool]]:
+def _between_marks(
+    lines: Lines, source: Source, end: re.Pattern[str], start: re.Pattern[str] | None
+) -> Iterator[tuple[int, list[str], bool]]:
     """Runs of lines between the marks, and whether a mark opened or closed each."""
     first, size, is_open = 1, 0, False
     held: list[str] = []
     for number, line in lines:
         line = line.replace("\xa0", " ").replace("\f", "").rstrip()
-        opens = len(line) < 120 and _NEXIS_START.match(line)
-        closes = len(line) < 120 and (NEXIS_END.match(line) or FACTIVA_END.match(line))
+        opens = len(line) < _LONGEST_MARK and start and start.match(line)
+        closes = len(line) < _LONGEST_MARK and end.match(line)
         if not (opens or closes):
             if held or line:
                 first = first if held else number
                 held.append(line)
-            if (size := size + len(line) + 1) > source.settings.max_record_bytes:
-                raise source.too_large(first)
+            source.check_size(size := size + len(line) + 1, first)
             continue
         if held:
             yield first, held + [line] * bool(closes), is_open or bool(closes)
@@ -84,5 +66,5 @@ def date_in(lines: Iterable[str]) -> str | None:
     """The first date that starts a line. An edition or a time of day may follow it."""
     starts = (re.match(r".{0,40}?\b\d{4}\b", line.strip()) for line in lines)
     # "Copyright 2019" is a date too, and a magazine's may be only a month.
-    dates = (found[0] for found in starts if found)
+    dates = (match[0] for match in starts if match)
     return next((each for each in dates if any(len(d) > 4 for d in readings(each).values())), None)

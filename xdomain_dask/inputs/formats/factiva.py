@@ -6,23 +6,29 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from xdomain_dask.inputs.formats.downloads import (
-    FACTIVA_END,
-    WORD_COUNT,
-    Lines,
-    date_in,
-    read_download,
-)
-from xdomain_dask.inputs.sources import Piece, Record, Source
+from xdomain_dask.inputs.decoding import numbered_lines
+from xdomain_dask.inputs.formats.base import Format
+from xdomain_dask.inputs.formats.downloads import WORD_COUNT, date_in, read_download, tidy_head
+from xdomain_dask.inputs.source import Fields, Row, Source
+from xdomain_dask.inputs.streams import Stream
 
+_END = re.compile(r"(?m)^[ \t]*+(?:AN\s+)?Do[ck]umento? ([A-Za-z0-9]{25})[ \t]*$")
 _END_OF_HEADING = re.compile(r"(?i)$|\(c\)|©|copyright")
 
 
-def read_factiva(lines: Lines, source: Source) -> Iterator[Piece]:
-    return read_download(_record, lines, source)
+def _is_download(head: bytes, source: Source) -> bool:
+    text = tidy_head(head)
+    count = WORD_COUNT.search(text[:1000])
+    if count and date_in(text[count.end() :].split("\n")[1:2]):
+        return True
+    return "ument" in text and bool(_END.search(text))
 
 
-def _record(lines: list[str], source: Source) -> Record | None:
+def read_factiva(stream: Stream, source: Source) -> Iterator[Row]:
+    return read_download(numbered_lines(stream, source), source, _parse, _END, None)
+
+
+def _parse(lines: list[str], source: Source) -> Fields | None:
     """The section and the title; a paragraph with the words, the date and the source; the text."""
     *lines, last = [line.strip() for line in lines]
     if last.startswith("AN"):
@@ -32,7 +38,7 @@ def _record(lines: list[str], source: Source) -> Record | None:
             "Download it again without them.",
         )
     at = next((n for n, line in enumerate(lines) if WORD_COUNT.match(line)), None)
-    if at is None or not (end := FACTIVA_END.match(last)):
+    if at is None or not (end := _END.match(last)):
         return None
     above = [line for line in lines[:at] if line]
     has_byline = len(above) > 1 and lines[at - 1] and (not lines[at - 2] or above[-1][:3] == "By ")
@@ -48,3 +54,6 @@ def _record(lines: list[str], source: Source) -> Record | None:
         "publication": next((line for line in below[1:] if not re.match(r"\d+:", line)), None),
         "text": "\n".join(lines[at + len(below) + 2 :]),
     }
+
+
+FACTIVA = Format("factiva", (), read_factiva, _is_download)

@@ -12,24 +12,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from xdomain_dask.errors import InputError
-from xdomain_dask.inputs.fields import find_layout, folded
-from xdomain_dask.inputs.formats.json_lines import as_record, as_records
-from xdomain_dask.inputs.formats.wrapped import WRAPPERS
-from xdomain_dask.inputs.sources import Piece, Row, Source, in_pieces, is_unicode
+from xdomain_dask.inputs.fields import find_layout, fold_name
+from xdomain_dask.inputs.formats import json_lines
+from xdomain_dask.inputs.formats.base import Format
+from xdomain_dask.inputs.formats.json_values import MAX_WRAPPERS, WRAPPER_KEYS, as_record, unwrapped
+from xdomain_dask.inputs.source import Fields, Row, Source
 from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
+from xdomain_dask.inputs.values import is_unicode
 
 # A Twitter archive's files are scripts that assign the array to a name.
-ASSIGNMENT = re.compile(rb"\s*(?:window\.YTD|Grailbird\.data)\.[\w.]+ *=")
+_ASSIGNMENT = re.compile(rb"\s*(?:window\.YTD|Grailbird\.data)\.[\w.]+ *=")
 _AS_LINES = " Save a large DataFrame with to_json(orient='records', lines=True)."
 _SPACE = re.compile(r"(?:[\s\ufeff]+|//[^\n]*\n)*")
+# No number, keyword or escape that a read has cut in two is longer than this.
+_LOOKAHEAD = 16
+_OBJECT_START = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_OPEN_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+\\?\Z', re.DOTALL)
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def read_json(stream: Stream, source: Source) -> Iterator[Piece]:
+def read_json(stream: Stream, source: Source) -> Iterator[Row]:
     """The records of a JSON document of any size, one in memory at a time."""
-    if assignment := ASSIGNMENT.match(stream.peek(200)):
-        stream.take(assignment.end())
-    return in_pieces(source, _Parser(stream, source).document())
+    if assignment := _ASSIGNMENT.match(stream.peek(200)):
+        stream.read(assignment.end())
+    return _Parser(stream, source).document()
 
 
 class _Parser:
@@ -41,68 +47,58 @@ class _Parser:
         self._text = ""
         self._at = 0
         self._line = 1
-        self._consumed = 0
+        self._record_size = 0
         self._broken_line: int | None = None
 
-    def document(self) -> Iterator[tuple[int, Row]]:
+    def document(self) -> Iterator[Row]:
         while mark := self._next_mark():
             if mark == "[":
                 yield from self._array()
             elif mark == "{":
-                yield from self._object(depth=1)
+                yield from self._object(depth=0)
             else:
                 raise self._invalid("expected [ or {")
             _ = self._accept(",") or self._accept(";")
 
-    def _array(self) -> Iterator[tuple[int, Row]]:
+    def _array(self) -> Iterator[Row]:
         self._accept("[")
         while not self._accept("]"):
-            line, start = self._line, self._consumed
-            yield from self._rows(self._value(), line, start)
+            line = self._line
+            yield from self._rows(self._value(), line)
             self._end_item("]")
 
-    def _object(self, depth: int) -> Iterator[tuple[int, Row]]:
+    def _object(self, depth: int) -> Iterator[Row]:
         """An object is a record, unless it has no text and wraps a list of records."""
-        line, start = self._line, self._consumed
-        members: dict[str, Any] = {}
-        wraps = False
+        line, is_wrapper = self._line, False
+        members: Fields = {}
         self._accept("{")
         while not self._accept("}"):
             key = self._value()
             if not isinstance(key, str) or not self._accept(":"):
                 raise self._invalid("expected a name and a colon")
-            if depth < 4 and (inner := self._wrapped(key, members, depth)):
-                wraps = True
-                yield from inner
+            mark = self._next_mark()
+            may_wrap = mark == "[" or (mark == "{" and fold_name(key) == "response")
+            if may_wrap and depth < MAX_WRAPPERS and self._is_wrapper_key(key, members):
+                is_wrapper = True
+                yield from self._array() if mark == "[" else self._object(depth + 1)
             else:
                 members[key] = self._value()
+                self._source.check_size(self._record_size, line, _AS_LINES)
             self._end_item("}")
-        if not wraps or find_layout(list(members), self._source.request).text:
-            yield from self._rows(members, line, start)
+        if not is_wrapper or find_layout(members, self._source.options).text:
+            yield from self._rows(members, line)
 
-    def _wrapped(
-        self, key: str, members: dict[str, Any], depth: int
-    ) -> Iterator[tuple[int, Row]] | None:
-        if (
-            folded(key) not in WRAPPERS
-            or "columns" in members
-            or find_layout([*members, key], self._source.request).text
-        ):
-            return None
-        mark = self._next_mark()
-        if mark == "{" and folded(key) == "response":
-            return self._object(depth + 1)
-        return self._array() if mark == "[" else None
+    def _is_wrapper_key(self, key: str, members: Fields) -> bool:
+        if fold_name(key) not in WRAPPER_KEYS or "columns" in members:
+            return False
+        return not find_layout([*members, key], self._source.options).text
 
-    def _rows(self, value: Any, line: int, start: int) -> list[tuple[int, Row]]:
-        size, broken, self._broken_line = self._consumed - start, self._broken_line, None
-        if size > self._source.settings.max_record_bytes:
-            raise self._source.too_large(line, _AS_LINES)
-        record = (
-            self._source.undecodable(broken) if broken else as_record(value, line, self._source)
-        )
-        records = list(as_records(record, line, self._source)) if type(record) is dict else [record]
-        return [(size // len(records), (line, each)) for each in records]
+    def _rows(self, value: Any, line: int) -> Iterator[Row]:
+        source, broken_line = self._source, self._broken_line
+        source.check_size(self._record_size, line, _AS_LINES)
+        self._broken_line, self._record_size = None, 0
+        row = source.undecodable(broken_line) if broken_line else as_record(value, line, source)
+        return unwrapped(row, source)
 
     def _value(self) -> Any:
         self._next_mark()
@@ -114,14 +110,15 @@ class _Parser:
                     self._line, "a record is nested far too deeply. Repair the file."
                 ) from None
             except json.JSONDecodeError as error:
-                cut_short = error.msg.startswith("Unterminated") or len(self._text) - error.pos < 16
-                if cut_short and self._read_more():
+                # An unfinished string is reported at its opening quote, and all else near the end.
+                is_open = _OPEN_STRING.match(self._text, error.pos)
+                if (is_open or len(self._text) - error.pos < _LOOKAHEAD) and self._read_more():
                     continue
                 self._advance(error.pos)
                 raise self._invalid(error.msg.removesuffix(" at")) from None
             except ValueError as error:
                 raise self._invalid(str(error)) from None
-            if len(self._text) - end > 16 or not self._read_more():  # a number may go on
+            if len(self._text) - end > _LOOKAHEAD or not self._read_more():  # a number may go on
                 if not is_unicode(self._text[self._at : end]):
                     self._broken_line = self._line
                 self._advance(end)
@@ -147,15 +144,14 @@ class _Parser:
 
     def _advance(self, to: int) -> None:
         self._line += self._text.count("\n", self._at, to)
-        self._consumed += to - self._at
+        self._record_size += to - self._at
         self._at = to
 
     def _read_more(self) -> bool:
         held = len(self._text) - self._at
-        if held > self._source.settings.max_record_bytes + 16:
-            raise self._source.too_large(self._line, _AS_LINES)
+        self._source.check_size(held - _LOOKAHEAD, self._line, _AS_LINES)
         # Doubling keeps the repeated attempts at a long record linear in its length.
-        data = self._stream.take(max(HEAD_BYTES, held))
+        data = self._stream.read(max(HEAD_BYTES, held))
         if data:
             self._text = self._text[self._at :] + self._decoder.decode(data)
             self._at = 0
@@ -169,3 +165,10 @@ class _Parser:
             f"invalid JSON ({why}), so the rest cannot be read. Repair the file or copy it again.",
             "If it is not JSON, pass --format.",
         )
+
+
+def _is_json(head: bytes, source: Source) -> bool:
+    return bool(_OBJECT_START.match(head) or _ASSIGNMENT.match(head))
+
+
+JSON = Format("json", json_lines.JSON_LINES.endings, read_json, _is_json)

@@ -2,149 +2,108 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import json
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
-import orjson
+import msgspec
 
 from xdomain_dask.errors import quoted
 from xdomain_dask.inputs.decoding import as_utf8
-from xdomain_dask.inputs.formats.wrapped import records_in
-from xdomain_dask.inputs.records import Rejection
-from xdomain_dask.inputs.sources import Piece, Record, Row, Source
-from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
-from xdomain_dask.inputs.values import TooDeep, plain
+from xdomain_dask.inputs.formats.base import Format
+from xdomain_dask.inputs.formats.json_values import as_record, unwrapped
+from xdomain_dask.inputs.source import PIECE_BYTES, Piece, Record, Row, Source
+from xdomain_dask.inputs.streams import HEAD_BYTES, Stream, from_chunks
 
-_OBJECT_LINE = re.compile(rb"(?:^|[\r\n])\{[^\r\n]*\}[ \t,]*(?=[\r\n])")
-
-
-def is_json_lines(head: bytes, *, promised: bool) -> bool:
-    """Whether a file that starts with ``head`` has a record a line, whatever its name says."""
-    start = head.lstrip()
-    if promised:
-        return not re.match(rb"\[\s*[{\]]|\{[ \t]*[\r\n]+\s*\"", start)
-    first = _OBJECT_LINE.match(start)
-    return first is not None and bool(start[first.end() :].strip())
+_OWN_ENDINGS = ("jsonl", "ndjson", "jsonlines", "jl", "ldjson")
+_OBJECT_LINE = re.compile(rb'\{\s*"[^"\r\n]*"\s*:[^\r\n]*\}[ \t,]*[\r\n]\s*\S')
+_ARRAY_OR_INDENTED_OBJECT = re.compile(rb'\[\s*[{\]]|\{[ \t]*[\r\n]+\s*"')
 
 
-def newline_of(head: bytes) -> bytes:
-    return b"\r" if b"\n" not in head and b"\r" in head[:-1] else b"\n"
+def _is_json_lines(head: bytes, source: Source) -> bool:
+    if source.ending in _OWN_ENDINGS:
+        return not _ARRAY_OR_INDENTED_OBJECT.match(head.lstrip())
+    return bool(_OBJECT_LINE.match(head.lstrip()))
+
+
+def _has_mac_line_ends(head: bytes) -> bool:
+    return b"\n" not in head and b"\r" in head[:-1]
+
+
+def can_be_cut(head: bytes, source: Source) -> bool:
+    """Whether `read_range` can read the parts of a file that is stored with these first bytes."""
+    head = head.removeprefix(codecs.BOM_UTF8)
+    return (
+        codecs.lookup(source.settings.encoding or "utf-8").name.startswith("utf-8")
+        and head.lstrip().startswith(b'{"')
+        and not _has_mac_line_ends(head)
+        and _is_json_lines(head, source)
+    )
 
 
 def read_json_lines(stream: Stream, source: Source) -> Iterator[Piece]:
-    """Every line of ``stream``."""
-    return _pieces(stream, source, newline_of(stream.peek(HEAD_BYTES)))
+    if _has_mac_line_ends(stream.peek(HEAD_BYTES)):
+        stream = from_chunks(chunk.replace(b"\r", b"\n") for chunk in stream.chunks())
+    file, line = io.BufferedReader(stream, HEAD_BYTES), 1
+    while data := file.read(source.options.piece_bytes):
+        data += file.readline(source.settings.max_record_bytes + 1)
+        lines = data.removesuffix(b"\n").split(b"\n")
+        yield Piece(source, len(data), partial(_rows, lines, line, source), len(lines))
+        line += len(lines)
 
 
-def read_json_range(stream: Stream, source: Source, start: int, stop: int) -> Iterator[Piece]:
+def read_range(stream: Stream, source: Source, start: int, stop: int) -> Iterator[Piece]:
     """The lines that start in [start, stop), from a stream placed one byte before ``start``."""
-    left = stop - start
-    if start:
-        left += 1
-        while left > 0 and (ahead := stream.peek(HEAD_BYTES)):
-            end = ahead.find(b"\n") + 1
-            left -= len(stream.take(end or len(ahead)))
-            if end:
-                break
-    at_line_start = True
 
-    def read(size: int) -> bytes:
-        nonlocal left, at_line_start
-        if left > 0:
-            data = stream.read(min(size, left))
+    def chunks(left: int) -> Iterator[bytes]:
+        file, data = io.BufferedReader(stream, HEAD_BYTES), b"\n"
+        if start:
+            left -= len(file.readline(left + 1)) - 1
+        while left > 0 and (data := file.read(min(left, PIECE_BYTES))):
             left -= len(data)
-        elif at_line_start:
-            return b""
-        else:
-            ahead = stream.peek(size)
-            data = stream.take(ahead.find(b"\n") + 1 or len(ahead))
-        at_line_start = data.endswith(b"\n")
-        return data
+            yield data
+        if not data.endswith(b"\n"):
+            yield file.readline(source.settings.max_record_bytes + 1)
 
-    return _pieces(as_utf8(Stream(read), source), source, b"\n")
-
-
-def _pieces(stream: Stream, source: Source, newline: bytes) -> Iterator[Piece]:
-    line = 1
-    unfinished: list[bytes] = []
-    unfinished_size = 0
-    # take, not read: all stripes must cut at the same places, however the bytes arrive.
-    while data := stream.take(source.request.piece_bytes):
-        *lines, rest = data.split(newline)
-        if lines:
-            lines[0] = b"".join([*unfinished, lines[0]])
-            size = unfinished_size + len(data) - len(rest)
-            yield Piece(source, size, partial(_rows, lines, line, source), len(lines))
-            line += len(lines)
-            unfinished, unfinished_size = [], 0
-        unfinished.append(rest)
-        unfinished_size += len(rest)
-        if unfinished_size > source.settings.max_record_bytes:
-            raise source.too_large(line)
-    if unfinished_size:
-        yield Piece(
-            source, unfinished_size, partial(_rows, [b"".join(unfinished)], line, source), 1
-        )
+    return read_json_lines(as_utf8(from_chunks(chunks(stop - start)), source), source)
 
 
 def _rows(lines: list[bytes], first: int, source: Source) -> Iterator[Row]:
-    limit = source.settings.max_record_bytes
     for number, line in enumerate(lines, first):
-        if not line:
-            continue
-        if len(line) > limit:
-            raise source.too_large(number)
+        source.check_size(len(line), number)
         try:
-            value = orjson.loads(line)
-        except orjson.JSONDecodeError:
-            value = _parse_leniently(line, number, source)
-            if value is None or isinstance(value, Rejection):
-                yield from [(number, value)] if value else ()
-                continue
-        if type(value) is dict and type(value.get("text")) is str:
-            yield number, value
+            value = msgspec.json.decode(line)
+        except (ValueError, RecursionError):
+            if row := _parse_leniently(line, number, source):
+                yield from unwrapped(row, source)
+            continue
+        if type(value) is not dict:
+            yield as_record(value, number, source)
+        elif type(value.get("text")) is str:
+            yield Record(number, value)
         else:
-            yield from ((number, record) for record in as_records(value, number, source))
+            yield from unwrapped(Record(number, value), source)
 
 
-def as_records(value: Any, line: int, source: Source) -> Iterator[Record | Rejection]:
-    """The records that a parsed value is or holds."""
-    for each in records_in(value, source) if type(value) is dict else [value]:
-        yield each if type(each) is dict else as_record(each, line, source)
-
-
-def _parse_leniently(line: bytes, number: int, source: Source) -> Record | Rejection | None:
-    """Accept what Python writes and orjson refuses (NaN, half an emoji), and joined files' BOMs."""
+def _parse_leniently(line: bytes, number: int, source: Source) -> Row | None:
+    """Accept what Python writes and strict JSON refuses (NaN, half an emoji), and stray BOMs."""
     try:
-        text = line.decode().strip().strip("\ufeff\x1a")
+        text = line.decode().strip().strip("\ufeff\x1a").removesuffix(",")
+        return as_record(json.loads(text, strict=False), number, source) if text else None
     except UnicodeDecodeError as error:
-        if error.reason == "unexpected end of data":
+        if error.end == len(line) and line[error.start] >= 0xC2:
             return source.reject(number, "invalid JSON", "the line ends inside a character")
         return source.undecodable(number)
-    if not text:
-        return None
-    try:
-        return as_record(json.loads(text.removesuffix(","), strict=False), number, source)
     except RecursionError:
         return source.too_deep(number)
+    except json.JSONDecodeError as error:
+        detail = f"{error.msg}: column {error.colno} of {quoted(text)}"
+        return source.reject(number, "invalid JSON", detail)
     except ValueError as error:
-        why = (
-            f"{error.msg}: column {error.colno}"
-            if isinstance(error, json.JSONDecodeError)
-            else error
-        )
-        return source.reject(number, "invalid JSON", f"{why} of {quoted(text)}")
+        return source.reject(number, "invalid JSON", str(error))
 
 
-def as_record(value: Any, line: int, source: Source) -> Record | Rejection:
-    """A parsed value as a record whose strings are valid Unicode."""
-    try:
-        value = plain(value, source.settings.max_nesting)
-    except TooDeep:
-        return source.too_deep(line)
-    if isinstance(value, dict):
-        return value
-    return source.reject(line, "not a record", f"expected named fields, found {quoted(value)}")
+JSON_LINES = Format("jsonl", (*_OWN_ENDINGS, "json"), read_json_lines, _is_json_lines)

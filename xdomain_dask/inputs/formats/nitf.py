@@ -5,26 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from xdomain_dask.inputs.formats.text_files import with_given_names
-from xdomain_dask.inputs.formats.trees import (
+from xdomain_dask.inputs.formats.base import Format
+from xdomain_dask.inputs.formats.xml_trees import (
     PARAGRAPH,
     Element,
-    drop,
     elements,
-    line_of,
+    one_line,
+    root_name,
     running_text,
+    xml_reader,
 )
-from xdomain_dask.inputs.sources import Record, Row, Source
+from xdomain_dask.inputs.source import Document, Fields, Row, Source
 from xdomain_dask.inputs.streams import Stream
 
-STORY = re.compile(rb"<(?:\w+:)?(?:nitf|[Nn]ewsItem)\b")
+_STORY = re.compile(rb"<(?:\w+:)?(?:nitf|[Nn]ewsItem)\b")
 _BLOCKS = frozenset((
     "p", "block", "hl1", "hl2", "li", "dt", "dd", "tr", "table", "pre", "bq", "note", "fn", "hr",
     "credit", "caption",
 ))  # fmt: skip
 _NOT_BODY = frozenset(("lead_paragraph", "online_lead_paragraph", "correction_text"))
 # (element, attribute or None for its text), in order of preference; NewsML's come last.
-_PLACES = {
+_FIELD_SOURCES = {
     "id": (("doc-id", "id-string"), ("NewsItemId", None), ("newsItem", "guid")),
     "date": (
         ("pubdata", "date.publication"),
@@ -46,35 +47,36 @@ _PLACES = {
 }
 
 
-def stories(stream: Stream, source: Source) -> Iterator[tuple[int, Row]]:
-    """Each story in a document, with its size."""
-    for size, line, story in elements(
-        stream, source, "nitf", "NewsItem", "newsItem", outermost=True
-    ):
-        yield size, (line, with_given_names(_record(story), source))
+@xml_reader
+def read_nitf(stream: Stream, source: Source) -> Iterator[Row]:
+    line = 0
+    for line, story in elements(stream, source, "nitf", "NewsItem", "newsItem", outermost=True):
+        yield Document(line, _fields(story), use_path=False)
+    if not line:
+        yield source.reject(1, "unknown XML", "it holds no NITF story")
 
 
-def _record(story: Element) -> Record:
+def _fields(story: Element) -> Fields:
     first: dict[str, Element] = {}
-    record: Record = {}
+    fields: Fields = {}
     for element in story.iter("*"):
         first.setdefault(element.tag, element)
         if element.tag == "meta" and (name := element.get("name")):
-            record[name] = element.get("content")
-        elif element.tag == "classifier" and (label := line_of(element)):
-            labels = record.setdefault(element.get("type", "classifier"), [])
+            fields[name] = element.get("content")
+        elif element.tag == "classifier" and (label := one_line(element)):
+            labels = fields.setdefault(element.get("type", "classifier"), [])
             if isinstance(labels, list):
                 labels.append(label)
-    for name, places in _PLACES.items():
+    for name, places in _FIELD_SOURCES.items():
         values = (
-            first[tag].get(attribute) if attribute else line_of(first[tag])
+            first[tag].get(attribute) if attribute else one_line(first[tag])
             for tag, attribute in places
             if tag in first
         )
         if value := next(filter(None, values), None):
-            record[name] = value
-    record["text"] = _body(story)
-    return record
+            fields[name] = value
+    fields["text"] = _body(story)
+    return fields
 
 
 def _body(story: Element) -> str:
@@ -82,7 +84,7 @@ def _body(story: Element) -> str:
     for part in parts:
         for element in list(part.iter("*")):
             if element.tag == "media" or element.get("class") in _NOT_BODY:
-                drop(element)
+                element.clear(keep_tail=True)
                 element.text = PARAGRAPH
     paragraphs = [line for part in parts for line in running_text(part, _BLOCKS).splitlines()]
     if paragraphs and paragraphs[0].startswith("LEAD:"):
@@ -90,3 +92,6 @@ def _body(story: Element) -> str:
         is_repeated = lead[:60] in " ".join(paragraphs[1:])[: len(lead) + 300]
         paragraphs[:1] = [] if is_repeated else [lead]
     return "\n".join(paragraphs)
+
+
+NITF = Format("nitf", ("xml",), read_nitf, lambda head, _: root_name(head) and _STORY.search(head))

@@ -3,74 +3,69 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from xdomain_dask.inputs.formats.headers import check_columns
-from xdomain_dask.inputs.sources import Piece, Row, Source
-from xdomain_dask.inputs.streams import Allowance, Stream, damaged, random_access
+from xdomain_dask.inputs.formats.base import Format
+from xdomain_dask.inputs.formats.tables import check_columns
+from xdomain_dask.inputs.source import Piece, Record, Row, Source
+from xdomain_dask.inputs.streams import Stream, random_access, reporting_damage
 
-_MAX_ROWS = 256  # the stored size says little about a column of repeated values
+# The stored size says little about a column of repeated values, so the rows are limited too.
+_MAX_PIECE_ROWS = 256
 
 
-def row_group_sizes(file: IO[bytes], source: Source) -> list[int]:
+def row_group_sizes(stream: Stream, source: Source) -> list[int]:
     """The uncompressed bytes of each row group."""
-    with _reporting_damage(source):
+    with random_access(stream) as file, reporting_damage(source, "Parquet"):
         metadata = pq.read_metadata(file)
     return [metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)]
 
 
-def read_parquet(
-    stream: Stream, source: Source, allowance: Allowance, groups: range | None = None
-) -> Iterator[Piece]:
+def read_parquet(stream: Stream, source: Source, groups: range | None = None) -> Iterator[Piece]:
     """The rows of all row groups or of ``groups``, numbered from the start of the file."""
-    with random_access(stream) as file, _reporting_damage(source):
+    with random_access(stream) as file, reporting_damage(source, "Parquet"):
         table = pq.ParquetFile(
             file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
         )
         names = [name for name in table.schema_arrow.names if not name.startswith("__")]
         check_columns(names, None, source)
         stored = [table.metadata.row_group(i) for i in range(table.num_row_groups)]
-        allowance.spend_declared(sum(group.total_byte_size for group in stored))
+        source.count_unpacked(sum(group.total_byte_size for group in stored), is_declared=True)
         groups = range(len(stored)) if groups is None else groups
         line = 1 + sum(group.num_rows for group in stored[: groups.start])
         for i in groups:
-            rows = (
-                source.request.piece_bytes * stored[i].num_rows // (stored[i].total_byte_size + 1)
-            )
-            for batch in table.iter_batches(min(rows + 1, _MAX_ROWS), [i], use_threads=False):
+            row_bytes = 1 + stored[i].total_byte_size // (stored[i].num_rows or 1)
+            rows = min(source.options.piece_bytes // row_bytes + 1, _MAX_PIECE_ROWS)
+            for batch in table.iter_batches(rows, [i], use_threads=False):
                 yield Piece(source, batch.nbytes, partial(_rows, batch.select(names), line, source))
                 line += batch.num_rows
 
 
-def _rows(batch: pa.RecordBatch, first: int, source: Source) -> Iterator[Row]:
-    limit = source.settings.max_record_bytes
+def _rows(batch: pa.RecordBatch, first: int, source: Source) -> list[Row]:
+    if batch.num_rows == 1:
+        source.check_size(batch.take([0]).nbytes, first)
     try:
-        records = batch.to_pylist(maps_as_pydicts="lossy") if batch.nbytes <= limit else None
-    except (ValueError, OverflowError):
-        records = None
-    if records is not None:
-        yield from enumerate(records, first)
-        return
-    for line in range(first, first + batch.num_rows):  # find the row to blame
-        row = batch.take([line - first])
-        if row.nbytes > limit:
-            raise source.too_large(line)
-        try:
-            yield line, row.to_pylist(maps_as_pydicts="lossy")[0]
-        except UnicodeDecodeError:
-            yield line, source.reject(line, "broken bytes", "not valid UTF-8")
-        except (ValueError, OverflowError) as error:
-            yield line, source.reject(line, "unreadable value", str(error))
+        if batch.nbytes <= source.settings.max_record_bytes or batch.num_rows == 1:
+            values = batch.to_pylist(maps_as_pydicts="lossy")
+            return [Record(line, fields) for line, fields in enumerate(values, first)]
+    except (ValueError, OverflowError) as error:
+        if batch.num_rows == 1:
+            reason = "broken bytes" if isinstance(error, UnicodeError) else "unreadable value"
+            return [source.reject(first, reason, str(error))]
+    # Some row is too large or unreadable, so each is converted by itself.
+    return [
+        row for i in range(batch.num_rows) for row in _rows(batch[i : i + 1], first + i, source)
+    ]
 
 
-@contextmanager
-def _reporting_damage(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise damaged(source, "Parquet", str(error).strip()) from error
+PARQUET = Format(
+    "parquet",
+    ("parq", "pq"),
+    read_parquet,
+    lambda head, _: head.startswith(b"PAR1\x15"),
+    is_binary=True,
+    is_packed=True,
+)

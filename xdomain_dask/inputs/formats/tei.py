@@ -6,9 +6,16 @@ import re
 from collections.abc import Iterator
 
 from xdomain_dask.inputs.dates import first_year
-from xdomain_dask.inputs.formats.text_files import with_path
-from xdomain_dask.inputs.formats.trees import Element, drop, elements, first_text, running_text
-from xdomain_dask.inputs.sources import Piece, Record, Row, Source, in_pieces, one_row
+from xdomain_dask.inputs.formats.base import Format
+from xdomain_dask.inputs.formats.xml_trees import (
+    Element,
+    elements,
+    first_text,
+    root_name,
+    running_text,
+    xml_reader,
+)
+from xdomain_dask.inputs.source import Document, Fields, Piece, Row, Source
 from xdomain_dask.inputs.streams import Stream
 
 _XML = "{http://www.w3.org/XML/1998/namespace}"
@@ -30,50 +37,47 @@ _HEADER = {
 }
 
 
-def read_tei(stream: Stream, source: Source) -> Iterator[Piece]:
-    """A file that is only a header may describe a text file beside it."""
-    header: Record = {}
-    pieces = in_pieces(source, _rows(stream, source, header))
-    empty = one_row(source, (1, source.reject(1, "no text", "the document has no <body>")))
-    yield next(pieces, None) or empty._replace(companion=header)
-    yield from pieces
-
-
-def _rows(stream: Stream, source: Source, header: Record) -> Iterator[tuple[int, Row]]:
+@xml_reader
+def read_tei(stream: Stream, source: Source) -> Iterator[Row | Piece]:
+    header: Fields = {}
     count = 0
-    for size, line, element in elements(stream, source, "teiHeader", "text"):
+    for line, element in elements(stream, source, "teiHeader", "text"):
         if element.tag == "teiHeader":
-            header.clear()
-            header |= _header(element)
+            header = _header(element)
         elif (body := element.find("body")) is not None:
             count += 1
             parent = element if element.getparent() is None else element.getparent()
-            own = {"type": element.get("type"), "language": element.get(f"{_XML}lang")}
+            fields = {"type": element.get("type"), "language": element.get(f"{_XML}lang")}
             if is_grouped := parent.tag.endswith("group"):
-                own["title"] = first_text(element, "front//titlePart[@type='main']", "body//head")
-            if is_grouped or "date" not in header:
-                own["date"] = _date(
-                    element, "front//docDate", *["body//dateline//date"] * ("date" not in header)
+                fields["title"] = first_text(
+                    element, "front//titlePart[@type='main']", "body//head"
                 )
-            own["id"] = (element if is_grouped else parent).get(f"{_XML}id")
-            record = header | {key: value for key, value in own.items() if value}
+            if "date" not in header:
+                fields["date"] = _date(element, "front//docDate", "body//dateline//date")
+            elif is_grouped:
+                fields["date"] = _date(element, "front//docDate")
+            fields["id"] = (element if is_grouped else parent).get(f"{_XML}id")
+            fields = header | {key: value for key, value in fields.items() if value}
             number = count if is_grouped or count > 1 else 0
-            yield size, (line, with_path(record | {"text": _text(body)}, source, number=number))
+            yield Document(line, fields | {"text": _text(body)}, number)
+    if not count:  # A file that is only a header may describe a text file beside it.
+        rejection = source.reject(1, "no text", "the document has no <body>")
+        yield Piece(source, 1, lambda: [rejection], companion=header)
 
 
-def _header(header: Element) -> Record:
-    record = {name: first_text(header, *paths) for name, paths in _HEADER.items()}
-    record["edition_date"] = edition = _date(header, "fileDesc/publicationStmt/date")
+def _header(header: Element) -> Fields:
+    fields = {name: first_text(header, *paths) for name, paths in _HEADER.items()}
+    fields["edition_date"] = edition = _date(header, "fileDesc/publicationStmt/date")
     of_source = _date(header, f"fileDesc/sourceDesc//{_OWN_DATE}")
     # Some projects give the day on which they fetched the source. No edition precedes its source.
     if of_source and edition and first_year(edition) < first_year(of_source):
         of_source = edition
     made = ("creation//date", "correspDesc/correspAction[@type='sent']/date", "settingDesc//date")
-    record["date"] = (
+    fields["date"] = (
         _date(header, *(f"profileDesc/{path}" for path in made), "fileDesc/sourceDesc//origDate")
         or of_source
     )
-    return {name: value for name, value in record.items() if value}
+    return {name: value for name, value in fields.items() if value}
 
 
 def _date(root: Element, *paths: str) -> str | None:
@@ -91,7 +95,7 @@ def _date(root: Element, *paths: str) -> str | None:
 
 def _text(body: Element) -> str:
     for element in list(body.iter(*_NOT_THE_SOURCES_WORDS)):
-        drop(element)
+        element.clear(keep_tail=True)
     for choice in list(body.iter("choice", "app")):
         kept = (choice.xpath("corr|reg|expan|lem") or choice.xpath("*"))[:1]
         choice.text, choice[:] = None, kept
@@ -105,3 +109,10 @@ def _text(body: Element) -> str:
             word.tail = "" if word.get("join") in ("right", "both") else " "
     text = running_text(body, _BLOCKS, ("lb",))
     return _AROUND_A_JOIN.sub("", text) if _JOIN in text else text
+
+
+def _is_tei(head: bytes, source: Source) -> bool:
+    return root_name(head).lower() in ("tei", "tei.2", "teicorpus")
+
+
+TEI = Format("tei", ("xml",), read_tei, _is_tei)

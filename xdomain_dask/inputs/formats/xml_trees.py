@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from html.entities import html5
 from typing import TypeAlias
 
 from lxml import etree
 
 from xdomain_dask.errors import quoted
-from xdomain_dask.inputs.sources import Source, is_unicode
+from xdomain_dask.inputs.source import Piece, Row, Source
 from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
+from xdomain_dask.inputs.values import is_unicode
 
 Element: TypeAlias = etree._Element
+Reader = Callable[[Stream, Source], Iterable[Row | Piece]]
+
+XML_ENDINGS = ("xml", "nitf", "tei", "alto")
+# A file below this size is parsed whole before any of its articles is passed on.
+SMALL_XML_BYTES = 1 << 20
 # Unicode's own separators, which mark the layout until the white space is tidied.
 PARAGRAPH, LINE = "\u2029", "\u2028"
 
 _PROLOGUE = re.compile(rb"(?s)(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+")
 _ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z_][\w.-]{0,60});")
+_ARTICLE = re.compile(rb"<(?:\w+:)?(?:nitf|text)[\s>]")
 _BROKEN_WORD = re.compile(r"(?<=[-¬⸗\u00ad])[ \t]*\n")
 
 
@@ -36,17 +43,34 @@ class _NothingOutside(etree.Resolver):
         return self.resolve_string("", context)
 
 
+def xml_reader(read: Reader) -> Reader:
+    """Set a small, malformed document of one article aside, and stop where more would be lost."""
+
+    def read_or_reject(stream: Stream, source: Source) -> Iterator[Row | Piece]:
+        head = stream.peek(SMALL_XML_BYTES)
+        is_small = len(head) < SMALL_XML_BYTES
+        try:
+            yield from list(read(stream, source)) if is_small else read(stream, source)
+        except Malformed as fault:
+            if not is_small or len(_ARTICLE.findall(head)) > 1:
+                problem = f"{fault.reason} ({fault.detail}), so the rest cannot be read."
+                raise source.error(fault.line, f"{problem} Repair or copy the file.") from None
+            yield source.reject(fault.line, fault.reason, fault.detail)
+
+    return read_or_reject
+
+
 def root_name(head: bytes) -> str:
-    """The first element's name, in lower case and without a prefix; empty if it is no markup."""
+    """The first element's name without its prefix, or an empty string if this is no markup."""
     start = _PROLOGUE.match(head).end()  # type: ignore[union-attr]
-    found = re.match(rb"<(?:[\w.-]+:)?([\w.-]+)", head[start : start + 100])
-    return found[1].decode().lower() if found else ""
+    match = re.match(rb"<(?:[\w.-]+:)?([\w.-]+)", head[start : start + 100])
+    return match[1].decode() if match else ""
 
 
 def elements(
     stream: Stream, source: Source, *names: str, outermost: bool = False
-) -> Iterator[tuple[int, int, Element]]:
-    """(size, line, element) for each element of these names, as it ends.
+) -> Iterator[tuple[int, Element]]:
+    """(line, element) for each element of these names, as it ends.
 
     Its tags have no namespace, and it is emptied when the next is asked for. No DTD is fetched,
     and no entity but HTML's named characters is expanded.
@@ -64,18 +88,19 @@ def elements(
     parser.resolvers.add(_NothingOutside())
     head = stream.peek(HEAD_BYTES)
     # The declaration must come first, and often does not.
-    lines_before = stream.take(len(head) - len(head.lstrip())).count(b"\n")
+    lines_before = stream.read(len(head) - len(head.lstrip())).count(b"\n")
     line, held, data = 1 + lines_before, 0, b""
     try:
         while data := _chunk(stream):
-            if (held := held + len(data)) > source.settings.max_record_bytes + 2 * HEAD_BYTES:
-                raise source.too_large(line)
-            parser.feed(_ENTITY.sub(lambda found: _character(found, head), data))
+            held += len(data)
+            source.check_size(held - 2 * HEAD_BYTES, line)
+            parser.feed(_ENTITY.sub(lambda match: _character(match, head), data))
             for _, element in parser.read_events():
                 if outermost and next(element.iterancestors(*tags), None) is not None:
                     continue
                 line, held = element.sourceline + lines_before, 0
-                yield _prepare(element, line, source), line, element
+                _drop_namespaces(element, line, source)
+                yield line, element
                 element.clear(keep_tail=True)
                 # What came before it is done with, and would pile up in a large file.
                 for holder in element.xpath("ancestor-or-self::*[parent::*]"):
@@ -92,39 +117,29 @@ def elements(
 
 def _chunk(stream: Stream) -> bytes:
     """A chunk that ends inside no entity, and is the same however the bytes arrive."""
-    data = stream.take(HEAD_BYTES)
-    return data + stream.take(stream.peek(64).find(b";") + 1) if b"&" in data[-64:] else data
+    data = stream.read(HEAD_BYTES)
+    return data + stream.read(stream.peek(64).find(b";") + 1) if b"&" in data[-64:] else data
 
 
-def _character(found: re.Match[bytes], head: bytes) -> bytes:
-    name = found[1].decode()
+def _character(match: re.Match[bytes], head: bytes) -> bytes:
+    name = match[1].decode()
     if characters := html5.get(f"{name};"):
         return b"".join(b"&#%d;" % ord(each) for each in characters)
     if b"<!ENTITY" in head:
         raise Malformed(1, "invalid XML", f"its own entity {quoted(name)} is never expanded")
-    return b"&amp;%b;" % found[1]
+    return b"&amp;%b;" % match[1]
 
 
-def _prepare(element: Element, line: int, source: Source) -> int:
-    """Drop the namespaces and check the limits. Returns about how large the element is."""
-    depth = size = 0
-    for event, each in etree.iterwalk(element, ("start", "end")):
-        if event == "end":
-            depth -= 1
-            continue
-        if (depth := depth + 1) > source.settings.max_nesting:
-            deep = source.too_deep(line)
-            raise Malformed(line, deep.reason, deep.detail)
-        if isinstance(each.tag, str) and each.tag[0] == "{":
-            each.tag = each.tag.rpartition("}")[2]
-        size += len(each.text or "") + len(each.tail or "") + 8
-    if size > source.settings.max_record_bytes:
-        raise source.too_large(line)
-    return size
-
-
-def drop(element: Element) -> None:
-    element.clear(keep_tail=True)
+def _drop_namespaces(root: Element, line: int, source: Source) -> None:
+    """This walk also checks the limit on nesting."""
+    depth = 0
+    for event, element in etree.iterwalk(root, ("start", "end")):
+        depth += 1 if event == "start" else -1
+        if depth > source.settings.max_nesting:
+            rejection = source.too_deep(line)
+            raise Malformed(line, rejection.reason, rejection.detail)
+        if event == "start" and isinstance(element.tag, str) and element.tag[0] == "{":
+            element.tag = element.tag.rpartition("}")[2]
 
 
 def running_text(root: Element, blocks: Collection[str], line_breaks: Collection[str] = ()) -> str:
@@ -139,12 +154,12 @@ def running_text(root: Element, blocks: Collection[str], line_breaks: Collection
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 
-def line_of(element: Element | None) -> str:
-    return "" if element is None else " ".join("".join(element.itertext()).split())
+def one_line(element: Element) -> str:
+    return " ".join("".join(element.itertext()).split())
 
 
 def first_text(root: Element, *paths: str) -> str | None:
     """The text at the first of these XPaths that has any."""
-    found = (each for path in paths for each in root.xpath(path))
-    texts = (str(each).strip() if isinstance(each, str) else line_of(each) for each in found)
+    results = (each for path in paths for each in root.xpath(path))
+    texts = (str(each).strip() if isinstance(each, str) else one_line(each) for each in results)
     return next(filter(None, texts), None)

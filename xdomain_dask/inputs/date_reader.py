@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from itertools import islice
+from statistics import mode
 from typing import NamedTuple
 
 from xdomain_dask.errors import quoted
-from xdomain_dask.inputs.date_numbers import counted, likely_kinds, whole_number
+from xdomain_dask.inputs.date_numbers import date_from_number, likely_kinds, whole_number
 from xdomain_dask.inputs.dates import parse_date, readings
-from xdomain_dask.inputs.sources import Request, Source
+from xdomain_dask.inputs.source import ReadOptions, Source
 
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+# So many dates show what a file's numbers count, without a second pass over a large file.
 _SURVEYED_NUMBERS = 1000
+# A doubtful number is of the file's usual kind if that puts it this near the file's other dates.
 _NEAR_YEARS = 10
 
 
-class Sighting(NamedTuple):
+class WrittenDate(NamedTuple):
     """A date as written, and where."""
 
     source: str
@@ -32,77 +34,81 @@ class DateReader:
     The first date in the file that can be read only one way sets the order. ``survey`` goes through
     the file from its start, whichever part this reader serves, so the way the file was divided
     cannot change a date. It runs only if some date needs an order, or is a number that the
-    file's other numbers could show in another light.
+    file's other numbers may explain.
     """
 
-    def __init__(self, request: Request, survey: Callable[[], Iterable[Sighting]] | None) -> None:
-        self._request = request
-        self._order = request.settings.date_order
-        self._century_from = request.settings.century_from
+    def __init__(
+        self, options: ReadOptions, survey: Callable[[], Iterable[WrittenDate]] | None
+    ) -> None:
+        self._options = options
+        self._order = options.settings.date_order
+        self._century_from = options.settings.century_from
         self._survey = survey
 
     def read(self, value: object, source: Source, line: int) -> str | None:
         """The ISO date, or None if there is none to be had."""
         if (number := whole_number(value)) is not None:
             return self._read_number(number, source, line)
-        options = self._options(value)
-        if not options:
+        by_order = self._readings(value)
+        if not by_order:
             return None
-        dates = set(options.values())
-        if len(dates) == 1 and len(options) > 1:
+        dates = set(by_order.values())
+        if len(dates) == 1 and len(by_order) > 1:
             return dates.pop()
         if self._order:
-            return options.get(self._order)
+            return by_order.get(self._order)
         if self._evidence is None and len(dates) == 1:
             return dates.pop()
-        if self._evidence and self._evidence[0] in options:
-            return options[self._evidence[0]]
-        if self._request.need_date:
-            raise source.error(line, self._doubt(value, options))
+        if self._evidence and self._evidence[0] in by_order:
+            return by_order[self._evidence[0]]
+        if self._options.need_date:
+            raise source.error(line, self._ambiguity(value, by_order))
         return None
 
     def why_unreadable(self, value: object) -> str:
         shown = quoted(value)
         if whole_number(value) is not None:
             return f"{shown}; if it counts days or seconds, say how with --date-numbers"
-        if options := self._options(value):
-            return f"{shown} is not {self._order}, as --date-order says, but {'/'.join(options)}"
+        if by_order := self._readings(value):
+            return f"{shown} is not {self._order}, as --date-order says, but {'/'.join(by_order)}"
         if any(parse_date(value, order=order, century_from=1950) for order in _ORDER_WORDS):
             return f"{shown} has a two-digit year; give the earliest year with --century-from"
         return shown
 
     def _read_number(self, number: int, source: Source, line: int) -> str | None:
-        if stated := self._request.settings.date_numbers:
-            return counted(number, stated)
+        if stated := self._options.settings.date_numbers:
+            return date_from_number(number, stated)
         kinds = likely_kinds(number)
         if not kinds or (kinds == ("digits",) and number < 10**8):
-            return counted(number, "digits")
+            return date_from_number(number, "digits")
         usual, first, last, doubtful = self._numbers
-        date = counted(number, usual) if usual else None
+        date = date_from_number(number, usual) if usual else None
         if date and (usual in kinds or first - _NEAR_YEARS <= int(date[:4]) <= last + _NEAR_YEARS):
             return date
         if len(kinds) == 1:
-            return counted(number, kinds[0])
+            return date_from_number(number, kinds[0])
         # Among dates of other kinds, such a number is a slip, and only its record is set aside.
-        if self._request.need_date and (doubtful if self._survey else abs(number) > 9999):
-            choices = " or ".join(f"--date-numbers {k} for {counted(number, k)}" for k in kinds)
+        if self._options.need_date and (doubtful if self._survey else abs(number) > 9999):
+            choices = " or ".join(
+                f"--date-numbers {k} for {date_from_number(number, k)}" for k in kinds
+            )
             what = "Unix time" if "seconds" in kinds else "day number"
             raise source.error(line, f"the {what} {number} can be two dates. Pass {choices}.")
         return None
 
     @cached_property
     def _numbers(self) -> tuple[str | None, int, int, bool]:
-        """Of the file's first dates: the usual kind of number, its years, and if most are open."""
-        sightings = islice(self._survey(), _SURVEYED_NUMBERS) if self._survey else ()
-        numbers = [whole_number(each.value) for each in sightings if each.value not in (None, "")]
-        kinds = [(n, likely_kinds(n)) for n in numbers if n is not None]
-        doubtful = sum(len(own) > 1 for _, own in kinds)
-        certain = [(n, own[0]) for n, own in kinds if len(own) == 1 and abs(n) > 9999]
-        usual = next(iter(Counter(kind for _, kind in certain).most_common(1)), (None,))[0]
-        years = [int(str(counted(n, kind))[:4]) for n, kind in certain if kind == usual] or [0]
-        return usual, min(years), max(years), 2 * doubtful > len(numbers)
+        """The usual kind of number, its first and last year, and whether most are ambiguous."""
+        dates = islice(self._survey(), _SURVEYED_NUMBERS) if self._survey else ()
+        numbers = [whole_number(date.value) for date in dates if date.value not in (None, "")]
+        judged = [(number, likely_kinds(number)) for number in numbers if number is not None]
+        ambiguous = sum(len(kinds) > 1 for _, kinds in judged)
+        sure = [(n, kinds[0]) for n, kinds in judged if len(kinds) == 1 and abs(n) > 9999]
+        usual = mode(kind for _, kind in sure) if sure else None
+        years = [int(str(date_from_number(n, kind))[:4]) for n, kind in sure if kind == usual]
+        return usual, min(years, default=0), max(years, default=0), 2 * ambiguous > len(numbers)
 
-    def _options(self, value: object) -> dict[str, str]:
+    def _readings(self, value: object) -> dict[str, str]:
         if isinstance(value, str):
             # Times of day would make every value miss the cache.
             if len(value) > 10 and value[10] in "T " and value[4] == value[7] == "-":
@@ -111,19 +117,21 @@ class DateReader:
         return _readings(value, self._century_from) if isinstance(value, int | float) else {}
 
     @cached_property
-    def _evidence(self) -> tuple[str, Sighting] | None:
-        for sighting in self._survey() if self._survey else ():
-            if len(options := self._options(sighting.value)) == 1:
-                return next(iter(options)), sighting
+    def _evidence(self) -> tuple[str, WrittenDate] | None:
+        for written in self._survey() if self._survey else ():
+            if len(by_order := self._readings(written.value)) == 1:
+                return next(iter(by_order)), written
         return None
 
-    def _doubt(self, value: object, options: dict[str, str]) -> str:
+    def _ambiguity(self, value: object, by_order: dict[str, str]) -> str:
         if self._evidence is None:
-            choices = " or ".join(f"--date-order {key} for {date}" for key, date in options.items())
+            choices = " or ".join(
+                f"--date-order {key} for {date}" for key, date in by_order.items()
+            )
             return f"the date {quoted(value)} is ambiguous. Pass {choices}."
         order, seen = self._evidence
         return (
-            f"the date {quoted(value)} is written {_ORDER_WORDS[next(iter(options))]}, but "
+            f"the date {quoted(value)} is written {_ORDER_WORDS[next(iter(by_order))]}, but "
             f"{quoted(seen.value)} ({seen.source}, line {seen.line}) {_ORDER_WORDS[order]}. "
             "Pass --date-order to choose, and dates that do not fit are set aside."
         )

@@ -1,27 +1,11 @@
-"""What a file's name says about its content."""
+"""What a file's name says: its ending, and whether it can hold articles."""
 
 from __future__ import annotations
 
 import re
 
-_COMPRESSED = re.compile(r"(\.(gz|gzip|bz2|xz|zst|zstd))+$")
-_FORMATS = {
-    "jsonl": "jsonl ndjson jsonlines jl ldjson",
-    "json": "json",
-    "csv": "csv",
-    "tsv": "tsv tab",
-    "parquet": "parquet parq pq",
-    "xlsx": "xlsx xlsm",
-    "text": "txt text md",
-    "xml": "xml nitf tei alto",
-    "html": "html htm xhtml",
-    "warc": "warc wet",
-    "conllu": "conllu conll",
-    "vertical": "vrt vert",
-    "docx": "docx",
-    "tar": "tar tgz tbz tbz2 txz tzst",
-    "zip": "zip",
-}
+_COMPRESSED = re.compile(r"(?i)(\.(gz|gzip|bz2|xz|zst|zstd))+$")
+_ENDING = re.compile(r"(?i)\.[a-z]{1,9}\d?$")
 _BINARY = {
     "an image, sound or film": "png jpg jpeg gif tif tiff bmp webp ico svg jp2 mp3 mp4 wav mov avi",
     "a document: save its text as .txt": "pdf doc odt rtf ppt pptx epub ps",
@@ -47,47 +31,32 @@ _TABLE_LOGS = {
     "Hudi": re.compile(r"(^|/)\.hoodie(/|$)"),
     "Iceberg": re.compile(r"(^|/)metadata/[^/]+\.metadata\.json$"),
 }
+_BINARY_REASONS = {ending: why for why, endings in _BINARY.items() for ending in endings.split()}
+_TEXTUAL_REASONS = {ending: why for why, endings in _TEXTUAL.items() for ending in endings.split()}
 
 
-def _by_suffix(table: dict[str, str]) -> dict[str, str]:
-    return {suffix: kind for kind, suffixes in table.items() for suffix in suffixes.split()}
+def ending_of(path: str) -> str:
+    """The ending of the name, in lower case and under any compression.
 
-
-_FORMAT_OF, _BINARY_REASON = _by_suffix(_FORMATS), _by_suffix(_BINARY)
-_REASON = _BINARY_REASON | _by_suffix(_TEXTUAL)
-
-
-def _suffix(path: str) -> str:
-    name = _COMPRESSED.sub("", path.rpartition("/")[2].lower())
+    >>> ending_of("news/1987.JSONL.gz"), ending_of("01.tgz"), ending_of("12345.gz")
+    ('jsonl', 'tgz', '')
+    """
+    name = _COMPRESSED.sub("", path.rpartition("/")[2]).lower()
     return name.rpartition(".")[2] if "." in name else ""
 
 
-def format_of(path: str) -> str | None:
-    """The format that the name promises, under any compression.
-
-    >>> format_of("news/1987.JSONL.gz"), format_of("01.tgz"), format_of("12345")
-    ('jsonl', 'tar', None)
-    """
-    return _FORMAT_OF.get(_suffix(path))
-
-
 def is_compressed(path: str) -> bool:
-    """Whether the file is likely to hold several times its size in text."""
-    if _COMPRESSED.search(path.lower()):
-        return True
-    return format_of(path) in ("tar", "zip", "xlsx", "parquet") and _suffix(path) != "tar"
+    return bool(_COMPRESSED.search(path))
 
 
-def without_suffix(path: str) -> str:
+def without_ending(path: str) -> str:
     """``path`` without the endings that name its format and compression."""
-    if found := _COMPRESSED.search(path.lower()):
-        path = path[: -len(found.group())]
-    return path.rpartition(".")[0] if format_of(path) else path
+    return _ENDING.sub("", _COMPRESSED.sub("", path))
 
 
 def why_unreadable(path: str) -> str | None:
     """Why this file cannot be read even when it is asked for by name."""
-    return _BINARY_REASON.get(_suffix(path))
+    return _BINARY_REASONS.get(ending_of(path))
 
 
 def why_refused(path: str) -> str | None:
@@ -117,11 +86,12 @@ def why_skipped(path: str) -> str | None:
     ('notes about the data', 'hidden', None)
     """
     parts = path.split("/")
-    for part in parts:
-        if reason := why_hidden(part):
-            return reason
+    if reason := next(filter(None, map(why_hidden, parts)), None):
+        return reason
     if _NOTES.fullmatch(parts[-1].lower()):
         return "notes about the data"
     if _TWEETS.fullmatch(parts[-1].lower()):
         return None
-    return "a temporary file" if path.endswith("~") else _REASON.get(_suffix(path))
+    if path.endswith("~"):
+        return "a temporary file"
+    return why_unreadable(path) or _TEXTUAL_REASONS.get(ending_of(path))

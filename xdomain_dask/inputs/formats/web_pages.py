@@ -1,0 +1,86 @@
+"""Web pages: the article of each, without the site's menus and footers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from lxml import etree
+
+from xdomain_dask.inputs.decoding import whole_text
+from xdomain_dask.inputs.formats import nexis
+from xdomain_dask.inputs.formats.base import Format
+from xdomain_dask.inputs.formats.xml_trees import first_text, one_line, root_name, running_text
+from xdomain_dask.inputs.source import Document, Fields, Row, Source
+from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
+from xdomain_dask.inputs.values import is_unicode
+
+_BLOCKS = frozenset((
+    "p", "div", "section", "article", "header", "footer", "h1", "h2", "h3", "h4", "h5", "h6", "li",
+    "dt", "dd", "tr", "blockquote", "pre", "hr", "figcaption", "caption", "address", "center",
+))  # fmt: skip
+_BOILERPLATE = etree.XPath(
+    "//script | //style | //noscript | //template | //svg | //iframe | //select | //button | //nav"
+    " | //aside | //footer | //header[not(ancestor::article or ancestor::main)] | //*[@hidden]"
+    " | //*[@role='navigation' or @role='banner' or @role='contentinfo']"
+)
+_DATE_NAMES = (
+    "article:published_time", "datepublished", "dcterms.issued", "dc.date.issued",
+    "citation_publication_date", "citation_date", "pubdate", "publishdate", "publish-date",
+    "dc.date", "dcterms.date", "dcterms.created", "date",
+)  # fmt: skip
+_DATE_IN_JSON = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
+
+
+def read_html(stream: Stream, source: Source) -> Iterator[Row]:
+    """One page as one record, unless it is a download from Nexis."""
+    text = whole_text(stream, source)
+    if re.search(r'class="article \w\wArticle"', text):
+        raise source.error(None, "this is a Factiva download as a web page. Save it as plain text.")
+    if not is_unicode(text):
+        yield source.undecodable(1)
+    elif nexis.is_download((page := page_fields(text))["text"][:HEAD_BYTES]):
+        lines = page["text"].replace("\n", "\n\n").split("\n")
+        yield from nexis.read_lines(enumerate(lines, 1), source)
+    else:
+        yield Document(1, page)
+
+
+def page_fields(html: str) -> Fields:
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
+    root = etree.fromstring(html.encode() or b" ", parser)
+    if root is None:
+        return {"text": ""}
+    meta = {
+        (tag.get("property") or tag.get("name") or tag.get("itemprop", "")).lower(): content
+        for tag in root.iter("meta")
+        if (content := tag.get("content"))
+    }
+    dates = [*map(meta.get, _DATE_NAMES), *_DATE_IN_JSON.findall(html)]
+    for element in _BOILERPLATE(root):
+        element.clear(keep_tail=True)
+    # A page may also list other articles, each in a few words.
+    sizes = {
+        article: len(one_line(article))
+        for article in root.xpath("//article[not(ancestor::article)]")
+    }
+    leading = [article for article, size in sizes.items() if 2 * size > sum(sizes.values())]
+    content = [*leading, *root.xpath("//main | //*[@role='main']"), *root.iter("body"), root][0]
+    return {
+        "date": next(filter(None, dates), None) or first_text(content, ".//time/@datetime"),
+        "title": meta.get("og:title") or first_text(content, ".//h1", "//title"),
+        "author": meta.get("author"),
+        "language": root.get("lang"),
+        "text": running_text(content, _BLOCKS, ("br",)),
+    }
+
+
+HTML = Format(
+    "html",
+    ("htm", "xhtml", "xml"),
+    read_html,
+    lambda head, _: root_name(head).lower() == "html",
+    is_divisible=False,
+)
