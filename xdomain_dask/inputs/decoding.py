@@ -15,8 +15,13 @@ from xdomain_dask.inputs.values import is_unicode
 
 Lines = Iterable[tuple[int, str]]
 
-# Among all its encodings, chardet gets one short Western file in four wrong.
-_UNSTATED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Unicode, and what Windows saves in each region. Among all the encodings that it knows, chardet
+# gets one short Western file in four wrong.
+_DETECTED_ENCODINGS = (
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874",
+    "koi8-r", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949",
+)  # fmt: skip
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _DECLARED = re.compile(rb"""(?i)<(?:\?xml|meta\s)[^>]*?(?:encoding|charset)\s*=\s*["']?([\w.-]+)""")
 
@@ -26,7 +31,15 @@ codecs.register_error("xdomain-mark", lambda error: ("\udcff", error.end))  # ty
 
 def encoding_of(head: bytes) -> str | None:
     """The encoding that the bytes show, or None if they are no text."""
-    return chardet.detect(head, include_encodings=_UNSTATED, compat_names=False)["encoding"]
+    return chardet.detect(
+        _without_padding(head), include_encodings=_DETECTED_ENCODINGS, compat_names=False
+    )["encoding"]
+
+
+def _without_padding(data: bytes) -> bytes:
+    """Old disks and tapes fill a file's last block with NUL. In UTF-16, NUL is half a letter."""
+    unpadded = data.rstrip(b"\0")
+    return data if 0 in unpadded else unpadded
 
 
 def has_bom(head: bytes) -> bool:
@@ -37,7 +50,16 @@ def as_utf8(stream: Stream, source: Source, served_as: str | None = None) -> Str
     """``stream`` as UTF-8 with no byte-order mark. Bytes that do not decode stay invalid."""
     head = stream.peek(2048)
     stated = source.settings.encoding or _usable(served_as) or _usable(_declared(head))
-    return from_chunks(_transcoded(stream, None if has_bom(head) else stated))
+    return from_chunks(_unpadded(_transcoded(stream, None if has_bom(head) else stated)))
+
+
+def _unpadded(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    held = 0  # NUL bytes that may turn out to be the file's last
+    for chunk in chunks:
+        if text := chunk.rstrip(b"\0"):
+            yield bytes(held) + text
+            held = 0
+        held += len(chunk) - len(text)
 
 
 def _declared(head: bytes) -> str | None:

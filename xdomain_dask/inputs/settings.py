@@ -35,7 +35,7 @@ class InputSettings:
     title_field: str | None = _option(None, "field with the title (default: title, headline...)")
     where: tuple[str, ...] = _option((), "keep only records with FIELD=VALUE, such as type=speech*")
     format: str | None = _option(None, "format of the files, such as csv (default: as they show)")
-    encoding: str | None = _option(None, "encoding of the files (default: Unicode or Windows-1252)")
+    encoding: str | None = _option(None, "encoding of the files (default: as their bytes show)")
     delimiter: str | None = _option(None, "separator in CSV files (default: as the header shows)")
     sheet: str | None = _option(None, "workbook sheet to read, or * for all that hold articles")
     date_order: Literal["dmy", "mdy", "ymd"] | None = _option(

@@ -59,14 +59,15 @@ class Period:
 
 @dataclass(frozen=True)
 class Domain:
-    """A period, a place, or both."""
+    """A period, a place, or both. With neither, it is all the articles."""
 
     place: str | None = None
     period: Period | None = None
 
     @property
     def name(self) -> str:
-        return "/".join(str(part) for part in (self.place, self.period) if part is not None)
+        parts = (str(part) for part in (self.place, self.period) if part is not None)
+        return "/".join(parts) or "all"
 
 
 @dataclass(frozen=True)
