@@ -6,7 +6,7 @@ from xdomain_dask.text.tokens import Tokenizer
 
 
 def found(texts, share=0.5):
-    return [each.line for each in repeated_lines(texts, Tokenizer(), share)]
+    return [each.line for each in repeated_lines(texts, share)]
 
 
 def test_speakers_reprints_and_the_ends_of_wrapped_sentences_are_not_repeated_lines():
@@ -20,7 +20,7 @@ def test_speakers_reprints_and_the_ends_of_wrapped_sentences_are_not_repeated_li
 def test_the_ranges_hold_just_the_lines_tokens(lines):
     text = "\n".join(lines)
     tokens = list(filter(None, Tokenizer().forms(text)))
-    ranges = token_ranges(text, {"our gazette"}, Tokenizer())
+    ranges = token_ranges(text, None, {"our gazette"}, Tokenizer())
     assert [tokens[each.start : each.stop] for each in ranges] == [
         ["Our", "Gazette", "7"]
     ] * text.count("Gazette")

@@ -90,7 +90,7 @@ def test_cleaning_keeps_real_words(text, expected):
 
 
 def test_a_capital_i_is_dotless_where_the_text_shows_it():
-    encoded, _ = encode(["KADIN kadın Irak IBM ibm İzmir SINIR sınır sinir"], Tokenizer())
+    encoded = encode(["KADIN kadın Irak IBM ibm İzmir SINIR sınır sinir"], Tokenizer()).tokens
     table, _ = build_lexicon(encoded.count_forms())
     counts = Counter(dict(zip(table["word"].to_pylist(), table["count"].to_pylist(), strict=True)))
     assert counts == {"kadın": 2, "irak": 1, "ibm": 2, "izmir": 1, "sınır": 1, "sinir": 2}
@@ -123,10 +123,10 @@ def test_a_dash_at_a_lines_end_joins_nothing():
 @seeded
 @given(st.lists(AWKWARD, min_size=1, max_size=5), TOKENIZERS)
 def test_the_corpus_and_queries_are_tokenized_alike(texts, tokenizer):
-    encoded, _ = encode(texts, tokenizer)
+    encoded = encode(texts, tokenizer).tokens
     forms = encoded.forms.to_pylist()
     for text, start, stop in zip(texts, encoded.offsets, encoded.offsets[1:], strict=False):
-        one_by_one = [BREAK, *tokenizer.forms(text)]
+        one_by_one = [BREAK, *tokenizer.forms(text, None)]
         expected = [
             (form, before == BREAK) for before, form in pairwise(one_by_one) if form != BREAK
         ]

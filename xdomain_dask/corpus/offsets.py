@@ -12,6 +12,7 @@ from xdomain_dask.text.codes import number_of
 from xdomain_dask.text.tokens import BREAK, POSSESSIVE
 
 Span = tuple[int, int]
+# How many characters of punctuation, space and a speaker's label may part two tokens.
 _NEIGHBOUR_REACH = 60
 _LINE_END_HYPHEN = re.compile(r"(?<=\w-)[ \t]*[\r\n]\s*(?=[^\W\d_])")
 
@@ -21,7 +22,7 @@ class LocatedArticle:
 
     def __init__(self, domain: Domain, position: int, text: str) -> None:
         self.text = text
-        self._domain = domain
+        self._domain, self._position = domain, position
         self._numbers = number_of(domain.positions.article_codes(position))
         self._first_place = int(domain.positions.starts[position])
 
@@ -66,7 +67,9 @@ class LocatedArticle:
     def _by_tokenizer(self, tokens: list[int]) -> dict[int, Span] | None:
         if not self._domain.has_tokenizer:
             return None
-        located = [t[1:] for t in self._domain.tokenizer.located(self.text) if t[0] != BREAK]
+        turns = self._domain.catalog.articles([self._position])[0]["turns"]
+        located = self._domain.tokenizer.located(self.text, turns)
+        located = [t[1:] for t in located if t[0] != BREAK]
         if len(located) != len(self._numbers):
             return None
         found = {token: located[token] for token in tokens}

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +14,8 @@ import xxhash
 from numpy.typing import NDArray
 
 from xdomain_dask.text.codes import after_break, number_of, pack, with_breaks, with_numbers
-from xdomain_dask.text.tokens import BREAK, Tokenizer
+from xdomain_dask.text.markup import TURN_MARK, speaker_in
+from xdomain_dask.text.tokens import BREAK, Tokenizer, Turns, fold, normalise
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,21 @@ class Encoded:
         return pa.table({"form": self.forms, "count": counts, "inside": counts - initial})
 
 
+class Tokenized(NamedTuple):
+    """``hashes`` show changes and reprints. ``turns`` tags each turn's start with its speaker."""
+
+    tokens: Encoded
+    hashes: NDArray[np.uint64]
+    turns: pa.Array
+
+    def select(self, texts: NDArray[np.integer]) -> Tokenized:
+        return Tokenized(self.tokens.select(texts), self.hashes[texts], self.turns.take(texts))
+
+
+# A text's *tags* give values to some of its tokens, which are counted from the text's start.
+TAGS = pa.list_(pa.struct({"token": pa.int32(), "value": pa.string()}))
+
+
 def offsets_of(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
@@ -67,16 +85,19 @@ def concatenated_ranges(
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
-def encode(texts: Sequence[str], tokenizer: Tokenizer) -> tuple[Encoded, NDArray[np.uint64]]:
-    """Tokenize as ``tokenizer.forms`` would, and hash each text to notice changes and reprints."""
+def encode(
+    texts: Sequence[str], tokenizer: Tokenizer, turns: Sequence[Turns] | None = None
+) -> Tokenized:
+    """Tokenize articles as ``tokenizer.forms`` would. ``turns`` are each one's marked-up turns."""
     import pyarrow.compute as pc  # Slow to import, and a query needs only Encoded.
 
+    articles = zip(texts, turns or [None] * len(texts), strict=True)
     if tokenizer.split is None:
-        hashed = [tokenizer.cleaned(text).encode() for text in texts]
+        hashed = [tokenizer.cleaned(*article).encode() for article in articles]
         chunks = pc.ascii_split_whitespace(pa.array(hashed, pa.binary()).view(pa.string()))
     else:
         # Hashing the pieces notices an edited tokenizer too.
-        pieces = [tokenizer.chunks(text) for text in texts]
+        pieces = [tokenizer.chunks(*article) for article in articles]
         hashed = ["\0".join(text).encode() for text in pieces]
         chunks = pa.array(pieces, pa.list_(pa.string()))
     hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, hashed), np.uint64, len(hashed))
@@ -94,7 +115,46 @@ def encode(texts: Sequence[str], tokenizer: Tokenizer) -> tuple[Encoded, NDArray
     offsets = starts[chunks.offsets.to_numpy()]
     breaks = np.zeros(len(codes) + 1, bool)
     breaks[offsets] = breaks[starts[1:][ends_in_break[which]]] = True
-    return Encoded(forms, with_breaks(codes, breaks[:-1]), offsets), hashes
+    tokens = Encoded(forms, with_breaks(codes, breaks[:-1]), offsets)
+    return Tokenized(tokens, hashes, _turn_tags(distinct, chunks.offsets.to_numpy(), starts))
+
+
+def _turn_tags(
+    chunks: pa.DictionaryArray, text_bounds: NDArray[np.integer], first_tokens: NDArray[np.int64]
+) -> pa.Array:
+    """From the turn marks among the chunks. ``text_bounds`` counts chunks."""
+    import pyarrow.compute as pc
+
+    is_mark = np.asarray(pc.starts_with(chunks.dictionary, TURN_MARK))
+    marks = np.flatnonzero(is_mark[chunks.indices.to_numpy()])
+    texts = text_bounds.searchsorted(marks, side="right") - 1
+    tokens = first_tokens[marks] - first_tokens[text_bounds[texts]]
+    next_marks = np.minimum(np.append(marks[1:], len(chunks)), text_bounds[texts + 1])
+    has_words = first_tokens[next_marks] > first_tokens[marks]
+
+    speakers = chunks.take(marks[has_words]).dictionary_decode().dictionary_encode()
+    names = pa.array(map(speaker_in, speakers.dictionary.to_pylist()), pa.string())
+    columns = [pa.array(tokens[has_words], pa.int32()), names.take(speakers.indices)]
+    bounds = texts[has_words].searchsorted(np.arange(len(text_bounds))).astype(np.int32)
+    return pa.ListArray.from_arrays(bounds, pa.StructArray.from_arrays(columns, ["token", "value"]))
+
+
+def lemma_tags(
+    text: str, turns: Turns, lemmas: Sequence[tuple[int, int, str]], tokenizer: Tokenizer
+) -> list[tuple[int, str]]:
+    """Each token with the lemmas of the input's own tokens that it overlaps.
+
+    >>> lemma_tags("We don't", None, [(0, 2, "We"), (3, 5, "do"), (5, 8, "not")], Tokenizer())
+    [(0, 'we'), (1, 'do'), (1, 'not')]
+    """
+    bounds = [token[1:] for token in tokenizer.located(text, turns) if token[0] != BREAK]
+    starts, stops = [start for start, _ in bounds], [stop for _, stop in bounds]
+    tags = (
+        (token, fold(normalise(lemma)))
+        for start, stop, lemma in lemmas
+        for token in range(bisect_right(stops, start), bisect_left(starts, stop))
+    )
+    return list(dict.fromkeys(tags))
 
 
 def _examine(

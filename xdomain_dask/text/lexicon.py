@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.text.codes import Case, pack
 from xdomain_dask.text.spelling import DOTTED_I
-from xdomain_dask.text.tokens import LINE_HYPHEN, dotless, word_of
+from xdomain_dask.text.tokens import LINE_HYPHEN, dotless, fold, word_of
 
 # Tables of counts are merged once they hold this many rows, about 60 MB.
 MERGE_EVERY_ROWS = 2_000_000
@@ -81,8 +81,7 @@ def build_lexicon(form_counts: pa.Table) -> tuple[pa.Table, pa.Table]:
 def _words_of(forms: pa.Array, counts: NDArray[np.int64], broken: NDArray[np.bool_]) -> pa.Array:
     """``word_of`` each form. Arrow does those in plain ASCII, which are most."""
     special = pc.invert(pc.string_is_ascii(forms))
-    dotted = pc.replace_substring(forms.filter(special), DOTTED_I, "i")
-    folded = pa.array(map(str.casefold, dotted.to_pylist()), forms.type)
+    folded = pa.array(map(fold, forms.filter(special).to_pylist()), forms.type)
     words = pc.replace_with_mask(pc.ascii_lower(forms), special, folded)
     if not broken.any():
         return words

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from xdomain_dask.text.tokens import Tokenizer
+from xdomain_dask.text.tokens import Tokenizer, Turns
 
 # Two articles may share a line by quoting each other.
 FEWEST_REPEATS = 3
@@ -43,14 +43,14 @@ def _ends_sentence(above: str, line: str) -> bool:
     return line.rstrip().endswith(".") and above.rstrip()[-1:].isalpha()
 
 
-def repeated_lines(texts: Sequence[str], tokenizer: Tokenizer, share: float) -> list[RepeatedLine]:
-    """The lines in ``share`` of the texts or more, commonest first. Reprints count once.
+def repeated_lines(texts: Sequence[str], share: float) -> list[RepeatedLine]:
+    """The lines in ``share`` of the cleaned texts or more, commonest first. Reprints count once.
 
     >>> texts = [f"The Gazette, No. {n}\\n{news}" for n, news in enumerate(["Rain", "Sun", "Fog"])]
-    >>> repeated_lines(texts, Tokenizer(), 0.5)
+    >>> repeated_lines(texts, 0.5)
     [RepeatedLine(key='the gazette, no', line='The Gazette, No. 0', articles=3)]
     """
-    distinct = list(dict.fromkeys(map(tokenizer.cleaned, texts)))
+    distinct = list(dict.fromkeys(texts))
     counts: Counter[str] = Counter()
     for text in distinct:
         counts.update(set(_keys(text)))
@@ -65,9 +65,11 @@ def repeated_lines(texts: Sequence[str], tokenizer: Tokenizer, share: float) -> 
     return sorted(repeated, key=lambda line: (-line.articles, line.key))
 
 
-def token_ranges(text: str, keys: Collection[str], tokenizer: Tokenizer) -> Iterator[range]:
+def token_ranges(
+    text: str, turns: Turns, keys: Collection[str], tokenizer: Tokenizer
+) -> Iterator[range]:
     """Where the lines with these keys lie among the text's tokens."""
-    text = tokenizer.cleaned(text)
+    text = tokenizer.cleaned(text, turns)
     lines = text.split("\n")
     counted = position = 0
     for number, key in enumerate(_keys(text)):

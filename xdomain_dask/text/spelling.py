@@ -10,7 +10,7 @@ from itertools import takewhile
 from operator import eq
 from typing import Any
 
-from xdomain_dask.text.markup import LINE_HYPHEN
+from xdomain_dask.text.markup import BOUNDARY, LINE_HYPHEN
 
 # Stands for punctuation, which no phrase may cross.
 BREAK = ""
@@ -31,9 +31,13 @@ _SAME_LETTERS = {
     **dict.fromkeys([0x640, 0x670, *range(0x64B, 0x653), *range(0x656, 0x660)]),
     **dict.fromkeys([*range(0x6D6, 0x6DD), *range(0x6DF, 0x6E9), *range(0x6EA, 0x6EE)]),
     **dict.fromkeys([*range(0x591, 0x5BE), 0x5BF, 0x5C1, 0x5C2, 0x5C4, 0x5C5, 0x5C7]),
-    **str.maketrans({"ٱ": "ا", "׳": "'", "״": '"', "İ": DOTTED_I}),
+    **str.maketrans({"ٱ": "ا", "׳": "'", "״": '"', "İ": DOTTED_I, "⁄": "/"}),
 }
 _OLD_UMLAUT = re.compile("(?<=[aouAOU])\u0364")  # A small e above the letter.
+# Raised and circled digits mark footnotes, except in a unit such as km².
+_FOOTNOTE_MARK = re.compile(r"(?P<unit>(?<![^\W\d])(?:[kcm]?m|ft)[²³])|[⁰¹²³⁴-⁹①-⑳]+")
+# Unicode's normal form would turn 5½ into 51⁄2.
+_BEFORE_FRACTION = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
 # A control code, or what looks like the first byte of a UTF-8 character and the next.
 _MAY_BE_MISREAD = re.compile("[\x80-\x9f]|[\xc2-\xf4][^\0-\x7f]|Ã$")
 
@@ -43,14 +47,20 @@ _ELIDED = (
     "|(?:alc|ciasc|ness)?un|quest|quant|sant|senz|tutt|anch|mezz|buon|grand|com|cos|dov|ch|v"
 )
 _WORD = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
+_SIGN = r"[\p{Sc}%‰°§]"
 _TOKEN = rf"""(?P<form>
         (?=\p{{L}}++')(?i:(?:{_ELIDED})'(?=[aeiouyhàâäæéèêëìíîïòóôöœùúûü\d]))
       | \p{{Hebrew}}+"\p{{Hebrew}}(?!\p{{L}})             # an acronym
       | (?:[A-Za-z0-9-]{{1,63}}\.){{1,4}}(?:com|org|net|gov|edu|co(?=\.uk))(?:\.[a-z]{{2}})?\b
       | (?:\p{{L}}\.){{2,}}(?!\p{{L}})                    # U.S.
-      | \d+(?:[.,]\d+)+[\p{{L}}\p{{N}}]*                  # 1,500.25
+      | \d+(?:-\d+(?=/))?(?:[.,/:]\d+)+[\p{{L}}\p{{N}}]*  # 1,500.25, 9/11, 10:30
+      | \p{{L}}++\+\+ | \p{{L}}\#(?!\p{{L}})                # C++, C#
       | {_WORD}(?:[-'&{LINE_HYPHEN}]{_WORD})*
-    ) | [^\p{{L}}\p{{N}}\s\x1c-\x1f_]+
+        # A sign is a token of its own, so that both $100 and 100 can be asked for.
+      | (?<!{_SIGN}){_SIGN}(?!{_SIGN})
+      | (?<![\w\#@])[\#@](?=[\p{{L}}\p{{N}}])
+      | (?<=[\p{{L}}\p{{N}}])\+(?!\+) | \+(?=\d)
+    ) | (?:{_SIGN}+|[\#@+]|[^\p{{L}}\p{{N}}\s\x1c-\x1f_\#@+{_SIGN[1:]}+)
 """
 # Most chunks are one ASCII word in punctuation, which this finds sooner.
 _PLAIN = re.compile(r"""([("'\[]*)([A-Za-z0-9]++(?:-[A-Za-z0-9]++)*)([-,.;:?!)"'\]]*)""")
@@ -93,10 +103,11 @@ def mended(text: str) -> str:
 
 def _respelt(chunk: str) -> str:
     if not chunk.isascii():
-        chunk = normalise(_OLD_UMLAUT.sub("\u0308", mended(chunk)))
+        chunk = _FOOTNOTE_MARK.sub(lambda mark: mark["unit"] or " " * len(mark[0]), mended(chunk))
+        chunk = normalise(_OLD_UMLAUT.sub("\u0308", _BEFORE_FRACTION.sub("-", chunk)))
         chunk = chunk.translate(_SAME_LETTERS).replace("i\u0307", "i")
     if _MAY_BE_DEBRIS.search(chunk):
-        chunk = _TAG.sub("", ADDRESS.sub(lambda found: "/" * len(found[0]), chunk))
+        chunk = _TAG.sub("", ADDRESS.sub(lambda match: "/" * len(match[0]), chunk))
     return chunk
 
 
@@ -115,6 +126,8 @@ def forms_in(chunk: str) -> tuple[str, ...]:
             return (chunk,)
         if plain := _PLAIN.fullmatch(chunk):
             return (BREAK,) * bool(plain[1]) + (plain[2],) + (BREAK,) * bool(plain[3])
+    if chunk.startswith(BOUNDARY):
+        return (BREAK,)
     forms: list[str] = []
     for form in _token_pattern().findall(_respelt(chunk)):
         forms += (form[:-2], POSSESSIVE) if form[-2:] in ("'s", "'S") else (form,)
@@ -128,15 +141,15 @@ def _common(one: str, other: str) -> int:
 
 def located_forms(chunk: str) -> Iterator[tuple[str, int, int]]:
     """The same forms with their bounds. Forms within a respelt stretch get all its bounds."""
-    if chunk.isascii() and chunk.isalnum():
-        yield chunk, 0, len(chunk)
+    if chunk.startswith(BOUNDARY) or (chunk.isascii() and chunk.isalnum()):
+        yield forms_in(chunk)[0], 0, len(chunk)
         return
     respelt = _respelt(chunk)
     shift = len(chunk) - len(respelt)
     same_until = _common(chunk, respelt) if shift else len(chunk)
     same_from = len(respelt) - _common(chunk[same_until:][::-1], respelt[same_until:][::-1])
-    for found in _token_pattern().finditer(respelt):
-        form, (start, stop) = found["form"] or BREAK, found.span()
+    for match in _token_pattern().finditer(respelt):
+        form, (start, stop) = match["form"] or BREAK, match.span()
         parts = [(form, start, stop)]
         if form[-2:] in ("'s", "'S"):
             parts = [(form[:-2], start, stop - 2), (POSSESSIVE, stop - 2, stop)]

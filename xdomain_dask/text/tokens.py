@@ -6,28 +6,37 @@ A *form* is a token as written (``Hawke``); its *word* is the form without case 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 from xdomain_dask.errors import InputError, SettingsError, quoted, warn
 from xdomain_dask.text import markup, spelling
-from xdomain_dask.text.markup import LINE_HYPHEN
+from xdomain_dask.text.markup import BOUNDARY, LINE_HYPHEN
 from xdomain_dask.text.spelling import BREAK, DOTTED_I, POSSESSIVE, normalise
+from xdomain_dask.text.turns import Turn
 
 __all__ = ["BREAK", "LINE_HYPHEN", "POSSESSIVE", "Split", "Tokenizer", "normalise", "word_of"]
 
 # Raise it whenever some text would give other tokens, so that a build tokenizes its input again.
-RULES_VERSION = 3
-VERSION = 2
+RULES_VERSION = 4
 
 # Arrow cuts a corpus at ASCII white space alone.
 _CHUNK = re.compile(r"[^ \t-\r]+")
-_ADDRESSES = markup.Step(bool, spelling.ADDRESS, lambda _: "/")
+_ADDRESSES = markup.substitution("/@.", spelling.ADDRESS.pattern, "/")
+# Persian is typed with its own yeh, kaf and digits as well as with the Arabic ones.
+_SAME_WORD = str.maketrans("یک۰۱۲۳۴۵۶۷۸۹", "يك٠١٢٣٤٥٦٧٨٩")
 
+# An article's marked-up turns, or None to find them from its labels. A query has none: ().
+Turns = Sequence[Turn] | None
 Split = Callable[[str], Iterable[str]]
+
+
+def fold(form: str) -> str:
+    """The spelling that all forms of a word share."""
+    return form.replace(DOTTED_I, "i").casefold().translate(_SAME_WORD)
 
 
 def word_of(form: str, count: Callable[[str], int] = lambda _: 0) -> str:
@@ -38,7 +47,7 @@ def word_of(form: str, count: Callable[[str], int] = lambda _: 0) -> str:
     >>> word_of(f"long{LINE_HYPHEN}term", {"long-term": 9, "longterm": 1}.get)
     'long-term'
     """
-    word = form.replace(DOTTED_I, "i").casefold()
+    word = fold(form)
     if LINE_HYPHEN not in word:
         is_turkish = "I" in form and not count(word) and count(dotless(form))
         return dotless(form) if is_turkish else word
@@ -50,16 +59,13 @@ def word_of(form: str, count: Callable[[str], int] = lambda _: 0) -> str:
 
 def dotless(form: str) -> str:
     """The word that ``form`` spells in Turkish, where I is the capital of ı."""
-    return form.replace(DOTTED_I, "i").replace("I", "ı").casefold()
-
-
-def recorded_version(corpus_settings: Mapping[str, Any]) -> int:
-    return VERSION
+    return fold(form.replace(DOTTED_I, "i").replace("I", "ı"))
 
 
 def _verbatim_forms(chunk: str) -> tuple[str, ...]:
     form = "_".join(normalise(chunk).split())  # A space inside a term marks a phrase.
-    return (form if any(map(str.isalnum, form)) else BREAK,)
+    is_word = any(map(str.isalnum, form)) and not form.startswith(BOUNDARY)
+    return (form if is_word else BREAK,)
 
 
 @cache
@@ -101,7 +107,7 @@ class Tokenizer:
     split: Split | None = None
 
     @classmethod
-    def of(cls, choice: str | Split, _: object = None) -> Tokenizer:
+    def of(cls, choice: str | Split) -> Tokenizer:
         """A built-in tokenizer by its name, or a user's function from a text to its tokens."""
         if callable(choice):
             named: Any = choice if hasattr(choice, "__qualname__") else type(choice)
@@ -139,41 +145,36 @@ class Tokenizer:
         return self.name not in BUILT_IN
 
     @property
-    def identity(self) -> str:
-        return self.name
-
-    @property
     def forms_in(self) -> Callable[[str], tuple[str, ...]]:
         """The function from one chunk to its forms."""
         return _verbatim_forms if self.split else spelling.forms_in
 
-    def cleaned(self, text: str) -> str:
+    def cleaned(self, text: str, turns: Turns = ()) -> str:
         """The text that is cut into chunks."""
-        return markup.cleaned(text, self._steps)
+        return markup.cleaned(text, self._steps(turns))
 
-    def chunks(self, text: str) -> list[str]:
-        return self._cut(self.cleaned(text))
+    def chunks(self, text: str, turns: Turns = ()) -> list[str]:
+        return self._cut(self.cleaned(text, turns))
 
-    def forms(self, text: str) -> list[str]:
+    def forms(self, text: str, turns: Turns = ()) -> list[str]:
         """The text's forms in order, with :data:`BREAK` for punctuation."""
-        forms_in = self.forms_in
-        return [form for chunk in self.chunks(text) for form in forms_in(chunk)]
+        return list(chain.from_iterable(map(self.forms_in, self.chunks(text, turns))))
 
     def count(self, cleaned: str) -> int:
         """How many tokens a part of a :meth:`cleaned` text has."""
         return sum(map(bool, chain.from_iterable(map(self.forms_in, self._cut(cleaned)))))
 
-    def located(self, text: str) -> Iterator[tuple[str, int, int]]:
+    def located(self, text: str, turns: Turns = ()) -> Iterator[tuple[str, int, int]]:
         """The same forms, each with its bounds in ``text``.
 
         >>> [token[1:] for token in Tokenizer().located("<b>har-\\nbour</b>, too")]
         [(3, 12), (16, 17), (18, 21)]
         """
-        text, origin = markup.traced(text, self._steps)
+        text, origin = markup.traced(text, self._steps(turns))
         if self.split is None:
-            for found in _CHUNK.finditer(text):
-                at = found.start()
-                for form, start, stop in spelling.located_forms(found[0]):
+            for match in _CHUNK.finditer(text):
+                at = match.start()
+                for form, start, stop in spelling.located_forms(match[0]):
                     yield form, *origin(at + start, at + stop)
             return
         position = 0
@@ -183,18 +184,36 @@ class Tokenizer:
             start, position = (start, start + len(chunk)) if start >= 0 else (position, position)
             yield _verbatim_forms(chunk)[0], *origin(start, position)
 
-    @property
-    def _steps(self) -> tuple[markup.Step, ...]:
-        """Text that the user has split, or splits with a function, is taken as it is."""
+    def _steps(self, turns: Turns) -> list[markup.Step]:
+        """Text that the user has split, or splits with a function, keeps its tags and hyphens."""
+        steps = [markup.PADDING]
+        if turns:
+            steps.append(lambda _: markup.turn_marks(turns))
         if self.split is None:
-            return markup.STEPS
-        return (*markup.TAG_STEPS, _ADDRESSES) if self.name == "japanese" else ()
+            steps += markup.TAG_STEPS
+        elif self.name == "japanese":
+            steps += (*markup.TAG_STEPS, _ADDRESSES)
+        if turns is None:
+            steps.append(markup.labelled_turns)
+        if self.split is None:
+            steps += markup.WORD_STEPS
+        return [*steps, markup.BLANK_LINES]
 
     def _cut(self, text: str) -> list[str]:
         if self.split is None:
             return _CHUNK.findall(text)
+        chunks = []
+        # Marks stand on lines of their own, and a user's function never sees them.
+        for is_mark, lines in groupby(text.split("\n"), lambda line: line.startswith(BOUNDARY)):
+            if is_mark:
+                chunks += lines
+            elif (passage := "\n".join(lines)).strip():
+                chunks += self._split(self.split, passage)
+        return chunks
+
+    def _split(self, split: Split, text: str) -> list[str]:
         try:
-            pieces = self.split(text)
+            pieces = split(text)
             if isinstance(pieces, str):
                 raise TypeError("it returned one string")
             return [str.__str__(piece) for piece in pieces]

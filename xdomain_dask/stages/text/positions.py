@@ -6,16 +6,19 @@ from functools import partial
 from itertools import chain
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.stages.costs import Cost, Workload, text_pass
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.kinds import fields, positions
+from xdomain_dask.store.kinds import fields, lemmas, positions, turns
 from xdomain_dask.store.kinds.catalog import Catalog
 from xdomain_dask.store.kinds.words import MOST_BLOCKS_A_TASK, WordText, block_spans
 from xdomain_dask.store.writer import Part
+from xdomain_dask.text.encoding import offsets_of
 
 # The fields of this many articles fit in a task as Python objects.
 ARTICLES_A_TASK = 100_000
@@ -35,24 +38,39 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 
 def _index(words: Artifact, catalog: Artifact, job: Job) -> Json:
     job.one("lexicon", partial(_write_lexicon, words, catalog))
-    write = partial(_write_segment, words, job.writer.so_far(["lexicon"]))
+    write = partial(_write_segment, words, catalog, job.writer.so_far(["lexicon"]))
     spans = block_spans(len(WordText(words)), tasks=1)
     done = job.run({f"segment-{n}": partial(write, n, span) for n, span in enumerate(spans)})
     return {"bounds": np.cumsum([0, *(info["tokens"] for info in done)]).tolist()}
 
 
-def _write_lexicon(words: Artifact, catalog: Artifact, part: Part) -> None:
-    tokens = Catalog(catalog).column("tokens").to_numpy()
-    positions.write_lexicon(part, WordText(words).lexicon(["word"])[0], tokens)
+def _write_lexicon(words: Artifact, source: Artifact, part: Part) -> None:
+    catalog = Catalog(source)
+    starts = offsets_of(catalog.column("tokens").to_numpy())
+    positions.write_lexicon(part, WordText(words).lexicon(["word"])[0], starts)
+    turns.write_turns(part, starts, *_tags(catalog, "turns", np.arange(len(catalog)), starts))
 
 
 def _write_segment(
-    words: Artifact, lexicon: Artifact, number: int, span: range, part: Part
+    words: Artifact, catalog: Artifact, lexicon: Artifact, number: int, span: range, part: Part
 ) -> Json:
-    text = WordText(words)
+    text, index = WordText(words), positions.Positions(lexicon)
     codes = np.concatenate([text.block(block).codes for block in span])
-    positions.write_segment(part, positions.Positions(lexicon), number, codes)
-    return {"tokens": len(codes)}
+    positions.write_segment(part, index, number, codes)
+    articles = np.arange(text.bounds[span.start], text.bounds[span.stop])
+    places, values = _tags(Catalog(catalog), "lemmas", articles, index.starts)
+    if len(places):
+        lemmas.write_lemmas(part, number, places, values, index.starts)
+    return {"tokens": len(codes), "lemmatised": bool(len(places))}
+
+
+def _tags(
+    catalog: Catalog, kind: str, articles: NDArray[np.integer], starts: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], pa.Array]:
+    """The places and the values of these articles' turns or lemmas."""
+    lists = pa.concat_arrays([shard.tags(kind, rows) for shard, rows in catalog.by_shard(articles)])
+    tokens, values = lists.flatten().flatten()
+    return np.repeat(starts[articles], lists.value_lengths()) + tokens.to_numpy(), values
 
 
 def _fields(catalog: Artifact, job: Job) -> Json:
@@ -83,7 +101,7 @@ STAGE = Stage(
     name="positions",
     makes=("positions", "fields"),
     needs=("catalog", "words"),
-    version=2,
+    version=3,
     parameters={
         "words_a_page": positions.WORDS_A_PAGE,
         "segment_blocks": MOST_BLOCKS_A_TASK,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from itertools import starmap
 
 import numpy as np
 import xxhash
@@ -18,7 +19,7 @@ from xdomain_dask.store.kinds.repeats import Repeats
 from xdomain_dask.store.kinds.words import WordText, block_spans
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.repeats import FEWEST_REPEATS, SHORT_LINE, repeated_lines, token_ranges
-from xdomain_dask.text.tokens import Tokenizer
+from xdomain_dask.text.tokens import Tokenizer, Turns
 
 # The sample is large enough that a line at the threshold is expected in this many of its articles.
 EXPECTED_IN_SAMPLE = 20
@@ -62,8 +63,8 @@ def _write_lines(source: Artifact, tokenizer: Tokenizer, share: float, part: Par
     step = max(len(catalog) / size, 1)
     starts = np.arange(0, len(catalog) - step + 1, step)
     within = [xxhash.xxh3_64_intdigest(str(n).encode()) % int(step) for n in range(len(starts))]
-    texts = _texts(catalog, starts.astype(int) + within)
-    lines = repeated_lines(texts, tokenizer, share)
+    texts = list(starmap(tokenizer.cleaned, _texts(catalog, starts.astype(int) + within)))
+    lines = repeated_lines(texts, share)
     Repeats.write_lines(part, lines)
     shown = [
         {"line": line.line[:200], "articles": round(line.articles * len(catalog) / len(texts))}
@@ -89,17 +90,16 @@ def _write_ranges(
         ranges = [
             range(min(start + line.start, stop), min(start + line.stop, stop))
             for article, start, stop in zip(articles, offsets, offsets[1:], strict=False)
-            for line in token_ranges(article, keys, tokenizer)
+            for line in token_ranges(*article, keys, tokenizer)
         ]
         Repeats.write_ranges(part, number, ranges)
         tokens += sum(map(len, ranges))
     return {"tokens": tokens}
 
 
-def _texts(catalog: Catalog, positions: np.ndarray) -> list[str]:
-    return [
-        body["text"] for shard, rows in catalog.by_shard(positions) for body in shard.bodies(rows)
-    ]
+def _texts(catalog: Catalog, positions: np.ndarray) -> list[tuple[str, Turns]]:
+    bodies = (body for shard, rows in catalog.by_shard(positions) for body in shard.bodies(rows))
+    return [(body["text"], body["turns"]) for body in bodies]
 
 
 def _cost(work: Workload) -> list[Cost]:

@@ -15,8 +15,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from xdomain_dask.store.arrays import StoredArray
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.paged import PagedArray, encode_paged
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.codes import number_of, pack, with_numbers
 
@@ -25,8 +25,8 @@ WORDS_A_PAGE = 256
 FLAG_BITS = 3
 
 
-def write_lexicon(part: Part, words: pa.ChunkedArray, article_tokens: NDArray[np.integer]) -> None:
-    """``words`` are in the order of their ids."""
+def write_lexicon(part: Part, words: pa.ChunkedArray, starts: NDArray[np.int64]) -> None:
+    """``words`` are in the order of their ids. ``starts`` are the articles' first places."""
     import pyarrow.compute as pc
 
     ids = pc.sort_indices(words).to_numpy().astype(np.int32)
@@ -35,18 +35,19 @@ def write_lexicon(part: Part, words: pa.ChunkedArray, article_tokens: NDArray[np
     pages = ["\n".join(ordered[first : first + WORDS_A_PAGE]).encode() for first in firsts]
     guide = {"word": ordered[::WORDS_A_PAGE], "stop": list(accumulate(map(len, pages)))}
     part.table("guide", pa.table(guide))
-    part.put(encode_paged("spellings", np.frombuffer(b"".join(pages), np.uint8)))
-    part.put(encode_paged("ids", ids))
-    part.put(encode_paged("starts", np.concatenate([[0], np.cumsum(article_tokens)])))
+    part.array("spellings", np.frombuffer(b"".join(pages), np.uint8), compression="shuffle")
+    part.array("ids", ids, compression="shuffle")
+    part.array("starts", starts, compression="shuffle")
 
 
 def write_segment(part: Part, lexicon: Positions, number: int, codes: NDArray[np.int32]) -> None:
     """``codes`` are those of consecutive word blocks."""
-    ids = lexicon.ids.run(0, len(lexicon.ids))
+    ids = lexicon.ids.read()
     numbers = np.argsort(ids).astype(np.int32)[number_of(codes)]
-    part.put(encode_paged(f"segment-{number}/text", with_numbers(codes, numbers), is_text=True))
+    # Shuffled bytes would hide recurring phrases, which save a quarter of the size.
+    part.array(f"segment-{number}/text", with_numbers(codes, numbers), compression="noshuffle")
     pointers = np.concatenate([[0], np.cumsum(np.bincount(numbers, minlength=len(ids)))])
-    part.put(encode_paged(f"segment-{number}/pointers", pointers.astype(np.int32)))
+    part.array(f"segment-{number}/pointers", pointers.astype(np.int32), compression="shuffle")
 
     keys = numbers.astype(np.int64)
     keys <<= 32
@@ -58,7 +59,7 @@ def write_segment(part: Part, lexicon: Positions, number: int, codes: NDArray[np
     gaps = np.diff(entries, prepend=np.int32(0))
     firsts = pointers[:-1][np.diff(pointers) > 0]
     gaps[firsts] = entries[firsts]
-    part.put(encode_paged(f"segment-{number}/gaps", gaps))
+    part.array(f"segment-{number}/gaps", gaps, compression="shuffle")
 
 
 class Positions:
@@ -67,18 +68,17 @@ class Positions:
     def __init__(self, artifact: Artifact) -> None:
         self.artifact = artifact
         self._pages: dict[int, list[str]] = {}
-        self._arrays: dict[str, list[PagedArray]] = {}
+        self._arrays: dict[str, list[StoredArray]] = {}
 
     @cached_property
-    def ids(self) -> PagedArray:
+    def ids(self) -> StoredArray:
         """The word id of each number."""
-        return PagedArray(self.artifact, "ids")
+        return self.artifact.array("ids")
 
     @cached_property
     def starts(self) -> NDArray[np.int64]:
         """Each article's first place, then the number of tokens."""
-        starts = PagedArray(self.artifact, "starts")
-        return starts.run(0, len(starts))
+        return self.artifact.array("starts").read()
 
     def numbers(self, word: str, *, is_prefix: bool = False) -> range:
         """The word's number, or those of all that start with it; empty if there is none."""
@@ -138,10 +138,10 @@ class Positions:
     def _bounds(self) -> Sequence[int]:
         return self.artifact.info["bounds"]
 
-    def _segments(self, name: str) -> list[PagedArray]:
+    def _segments(self, name: str) -> list[StoredArray]:
         if name not in self._arrays:
             self._arrays[name] = self.artifact.objects.each(
-                lambda number: PagedArray(self.artifact, f"segment-{number}/{name}"),
+                lambda number: self.artifact.array(f"segment-{number}/{name}"),
                 list(range(len(self._bounds) - 1)),
             )
         return self._arrays[name]
@@ -158,8 +158,8 @@ class Positions:
         return guide["word"].to_pylist(), [0, *guide["stop"].to_pylist()]
 
     @cached_property
-    def _spellings(self) -> PagedArray:
-        return PagedArray(self.artifact, "spellings")
+    def _spellings(self) -> StoredArray:
+        return self.artifact.array("spellings")
 
     def _page(self, page: int) -> list[str]:
         if page not in self._pages:

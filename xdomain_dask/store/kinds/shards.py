@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from xdomain_dask.inputs.records import Article
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.writer import Part
-from xdomain_dask.text.encoding import Encoded
+from xdomain_dask.text.encoding import TAGS, Encoded
 
 
 def write_ragged(part: Part, name: str, codes: NDArray[Any], offsets: NDArray[np.integer]) -> None:
@@ -40,9 +41,19 @@ class Shard:
 
     @staticmethod
     def write(
-        part: Part, name: str, *, headings: pa.Table, bodies: pa.Table, tokens: Encoded
+        part: Part,
+        name: str,
+        *,
+        headings: pa.Table,
+        bodies: pa.Table,
+        tokens: Encoded,
+        tags: Mapping[str, pa.Array],
     ) -> None:
-        """``headings`` has id, date, title, source, line, tokens, hash; ``bodies`` text, fields."""
+        """Each argument has a row for each article.
+
+        ``headings`` has id, date, last_year, title, source, line, tokens, hash and text_hash.
+        ``bodies`` has text, and as JSON fields and markup. ``tags`` are the turns and the lemmas.
+        """
         import pyarrow.compute as pc
 
         part.table(f"{name}.headings", headings)
@@ -50,14 +61,40 @@ class Shard:
         part.grouped_table(f"{name}.bodies", bodies, sizes)
         write_ragged(part, f"{name}.tokens", tokens.codes, tokens.offsets)
         part.table(f"{name}.forms", tokens.count_forms())
+        for kind, lists in tags.items():
+            if len(lists.flatten()):
+                part.table(f"{name}.{kind}", pa.table({kind: lists}))
 
     def headings(self, columns: Sequence[str] | None = None) -> pa.Table:
         return self._table("headings", columns)
 
     def bodies(self, rows: NDArray[np.integer]) -> list[dict[str, Any]]:
-        """The ``text`` and the other ``fields`` of the articles in ``rows``."""
-        found = self.artifact.grouped_table(f"{self.name}.bodies").take(rows)
-        return [{"text": body["text"], "fields": json.loads(body["fields"])} for body in found]
+        """The ``text``, other ``fields``, and marked-up ``turns`` and ``lemmas`` in ``rows``."""
+        return [
+            {
+                "text": body["text"],
+                "fields": json.loads(body["fields"]),
+                "turns": None,
+                "lemmas": None,
+            }
+            | json.loads(body.get("markup", "{}"))
+            for body in self.artifact.grouped_table(f"{self.name}.bodies").take(rows)
+        ]
+
+    def articles(self) -> list[Article]:
+        """The articles as they were read, but for their place, which their domain names."""
+        headings = self.headings(["id", "date", "last_year", "title", "source", "line"]).to_pylist()
+        bodies = self.bodies(np.arange(len(headings)))
+        return [
+            Article(**heading, **body, place=None)
+            for heading, body in zip(headings, bodies, strict=True)
+        ]
+
+    def tags(self, kind: str, rows: NDArray[np.integer]) -> pa.Array:
+        """The ``turns`` or the ``lemmas`` of the articles in ``rows``."""
+        if f"{self.name}.{kind}.parquet" not in self.artifact.listed:
+            return pa.array([[]] * len(rows), TAGS)
+        return self._table(kind)[kind].combine_chunks().take(rows).cast(TAGS)
 
     def fields(self, rows: NDArray[np.integer]) -> Iterator[dict[str, Any]]:
         return map(json.loads, self._table("bodies", ["fields"])[0].take(rows).to_pylist())

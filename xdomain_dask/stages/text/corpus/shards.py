@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 from numpy.typing import NDArray
 
 from xdomain_dask.errors import SettingsError, quoted
@@ -21,11 +22,13 @@ from xdomain_dask.store.kinds.shards import Shard, write_rejected
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.codes import number_of
 from xdomain_dask.text.domains import Partition, place_key
-from xdomain_dask.text.encoding import Encoded, encode
-from xdomain_dask.text.tokens import Tokenizer
+from xdomain_dask.text.encoding import TAGS, Tokenized, encode, lemma_tags
+from xdomain_dask.text.tokens import RULES_VERSION, Tokenizer
 
 # A run this long, in a script written without spaces, is hardly one word.
 UNSEGMENTED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{7}"
+# The fixed values that shards depend on, for the corpus stage to declare.
+PARAMETERS = {"tokenizer": RULES_VERSION, "unsegmented": UNSEGMENTED}
 
 
 def write_shards(
@@ -95,15 +98,16 @@ class _Writer:
         check_domains(dict.fromkeys(met), self._most_domains)
 
         for domain, articles in by_domain.items():
-            tokens, hashes = encode([article.text for article in articles], self._tokenizer)
-            has_words = np.diff(tokens.offsets) > 0
+            texts, turns = [a.text for a in articles], [a.turns for a in articles]
+            tokenized = encode(texts, self._tokenizer, turns)
+            has_words = np.diff(tokenized.tokens.offsets) > 0
             rejected += (
                 Rejection(articles[i].source, articles[i].line, "no words", articles[i].text[:40])
                 for i in np.flatnonzero(~has_words)
             )
             if len(kept := np.flatnonzero(has_words)):
                 chosen = [articles[i] for i in kept]
-                self._write(str(domain), batch.number, chosen, tokens.select(kept), hashes[kept])
+                self._write(str(domain), batch.number, chosen, tokenized.select(kept))
         if rejected:
             self._rejected.update(record.reason for record in rejected)
             records = list(map(asdict, rejected))
@@ -134,8 +138,7 @@ class _Writer:
         domain: str,
         batch: int,
         articles: list[Article],
-        tokens: Encoded,
-        hashes: NDArray[np.uint64],
+        tokenized: Tokenized,
     ) -> None:
         def column(name: str) -> pa.Array:
             return pa.array([getattr(article, name) for article in articles], pa.string())
@@ -143,16 +146,42 @@ class _Writer:
         # Numbered, because a place's name may hold any character.
         name = str(len(self._shards))
         self._shards.append((domain, batch, name))
-        headings = {key: column(key) for key in ("id", "date", "title", "source")}
-        headings["line"] = [article.line for article in articles]
-        fields = [json.dumps(article.fields) if article.fields else "{}" for article in articles]
+        tokens, hashes, turns = tokenized
+        lemmas = [
+            lemma_tags(a.text, a.turns, a.lemmas, self._tokenizer) if a.lemmas else []
+            for a in articles
+        ]
+        headings = {key: column(key) for key in ("id", "date", "last_year", "title", "source")}
+        headings |= {
+            "line": [article.line for article in articles],
+            "tokens": np.diff(tokens.offsets),
+            "hash": hashes ^ _hashes(json.dumps(tags) if tags else None for tags in lemmas),
+            "text_hash": _hashes(article.text for article in articles),
+        }
+        bodies = {
+            "text": column("text"),
+            "fields": [json.dumps(article.fields) for article in articles],
+            "markup": list(map(_markup_of, articles)),
+        }
         Shard.write(
             self._part,
             name,
-            headings=pa.table({**headings, "tokens": np.diff(tokens.offsets), "hash": hashes}),
-            bodies=pa.table({"text": column("text"), "fields": fields}),
+            headings=pa.table(headings),
+            bodies=pa.table(bodies),
             tokens=tokens,
+            tags={"turns": turns, "lemmas": pa.array(lemmas, TAGS)},
         )
         clauses = pc.match_substring_regex(tokens.forms, UNSEGMENTED).to_numpy(zero_copy_only=False)
         if clauses.any():
             self._unsegmented[domain] += int(clauses[number_of(tokens.codes)].sum())
+
+
+def _hashes(texts: Iterable[str | None]) -> NDArray[np.uint64]:
+    hashes = (0 if text is None else xxhash.xxh3_64_intdigest(text.encode()) for text in texts)
+    return np.fromiter(hashes, np.uint64)
+
+
+def _markup_of(article: Article) -> str:
+    if article.turns is None and article.lemmas is None:
+        return "{}"
+    return json.dumps({"turns": article.turns, "lemmas": article.lemmas})
