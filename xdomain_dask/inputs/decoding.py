@@ -22,6 +22,8 @@ _DETECTED_ENCODINGS = (
     "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874",
     "koi8-r", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949",
 )  # fmt: skip
+# An accent or two fit many code pages. Another's own language scores about twice Windows-1252.
+_ODDS: dict[str | None, float] = {"cp1252": 1.5}
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _DECLARED = re.compile(rb"""(?i)<(?:\?xml|meta\s)[^>]*?(?:encoding|charset)\s*=\s*["']?([\w.-]+)""")
 
@@ -31,15 +33,19 @@ codecs.register_error("xdomain-mark", lambda error: ("\udcff", error.end))  # ty
 
 def encoding_of(head: bytes) -> str | None:
     """The encoding that the bytes show, or None if they are no text."""
-    return chardet.detect(
-        _without_padding(head), include_encodings=_DETECTED_ENCODINGS, compat_names=False
-    )["encoding"]
-
-
-def _without_padding(data: bytes) -> bytes:
-    """Old disks and tapes fill a file's last block with NUL. In UTF-16, NUL is half a letter."""
-    unpadded = data.rstrip(b"\0")
-    return data if 0 in unpadded else unpadded
+    # Old disks and tapes fill a file's last block with NUL, which in UTF-16 is half of a letter.
+    if 0 in (unpadded := head.rstrip(b"\0")):
+        unpadded += bytes(min(-len(unpadded) % 4, len(head) - len(unpadded)))
+    head = unpadded
+    text = head.decode(errors="replace")
+    # chardet rules UTF-8 out for one broken byte, and would have every other letter misread.
+    if 0 not in head and len(text) - len(text.encode("ascii", "ignore")) > 3 * text.count("\ufffd"):
+        return "utf-8"
+    guesses = chardet.detect_all(
+        head, ignore_threshold=True, include_encodings=_DETECTED_ENCODINGS, compat_names=False
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] * _ODDS.get(guess["encoding"], 1))
+    return best["encoding"]
 
 
 def has_bom(head: bytes) -> bool:

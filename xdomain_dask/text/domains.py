@@ -143,12 +143,8 @@ def match_domains(wanted: str, names: Iterable[str]) -> list[str]:
     folded = wanted.strip().casefold()
 
     def has_part(name: str, part: str) -> bool:
-        wanted_period, held = Period.find(part), Period.find(name.rsplit("/", 1)[-1])
-        if (
-            wanted_period
-            and held
-            and 0 < held.overlap(wanted_period) == wanted_period.last - wanted_period.first + 1
-        ):
+        years, period = Period.find(part), Period.find(name.rsplit("/", 1)[-1])
+        if years and period and period.first <= years.first <= years.last <= period.last:
             return True
         return part in name.casefold().split("/")
 
