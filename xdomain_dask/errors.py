@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from xdomain_dask.redaction import redact
+
 
 class _Message(Exception):
-    """A message for the user. ``suggestions`` are queries that they may have meant."""
+    """A message, without any URL's credentials. ``suggestions`` are queries to try instead."""
 
     def __init__(self, *args: object, suggestions: Iterable[str] = ()) -> None:
-        super().__init__(*args)
+        super().__init__(*(redact(arg) if isinstance(arg, str) else arg for arg in args))
         self.suggestions = list(suggestions)
 
 
@@ -84,6 +86,11 @@ def collect_warnings() -> Iterator[list[XDomainWarning]]:
         _collected.reset(token)
 
 
+class _Repr(reprlib.Repr):
+    def repr_str(self, x: str, level: int) -> str:
+        return super().repr_str(redact(x), level)
+
+
 def quoted(value: object, longest: int = 60) -> str:
     """A user's value as every message shows it: in quotes, on one line, and short.
 
@@ -91,8 +98,9 @@ def quoted(value: object, longest: int = 60) -> str:
     'boat people' 7 'hahahaha…' (1,000 characters)
     """
     if not isinstance(value, str):
-        shown = reprlib.repr(value)
+        shown = _Repr().repr(value)
         return shown if len(shown) <= longest else shown[:longest] + "…"
+    value = redact(value)  # Once it is cut short, a URL's login may no longer look like one.
     shown = "".join(
         " " if c.isspace() else c if c.isprintable() else repr(c)[1:-1] for c in value[:longest]
     )
@@ -100,7 +108,8 @@ def quoted(value: object, longest: int = 60) -> str:
 
 
 def counted(number: float, noun: str) -> str:
-    """
+    """A number with its noun, in the singular or the plural.
+
     >>> print(counted(1, "use"), counted(1200, "article"))
     1 use 1,200 articles
     """

@@ -12,6 +12,7 @@ from fsspec import AbstractFileSystem, get_filesystem_class
 from fsspec.core import url_to_fs
 
 from xdomain_dask.errors import SettingsError
+from xdomain_dask.redaction import redact as redact
 
 EXTRAS = {
     **dict.fromkeys(("s3", "s3a"), "s3"),
@@ -29,21 +30,15 @@ def protocol_of(url: str) -> str:
 
 
 def absolute(url: str | os.PathLike[str]) -> str:
-    """A URL that means the same to a worker with another working directory."""
+    """A URL that means the same to a worker with another working directory.
+
+    A local path has forward slashes on Windows too, as in fsspec's listings.
+    """
     url = os.fspath(url)
     if "://" in url and not url.startswith("file://"):
         return url
-    return os.path.abspath(os.path.expanduser(url.removeprefix("file://")))
-
-
-def redact(text: str) -> str:
-    """Remove passwords and signed query strings from any URL in ``text``.
-
-    >>> redact("https://ann:secret@example.org/news.jsonl?signature=abc")
-    'https://example.org/news.jsonl'
-    """
-    text = re.sub(r"(?<=://)[^/\s@]*:[^/\s]*@", "", text)
-    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*=[^\s'\"]*", r"\1", text)
+    path = re.sub(r"^file://(/(?=[A-Za-z]:))?", "", url)
+    return os.path.abspath(os.path.expanduser(path)).replace(os.path.sep, "/")
 
 
 def filesystem(
@@ -54,10 +49,10 @@ def filesystem(
     try:
         return url_to_fs(url, **_fsspec_options(url, storage_options or {}))
     except ImportError as error:
-        raise SettingsError(f"{redact(url)} needs another package: {error}") from error
+        raise SettingsError(f"{url} needs another package: {error}") from error
     except (TypeError, ValueError) as error:
         raise SettingsError(
-            f"Cannot open {redact(url)}: {redact(str(error)).rstrip('.')}. "
+            f"Cannot open {redact(url)}: {redact(str(error), url).rstrip('.')}. "
             "Check the URL and the storage options."
         ) from None  # The original may quote a secret.
 
@@ -73,17 +68,19 @@ def _check_extra(protocol: str) -> None:
             ) from error
 
 
-def _fsspec_options(url: str, given: Mapping[str, Any]) -> dict[str, Any]:
+def _fsspec_options(url: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Options go to the protocol that holds the bytes, unless listed under another's name.
 
     In a chained URL fsspec would hand them to the first one, and so ignore a custom endpoint.
     """
     protocol = protocol_of(url)
     links = [link.partition("://")[0] for link in url.split("::")] if "::" in url else []
-    by_link = {name: given[name] for name in links if isinstance(given.get(name), Mapping)}
+    by_link = {name: settings[name] for name in links if isinstance(settings.get(name), Mapping)}
     if protocol == "file":
         return by_link
-    options = {k: v for k, v in given.items() if k not in by_link} | {**by_link.get(protocol, {})}
+    options = {k: v for k, v in settings.items() if k not in by_link} | {
+        **by_link.get(protocol, {})
+    }
     if protocol in EXTRAS:
         # A cached listing hides what workers have written since.
         options.setdefault("use_listings_cache", False)
@@ -97,13 +94,13 @@ def _fsspec_options(url: str, given: Mapping[str, Any]) -> dict[str, Any]:
     return by_link | {protocol: options} if links else options
 
 
-async def _web_client(**given: Any) -> Any:
+async def _web_client(**settings: Any) -> Any:
     """aiohttp's defaults end any download after five minutes, and ignore HTTPS_PROXY."""
     import aiohttp
 
     timeout = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=300)
     defaults: dict[str, Any] = {"timeout": timeout, "trust_env": True, "middlewares": (_retrying,)}
-    return aiohttp.ClientSession(**defaults | given)
+    return aiohttp.ClientSession(**defaults | settings)
 
 
 async def _retrying(request: Any, send: Any) -> Any:

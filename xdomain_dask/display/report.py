@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import datetime
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +16,11 @@ import pandas as pd
 from xdomain_dask.display.html import render
 from xdomain_dask.display.plots.picture import Picture
 from xdomain_dask.display.plots.timeline import draw_timeline
+from xdomain_dask.redaction import public_name, redact
 from xdomain_dask.version import __version__
 
-PICTURED = 3
+# More answers for each domain would crowd the timeline.
+PICTURED_RANKS = 3
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Section:
 
     @cached_property
     def picture(self) -> Picture:
-        shown = self.timeline["rank"].fillna(1) <= PICTURED
+        shown = self.timeline["rank"].fillna(1) <= PICTURED_RANKS
         return draw_timeline(self.timeline[shown], self.base)
 
     @property
@@ -45,6 +48,9 @@ def render_report(
     sections: Sequence[Section], *, settings: Mapping[str, Mapping[str, Any]], **values: Any
 ) -> bytes:
     """``values`` are the template's: status, fingerprint, command, filters and left_out."""
+    status = values["status"]
+    inputs = [public_name(name) for name in status["inputs"] or ()]
+    values["status"] = status | {"url": public_name(status["url"]), "inputs": inputs}
     today, toml = datetime.date.today(), _as_toml(settings)
     values |= {"sections": sections, "settings": toml, "version": __version__, "today": today}
     return render("report", **values).encode(errors="replace")
@@ -60,9 +66,16 @@ def _as_toml(settings: Mapping[str, Mapping[str, Any]]) -> str:
     tables = []
     for group, values in settings.items():
         lines = [
-            f"{name} = {json.dumps(value, ensure_ascii=False)}"
+            f"{name} = {json.dumps(_without_folders(name, value), ensure_ascii=False)}"
             for name, value in values.items()
             if value is not None
         ]
         tables.append("\n".join([f"[{group}]", *lines]))
     return "\n\n".join(tables)
+
+
+def _without_folders(setting: str, value: Any) -> Any:
+    """A setting that names a file, such as a catalogue, names it without this machine's folders."""
+    if not isinstance(value, str) or setting.endswith("pattern"):
+        return value
+    return public_name(value) if os.path.isabs(value) else redact(value)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import errno
 import os
-import re
+import socket
+import ssl
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -26,6 +27,17 @@ R = TypeVar("R")
 RETRY_PAUSES = (0.2, 1.0, 3.0, 8.0)
 PARALLEL_REQUESTS = 16
 _ABSENT = FileNotFoundError, NotADirectoryError, IsADirectoryError
+_NO_SERVER = ConnectionRefusedError, socket.gaierror, ssl.SSLCertVerificationError
+# By name, since the libraries of the three clouds are optional.
+_NO_CREDENTIALS = {
+    "PermissionError",
+    "NoCredentialsError",
+    "PartialCredentialsError",
+    "CredentialRetrievalError",
+    "DefaultCredentialsError",
+    "RefreshError",
+    "ClientAuthenticationError",
+}
 _DISK = LocalFileSystem()
 # The stores that have answered this process. Only these are waited for when they stop.
 _reached: set[str] = set()
@@ -100,25 +112,25 @@ class Objects:
             self._call("write", path, lambda fs, full: write(fs, full, data))
         except _ABSENT as error:
             raise StoreError(
-                f"Cannot write {self.name(path)}: {redact(str(error))}. "
+                f"Cannot write {self.name(path)}: {redact(str(error), self.url)}. "
                 "Check that the bucket exists and that the path is a folder."
-            ) from error
+            ) from None
 
     def find(self, folder: str = "") -> list[str]:
         """Every object below ``folder``, by its path from the root. Only builds list objects."""
         _, root = self._filesystem()
-        found = self._listing(folder, lambda fs, full: fs.find(full))
-        return [name.removeprefix(root).lstrip("/") for name in found]
+        names = self._listing(folder, lambda fs, full: fs.find(full))
+        return [name.removeprefix(root).lstrip("/") for name in names]
 
     def children(self, folder: str = "") -> list[str]:
         """The names directly inside ``folder``."""
-        found = self._listing(folder, lambda fs, full: fs.ls(full, detail=False))
-        return sorted(name.rstrip("/").rsplit("/", 1)[-1] for name in found)
+        names = self._listing(folder, lambda fs, full: fs.ls(full, detail=False))
+        return sorted(name.rstrip("/").rsplit("/", 1)[-1] for name in names)
 
     def delete(self, path: str) -> None:
         """Remove an object, or a folder with all that it holds."""
         with suppress(FileNotFoundError):
-            self._call("delete", path, _remove)
+            self._call("delete", path, lambda fs, full: fs.rm(full, recursive=True))
 
     def delete_each(self, paths: list[str], *, tidy: bool = False) -> None:
         """Remove objects, in one request if the store can.
@@ -163,9 +175,8 @@ class Objects:
                 remedy = self._remedy_if_lasting(error)
                 pause = None if remedy else next(pauses, None)
                 if pause is None:
-                    cause = (
-                        redact(str(error)).partition("\n")[0].rstrip(".") or type(error).__name__
-                    )
+                    said = redact(str(error), self.url).replace(":\n", ": ").partition("\n")[0]
+                    cause = said.rstrip(".") or type(error).__name__
                     remedy = remedy or "Check that the store is reachable, then try again."
                     raise StoreError(
                         f"Cannot {verb} {self.name(path)}: {cause}. {remedy}"
@@ -178,12 +189,14 @@ class Objects:
         options = dict(self.storage_options or {})
         if EXTRAS.get(protocol_of(self.url)) == "s3":
             # We retry ourselves, and botocore's five attempts would multiply ours.
-            given = options.get("config_kwargs", {})
-            options["config_kwargs"] = {"retries": {"total_max_attempts": 1}, **given}
+            config = options.get("config_kwargs", {})
+            options["config_kwargs"] = {"retries": {"total_max_attempts": 1}, **config}
         return filesystem(self.url, options)
 
     def _remedy_if_lasting(self, error: Exception) -> str | None:
-        if self.url not in _reached and re.search("(?i)(not|cannot) connect", str(error)):
+        """What the user can do about an error that another attempt would not cure."""
+        causes = list(_causes(error))
+        if self.url not in _reached and any(isinstance(each, _NO_SERVER) for each in causes):
             return "Check the address or the endpoint, and that its server is running."
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return "Free some space, then run the same command again: finished parts are kept."
@@ -191,13 +204,12 @@ class Objects:
             return f"{protocol_of(self.url)}:// stores are read-only: build elsewhere and copy."
         if getattr(error, "status", None) in (401, 403):
             return "Check the address, and that the server lets you read it."
-        if isinstance(error, TypeError) or "Invalid endpoint" in str(error):
+        if isinstance(error, TypeError) or type(error) is ValueError:
             return "Check the storage options."
         if isinstance(error, PermissionError) and self.is_local:
             return "Check the folder's permissions."
-        if isinstance(error, PermissionError) or re.search(
-            "(?i)credentials|authenticate", str(error)
-        ):
+        names = {kind.__name__ for each in causes for kind in type(each).__mro__}
+        if names & _NO_CREDENTIALS or getattr(error, "code", None) in (401, 403):
             return "Check the credentials, or pass the storage option anon=true if it is public."
         return None
 
@@ -214,6 +226,12 @@ class CheckedFolder(Protocol):
     def damage(self, path: str, fault: str) -> StoreError: ...
 
 
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
 def _put_file(_: AbstractFileSystem, path: str, data: bytes) -> None:
     # An object store's PUT is atomic by itself; a folder needs this to behave alike.
     _make_folder_for(path)
@@ -221,7 +239,12 @@ def _put_file(_: AbstractFileSystem, path: str, data: bytes) -> None:
     try:
         with open(partial, "wb") as file:
             file.write(data)
-        os.replace(partial, path)
+        for pause in RETRY_PAUSES if os.name == "nt" else ():
+            # Windows refuses to replace a file while another process is reading it.
+            with suppress(PermissionError):
+                return os.replace(partial, path)
+            time.sleep(pause)
+        return os.replace(partial, path)
     finally:
         with suppress(FileNotFoundError):
             os.remove(partial)
@@ -263,7 +286,3 @@ def _remove_files(root: str, paths: list[str], tidy: bool) -> None:
     for folder in sorted(folders, reverse=True):
         with suppress(OSError):
             os.rmdir(f"{root}/{folder}")
-
-
-def _remove(fs: AbstractFileSystem, path: str) -> None:
-    fs.rm(path, recursive=True)
