@@ -2,6 +2,7 @@ import dask
 import fsspec
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 import zarr
 
@@ -49,6 +50,15 @@ def test_targets_may_come_in_slices(bridge, monkeypatch):
     with dask.config.set(scheduler="synchronous"):
         expected = np.argsort(-xd.score_matrix(bridge).compute(), kind="stable")[:, :40]
     np.testing.assert_array_equal(found, expected)
+
+
+def test_every_usual_reader_takes_the_folder(compare, tmp_path):
+    compare(tmp_path)
+    expected = pd.concat(map(pd.read_parquet, sorted(tmp_path.glob("*.parquet"))))
+    assert len(expected) == 2000
+    assert (tmp_path / "_SUCCESS").exists()
+    for table in (pd.read_parquet(tmp_path), polars.read_parquet(tmp_path).to_pandas()):
+        assert table.values.tolist() == expected.values.tolist()
 
 
 def test_zarr_holds_what_parquet_does(compare, tmp_path):

@@ -37,7 +37,7 @@ def test_a_formula_stays_text_in_a_spreadsheet(build, tmp_path):
     study = build(None, tmp_path / "study", vectors=dict.fromkeys("ab", tmp_path / "in.txt"))
 
     study.export("a", tmp_path / "out.csv")
-    with open(tmp_path / "out.csv") as file:
+    with open(tmp_path / "out.csv", encoding="utf-8-sig") as file:
         assert [row["term"] for row in csv.DictReader(file)] == [
             *(f"'{term}" for term in terms[:3]),
             *terms[3:],

@@ -68,8 +68,10 @@ def show(
 
 def say_total(table: pd.DataFrame) -> None:
     """If the table is only a part of the result, say how many rows there are in all."""
-    if (total := table.attrs.get("total") or 0) > len(table):
-        say(f"These are {len(table):,} of {total:,} rows. -k sets how many are shown.")
+    from xdomain_dask.display.exports import describe_part
+
+    if part := describe_part(table):
+        say(f"These are {part}. -k sets how many are shown.")
 
 
 def format_table(table: pd.DataFrame, *, widest: int = WIDEST_CELL) -> str:

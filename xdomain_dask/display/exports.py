@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from xdomain_dask.display.spreadsheets import check_fits_excel, write_csv, write_workbook
 from xdomain_dask.errors import SettingsError, StoreError, XDomainError, quoted
+from xdomain_dask.redaction import public_name
 from xdomain_dask.urls import absolute, filesystem, redact
 from xdomain_dask.version import __version__
 
@@ -21,39 +24,88 @@ if TYPE_CHECKING:
 
 SPREADSHEETS = (".csv", ".tsv", ".xlsx")
 PICTURES = (".png", ".svg", ".pdf")
-# A spreadsheet runs a cell that starts with one of these.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# The arguments of questions that name a file.
+FILE_ARGUMENTS = ("file", "gold")
 
 Options = Mapping[str, Any] | None
 
 
 def question(url: str, fingerprint: str, call: str, **arguments: Any) -> dict[str, Any]:
     """What a table keeps in ``attrs["asked"]``. Arguments that were not given are left out."""
-    given = {name: value for name, value in arguments.items() if value is not None}
-    return {"study": url, "fingerprint": fingerprint, "call": call, **given, "version": __version__}
+    asked = {"study": public_name(url), "fingerprint": fingerprint, "call": call}
+    for name, value in arguments.items():
+        if isinstance(value, os.PathLike) or (name in FILE_ARGUMENTS and isinstance(value, str)):
+            asked[name] = public_name(value)
+        elif value is not None:
+            asked[name] = value
+    return asked | {"version": __version__}
+
+
+def with_total(table: pd.DataFrame, total: int) -> pd.DataFrame:
+    """Note how many rows there are in all, so that a part says so when it is shown or saved."""
+    table.attrs["total"] = int(total)
+    # On this table alone, since what is derived from it may be no part of the same whole.
+    vars(table)["_repr_html_"] = partial(_html_with_total, table)
+    return table
+
+
+def describe_part(table: pd.DataFrame) -> str:
+    """Such as "40 of 1,151 rows", or nothing if the table is the whole result."""
+    total = table.attrs.get("total") or 0
+    return f"{len(table):,} of {total:,} rows" if total > len(table) else ""
+
+
+def _html_with_total(table: pd.DataFrame) -> str | None:
+    html = pd.DataFrame._repr_html_(table)
+    return f"{html}<p>These are {part}.</p>" if html and (part := describe_part(table)) else html
 
 
 def save(
-    table: pd.DataFrame, out: str | os.PathLike[str], *, storage_options: Options = None
+    table: pd.DataFrame | Iterable[pd.DataFrame],
+    out: str | os.PathLike[str],
+    *,
+    storage_options: Options = None,
 ) -> None:
     """Write a result as ``.csv``, ``.tsv`` or ``.xlsx``, with what was asked. Text stays text.
 
-    The study, the query, its filters, the method and the version go on a workbook's second
-    sheet, or in further columns whose names start with ``asked_``.
+    The study, the query, its filters, the method, the version and the number of rows that there
+    are in all go on a workbook's second sheet, or in columns whose names start with ``asked_``.
+    ``table`` may also be several tables with the same columns, which are written one at a time.
     """
+    save_batches(
+        [table] if isinstance(table, pd.DataFrame) else table, out, storage_options=storage_options
+    )
+
+
+def save_batches(
+    batches: Iterable[pd.DataFrame], out: str | os.PathLike[str], *, storage_options: Options = None
+) -> int:
+    """Save tables as one, with the first one's ``attrs``. Returns the number of rows."""
     out = os.fspath(out)
     check_ending(out, SPREADSHEETS)
-    asked = {name: _as_cell(value) for name, value in table.attrs.get("asked", {}).items()}
+    is_stream, batches = not isinstance(batches, list), map(_as_rows, batches)
+    # A wrong question fails here, before an earlier file is replaced.
+    first = next(batches, pd.DataFrame())
+    asked = dict(first.attrs.get("asked", {}))
+    if first.attrs.get("total") is not None:
+        asked["total_rows"] = first.attrs["total"]
+    if first.attrs.get("notes"):
+        asked["notes"] = " ".join(first.attrs["notes"])
+    if is_workbook := out.lower().endswith(".xlsx"):
+        check_fits_excel(max(len(first), is_stream * asked.get("total_rows", 0)))
     with writing(out, storage_options) as file:
-        if out.lower().endswith(".xlsx"):
-            _write_workbook(file, table, asked)
-            return
-        table = table.assign(**{f"asked_{name}": value for name, value in asked.items()})
-        texts = table.select_dtypes(exclude=["number", "bool"])
-        table = table.assign(**{n: texts[n].map(_as_cell).map(_defused) for n in texts})
+        if is_workbook:
+            return write_workbook(file, chain([first], batches), asked)
         separator = "\t" if out.lower().endswith(".tsv") else ","
-        table = table.rename(columns=_defused)
-        table.to_csv(file, index=False, sep=separator, encoding="utf-8", errors="replace")
+        return write_csv(file, chain([first], batches), asked, separator)
+
+
+def _as_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with a named index, as after ``groupby``, among its columns."""
+    if not isinstance(table, pd.DataFrame):
+        raise SettingsError(f"Only a table (a DataFrame) can be saved, not {quoted(table)}.")
+    named = [name for name in table.index.names if name is not None and name not in table]
+    return table.reset_index(named) if named else table
 
 
 def export_vectors(
@@ -78,61 +130,29 @@ def export_picture(out: str, picture: Figure, options: Options) -> None:
 
 def check_ending(out: str, endings: tuple[str, ...]) -> None:
     if not out.lower().endswith(endings):
-        raise SettingsError(
-            f"The file {quoted(redact(out), 200)} must end in {', '.join(endings)}."
-        )
+        raise SettingsError(f"The file {quoted(out, 200)} must end in {', '.join(endings)}.")
 
 
 @contextmanager
 def writing(out: str, options: Options, compression: str | None = None) -> Iterator[IO[bytes]]:
-    """A file or URL open for writing, whose failures are errors for the user."""
+    """A file or URL open for writing. A failure removes it, or a part might pass for all."""
     url = absolute(out)
     fs, path = filesystem(url, options)
     is_remote = "://" in url
     try:
-        with fs.open(path, "wb", compression=compression) as file:
-            yield file
+        file = fs.open(path, "wb", compression=compression)
+        try:
+            with file:
+                yield file
+        except BaseException:
+            with suppress(Exception):
+                fs.rm_file(path)
+            raise
     except XDomainError:
         raise
     except Exception if is_remote else OSError as error:  # noqa: B030  Backends have their own.
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise StoreError(
-            f"Cannot write {redact(out)}: {redact(cause)}. Check that its folder exists, can be "
+            f"Cannot write {redact(out)}: {redact(cause, out)}. Check that its folder exists, can be "
             f"written to and has room{', and the storage options' * is_remote}."
         ) from None
-
-
-def _as_cell(value: object) -> object:
-    return (
-        json.dumps(value, ensure_ascii=False, default=str)
-        if isinstance(value, list | dict)
-        else value
-    )
-
-
-def _defused(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-
-
-def _write_workbook(file: IO[bytes], table: pd.DataFrame, asked: Mapping[str, Any]) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet()
-
-    def cell_for(value: object) -> object:
-        if not isinstance(value := _as_cell(value), str):
-            return None if pd.isna(value) else value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-        cell.data_type = "s"
-        return cell
-
-    for row in [table.columns, *table.itertuples(index=False)]:
-        sheet.append(list(map(cell_for, row)))
-    if asked:
-        sheet = book.create_sheet("Asked")
-        for row in asked.items():
-            sheet.append(list(map(cell_for, row)))
-    book.save(file)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from xdomain_dask.checks import check_count
-from xdomain_dask.errors import SettingsError, XDomainWarning, quoted
+from xdomain_dask.errors import SettingsError, counted, quoted, warn
 from xdomain_dask.execution.cluster import Cluster
-from xdomain_dask.execution.progress import Progress
+from xdomain_dask.execution.progress import Progress, ShowProgress
 from xdomain_dask.execution.runner import Runner
+from xdomain_dask.redaction import public_name
 from xdomain_dask.retrieval.matcher import check_metric_weight
 from xdomain_dask.stages.documents import similarities
 from xdomain_dask.stages.documents.similarities import Comparison
@@ -32,9 +32,10 @@ from xdomain_dask.urls import protocol_of
 if TYPE_CHECKING:
     import dask.array as da
 
-FEWEST_BLOCKS = 8
+# Enough blocks for a small cluster, each worth a task and small enough for its memory.
+MIN_BLOCKS = 8
 BLOCK_SIZES = 256, 8192
-MOST_MATCHES_A_BLOCK = 1 << 22
+MAX_MATCHES_PER_BLOCK = 1 << 22
 
 
 def compare(
@@ -47,7 +48,7 @@ def compare(
     workers: int | None = None,
     scheduler: str | None = None,
     storage_options: Mapping[str, Any] | None = None,
-    progress: bool = True,
+    progress: ShowProgress = True,
 ) -> dict[str, Any]:
     """Write each base article's ``k`` best matches, as ``similar_documents`` would give them.
 
@@ -89,11 +90,9 @@ def compare(
         receipts = similarities.run(Runner(cluster, shown), comparison, matches)
     unmatched = [article for receipt in receipts for article in receipt["unmatched"]]
     if unmatched:
-        warnings.warn(
-            f"{len(unmatched):,} article(s) of {bridge.base}, such as {unmatched[0]}, share no "
-            f"term with any article of {bridge.target}, and so have no matches.",
-            XDomainWarning,
-            stacklevel=2,
+        warn(
+            f"{bridge.base} has {counted(len(unmatched), 'article')} with no match, such as "
+            f"{unmatched[0]}: no article of {bridge.target} shares a term with them."
         )
     return {
         "out": str(matches.objects),
@@ -105,7 +104,7 @@ def compare(
             name: matches.plan[name]
             for name in ("base", "target", "k", "metric_weight", "block_size")
         },
-        "study": str(study),
+        "study": public_name(study.url),
         "fingerprint": fingerprint(comparison.contents),
     }
 
@@ -129,8 +128,8 @@ def score_matrix(bridge: Bridge, *, metric_weight: float = 0.0, block_size: int 
     join = delayed(partial(similarities.join_shares, comparison), name="translation")
     whole = join(ranked, dask_key_name=f"translation-{token}")
     score, meta = partial(similarities.score_block, comparison), np.empty((0, 0), np.float32)
-    given = whole, None, rows, "i", columns, "j"
-    return da.blockwise(score, "ij", *given, meta=meta, name=f"scores-{token}")
+    operands = whole, None, rows, "i", columns, "j"
+    return da.blockwise(score, "ij", *operands, meta=meta, name=f"scores-{token}")
 
 
 def _comparison(bridge: Bridge, metric_weight: float) -> Comparison:
@@ -158,8 +157,8 @@ def _plan(comparison: Comparison, k: int, block_size: int | None) -> dict[str, A
     articles, k = len(matcher.base_vectors), min(int(k), len(matcher.target_vectors))
     if block_size is None:
         # Not from the number of workers, or a run on another cluster could not resume this one.
-        wanted = int(np.clip(math.ceil(articles / FEWEST_BLOCKS), *BLOCK_SIZES))
-        block_size = max(min(wanted, MOST_MATCHES_A_BLOCK // k), 1)
+        wanted = int(np.clip(math.ceil(articles / MIN_BLOCKS), *BLOCK_SIZES))
+        block_size = max(min(wanted, MAX_MATCHES_PER_BLOCK // k), 1)
     check_count(block_size, "block_size")
     return {
         "base": comparison.base,

@@ -18,15 +18,20 @@ from xdomain_dask.store import array_layout
 from xdomain_dask.store.artifact import fault_in
 from xdomain_dask.store.checksums import Json, checksum, seal, to_json, unseal
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.tables import encode_table
 
-# Parquet readers pass over names that start with an underscore.
+# Most Parquet readers pass over names that start with an underscore. Polars does not, so each
+# note that stays is a Parquet file with the result's columns, no rows, and the note as metadata.
 NOTES = "_compare"
-PLAN = f"{NOTES}/plan.json"
+PLAN = f"{NOTES}/plan.parquet"
 PREPARED = f"{NOTES}/translation.npz"
+SCHEMA = pa.schema(
+    {"base_id": pa.string(), "rank": pa.int64(), "target_id": pa.string(), "score": pa.float64()}
+)
 SUCCESS = "_SUCCESS"
-_OURS = re.compile(
+_WRITTEN_BY_COMPARE = re.compile(
     rf"(part-\d+\.parquet|(base_id|target_id|score)/(c\.[\d.]+|zarr\.json)|zarr\.json|{SUCCESS}"
-    rf"|{NOTES}/((plan|block-\d+)\.json|translation\.npz))(?P<partial>\.\w+\.partial)?"
+    rf"|{NOTES}/(plan|block-\d+|translation)\.\w+)(?P<partial>\.\w+\.partial)?"
 )
 
 
@@ -56,11 +61,11 @@ class Matches:
 
     def resume(self) -> dict[int, Json]:
         """The receipts of the intact blocks. What another plan wrote is deleted."""
-        same_plan = unseal(self.objects.get(PLAN)) == self.plan
-        found = [match for name in self.objects.find() if (match := _OURS.fullmatch(name))]
-        stale = [match[0] for match in found if match["partial"] or not same_plan]
+        same_plan = self._read_note(PLAN) == self.plan
+        earlier = filter(None, map(_WRITTEN_BY_COMPARE.fullmatch, self.objects.find()))
+        stale = [match[0] for match in earlier if match["partial"] or not same_plan]
         self._delete(stale)
-        self.objects.put(PLAN, seal(self.plan))
+        self._write_note(PLAN, self.plan)
         starts = list(range(0, self.plan["articles"], self.plan["block_size"]))
         receipts = self.objects.each(self._intact_receipt, starts)
         if None in receipts and self.objects.get(self._marker) is not None:
@@ -87,7 +92,7 @@ class Matches:
         self, start: int, base_ids: pa.Array, target_ids: pa.Array, scores: NDArray[np.float32]
     ) -> Json:
         """Write (articles, k) ``scores``, whose ids come row after row. Those above 0 count."""
-        found = scores > 0
+        is_match = scores > 0
         contents = (
             self._as_zarr(start, base_ids, target_ids, scores)
             if self.is_zarr
@@ -96,15 +101,28 @@ class Matches:
         self.objects.each(lambda path: self.objects.put(path, contents[path]), list(contents))
         receipt = {
             "objects": {path: [len(data), checksum(data)] for path, data in contents.items()},
-            "matches": int(found.sum()),
-            "unmatched": base_ids.filter(~found.any(axis=1)).to_pylist(),
+            "matches": int(is_match.sum()),
+            "unmatched": base_ids.filter(~is_match.any(axis=1)).to_pylist(),
         }
-        self.objects.put(f"{NOTES}/block-{start}.json", seal(receipt))
+        self._write_note(f"{NOTES}/block-{start}.parquet", receipt)
         return receipt
 
     def finish(self) -> None:
+        self.objects.delete(PREPARED)
         group = {"zarr_format": 3, "node_type": "group", "attributes": self.plan}
         self.objects.put(self._marker, to_json(group) if self.is_zarr else b"")
+
+    def _write_note(self, path: str, note: Json) -> None:
+        empty = SCHEMA.with_metadata({"note": seal(note)}).empty_table()
+        self.objects.put(path, encode_table(empty))
+
+    def _read_note(self, path: str) -> Json | None:
+        """None if it is missing or damaged."""
+        try:
+            metadata = pq.read_metadata(pa.BufferReader(self.objects.get(path) or b"")).metadata
+        except (pa.ArrowException, OSError):
+            return None
+        return unseal((metadata or {}).get(b"note"))
 
     def _delete(self, paths: list[str]) -> None:
         """A bucket that forbids deleting may not say so, and old blocks would pass for new."""
@@ -121,7 +139,7 @@ class Matches:
         return array_layout.METADATA if self.is_zarr else SUCCESS
 
     def _intact_receipt(self, start: int) -> Json | None:
-        receipt = unseal(self.objects.get(f"{NOTES}/block-{start}.json"))
+        receipt = self._read_note(f"{NOTES}/block-{start}.parquet")
         listed = receipt["objects"] if receipt else {}
         damaged = any(fault_in(self.objects.get(path), *entry) for path, entry in listed.items())
         return None if damaged else receipt
@@ -136,9 +154,9 @@ class Matches:
             "target_id": target_ids.filter(scores.ravel() > 0),
             "score": scores[rows, places].astype(np.float64),
         }
-        sink = pa.BufferOutputStream()
-        pq.write_table(pa.table(columns), sink, compression="zstd")
-        return {f"part-{start:09d}.parquet": sink.getvalue().to_pybytes()}
+        table = pa.table(columns, SCHEMA)
+        data = encode_table(table, use_dictionary=True, write_statistics=True)
+        return {f"part-{start:09d}.parquet": data}
 
     def _as_zarr(
         self, start: int, base_ids: pa.Array, target_ids: pa.Array, scores: NDArray[np.float32]

@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 INK, FAINT, PALE = "#1c1e21", "#62676e", "#dfe2e6"
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE = "#0072b2", "#c45500"
+# The base is blue and the target orange, as in the explorer. The others are Okabe and Ito's,
+# which colour-blind readers can tell apart.
+BLUE, ORANGE = "#1f5673", "#a3461f"
 COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#e69f00", INK)
 
 PIXELS_AN_INCH = 96
