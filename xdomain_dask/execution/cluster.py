@@ -22,8 +22,8 @@ from xdomain_dask.execution.workers import (
     Limits,
     Worker,
     describe_workers,
-    own_limits,
     reassign_tasks,
+    worker_limits,
 )
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.urls import protocol_of, redact
@@ -51,6 +51,8 @@ LOCAL_CONFIG = {
     # Both sample every thread's stack, taking the GIL from the work.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
+    # The dashboard has no login, so the workers serve no pages of their own.
+    "distributed.worker.http.routes": [],
     # By default, every process wakes 50 times a second only to check that it is awake.
     "distributed.admin.tick.interval": "500ms",
     # Arrays of some megabytes come and go all the time. Returning each to the system is slow.
@@ -81,7 +83,7 @@ class Cluster:
         self._store, self._witness = store, witness
         self._workers, self._scheduler = workers, scheduler
         self._tell = tell
-        self._callers = None if workers or scheduler else _callers_client()
+        self._callers_client = None if workers or scheduler else _callers_client()
         self._client: Client | None = None
         self._failure: BaseException | None = None
         self._lock = threading.Lock()
@@ -99,7 +101,7 @@ class Cluster:
 
     @property
     def is_own(self) -> bool:
-        return self._scheduler is None and self._callers is None
+        return self._scheduler is None and self._callers_client is None
 
     @property
     def client(self) -> Client:
@@ -147,7 +149,9 @@ class Cluster:
         return self._closing.enter_context(local_client(capacity, processes=processes))
 
     def _connect(self) -> Client:
-        client = self._callers or self._closing.enter_context(_client_of(str(self._scheduler)))
+        client = self._callers_client or self._closing.enter_context(
+            _client_of(str(self._scheduler))
+        )
         # The scheduler unpickles every task, so it needs the package as much as the workers do.
         try:
             version = client.run_on_scheduler(pkgutil.resolve_name, VERSION)
@@ -180,8 +184,8 @@ class Cluster:
                 _check_version(f"The worker {worker}", version)
             if self._witness:
                 self._check_store(_ask(client, new, self._store.get, self._witness))
-            found = _ask(client, new, own_limits)
-            self._limits |= {w: own for w, own in found.items() if isinstance(own, Limits)}
+            answers = _ask(client, new, worker_limits).items()
+            self._limits |= {w: limits for w, limits in answers if isinstance(limits, Limits)}
         return [replace(w, limits=self._limits.get(w.address, w.limits)) for w in workers]
 
     def _check_store(self, read: dict[str, Any]) -> None:
@@ -214,7 +218,8 @@ def _client_of(address: str) -> Iterator[Client]:
         try:
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
-            cause = "no certificate is set" if "ssl_context" in str(error) else str(error)
+            lacks_keys = address.startswith("tls://") and isinstance(error, TypeError)
+            cause = "no certificate is set" if lacks_keys else redact(str(error), address)
         else:
             with client:
                 yield client
@@ -222,8 +227,7 @@ def _client_of(address: str) -> Iterator[Client]:
         gc.collect()  # A half-made client that is left until exit hangs there, then complains.
     remedy = TLS_REMEDY if address.startswith("tls://") else "the address (tcp:// or tls://)"
     raise ClusterError(
-        redact(f"Cannot reach a Dask scheduler at {address} ({cause}). ")
-        + f"Check that it runs, and {remedy}."
+        f"Cannot reach a Dask scheduler at {address} ({cause}). Check that it runs, and {remedy}."
     )
 
 
@@ -232,14 +236,14 @@ def _ask(
 ) -> dict[str, Any]:
     """Each worker's result or exception. One that has just left is not at fault."""
     answers = client.run(call, *arguments, workers=workers, on_error="return") if workers else {}
-    return {worker: found for worker, found in answers.items() if not isinstance(found, OSError)}
+    return {w: answer for w, answer in answers.items() if not isinstance(answer, OSError)}
 
 
-def _check_version(who: str, found: str | Exception) -> None:
-    if found != __version__:
-        has = f"has xdomain-dask {found}"
-        if isinstance(found, Exception):
-            has = f"does not have xdomain-dask ({found})"
+def _check_version(who: str, version: str | Exception) -> None:
+    if version != __version__:
+        has = f"has xdomain-dask {version}"
+        if isinstance(version, Exception):
+            has = f"does not have xdomain-dask ({version})"
         raise ClusterError(
             f"{who} {has}, and this client has {__version__}. "
             "Install the same version on the scheduler and on every worker."

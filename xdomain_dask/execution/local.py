@@ -1,4 +1,4 @@
-"""A local cluster of our own: on loopback, quick to start, and leaving this process as it was."""
+"""A local cluster of our own: closed to others, quick to start, and leaving no trace here."""
 
 from __future__ import annotations
 
@@ -11,11 +11,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from xdomain_dask.errors import ClusterError
 from xdomain_dask.execution.workers import Capacity
 
 if TYPE_CHECKING:
-    from distributed import Client, Scheduler, Security
+    from distributed import Client, Scheduler
 
 
 def local_capacity(workers: int | None) -> Capacity:
@@ -28,10 +27,8 @@ def local_capacity(workers: int | None) -> Capacity:
 
 @contextmanager
 def local_client(capacity: Capacity, *, processes: bool) -> Iterator[Client]:
-    import dask
-    from distributed import Client, LocalCluster
+    from distributed import Client, LocalCluster, Security
 
-    encrypt = dask.config.get("distributed.comm.require-encryption")
     with (
         _environment_restored(),
         _main_module_hidden(),
@@ -41,8 +38,9 @@ def local_client(capacity: Capacity, *, processes: bool) -> Iterator[Client]:
             threads_per_worker=1,
             memory_limit=capacity.memory,
             processes=processes,
-            protocol="tls://" if encrypt else "tcp://",
-            security=_temporary_keys() if encrypt else None,
+            # Every user of the machine can reach a loopback port, and Dask runs what it is sent.
+            protocol="tls://",
+            security=Security.temporary(),
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
@@ -116,15 +114,3 @@ def _main_module_hidden() -> Iterator[None]:
         yield
     finally:
         main.update(hidden)
-
-
-def _temporary_keys() -> Security:
-    from distributed import Security
-
-    try:
-        return Security.temporary()
-    except ImportError:
-        raise ClusterError(
-            "Dask is set to require encryption, and a local cluster cannot make its keys. "
-            "Install the package cryptography, or give --scheduler."
-        ) from None

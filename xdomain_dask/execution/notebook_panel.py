@@ -9,7 +9,7 @@ from html import escape
 from typing import Any
 
 REDRAW_EVERY_SECONDS = 0.25
-_DASHBOARD = re.compile(r"Dashboard: ((?:https?:/)?/\S+)")
+DASHBOARD = re.compile(r"Dashboard: ((?:https?:/)?/\S+)")
 
 
 def in_notebook() -> bool:
@@ -65,7 +65,7 @@ class NotebookPanel:
 
 def _as_html(message: str) -> str:
     """Only the dashboard's address becomes a link: other messages may quote the input."""
-    if found := _DASHBOARD.fullmatch(message):
+    if found := DASHBOARD.fullmatch(message):
         link = escape(found[1])
         anchor = f'<a href="{link}" target="_blank" rel="noopener">{link}</a>'
         return f"Dashboard, while the cluster runs: {anchor}"

@@ -5,30 +5,47 @@ from __future__ import annotations
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from xdomain_dask.errors import counted
-from xdomain_dask.execution.notebook_panel import NotebookPanel, in_notebook
+from xdomain_dask.execution.notebook_panel import DASHBOARD, NotebookPanel, in_notebook
+from xdomain_dask.redaction import redact
 
 LOG_EVERY_SECONDS = 30
 
+# Whether to show progress, or a function that is given each event in its place.
+ShowProgress = bool | Callable[[dict[str, Any]], object]
+
 
 class Progress:
-    """Counts the tasks of one stage at a time. Safe to call from several threads."""
+    """Counts the tasks of one stage at a time. Safe to call from several threads.
 
-    def __init__(self, *, show: bool) -> None:
-        self._show = show
+    A function given as ``show`` is called, from any thread, with each of these events:
+
+    - ``{"event": "stage", "stage": name, "done": 3, "total": 8, "finished": False}``
+    - ``{"event": "message", "text": text}``
+    - ``{"event": "dashboard", "url": url}``
+    """
+
+    def __init__(self, *, show: ShowProgress) -> None:
+        self._listener = show if callable(show) else None
+        self._show = bool(show) and not self._listener
         self._lock = threading.RLock()
-        self._panel = NotebookPanel() if show and in_notebook() else None
+        self._panel = NotebookPanel() if self._show and in_notebook() else None
         self._stage = ""
         self._bar: Any = None
         self._done = self._total = 0
         self._logged = self._moved = time.monotonic()
 
     def tell(self, message: str) -> None:
-        if self._panel:
+        message = redact(message)
+        if self._listener and (link := DASHBOARD.fullmatch(message)):
+            self._listener({"event": "dashboard", "url": link[1]})
+        elif self._listener:
+            self._listener({"event": "message", "text": message})
+        elif self._panel:
             with self._lock:
                 self._panel.tell(message)
         elif self._show:
@@ -48,6 +65,7 @@ class Progress:
             if self._bar is not None:
                 self._bar.close()
                 self._bar = None
+        self._report(finished=True)
         tasks = counted(self._done, "task")
         took = f"{tasks} in {time.monotonic() - started:.1f} s" if self._done else "up to date"
         self.tell(f"{name}: {took}")
@@ -58,6 +76,7 @@ class Progress:
             self._done += done
             if done:
                 self._moved = time.monotonic()
+            self._report(finished=False)
             if self._panel:
                 self._panel.count(self._stage, self._done, self._total)
                 return
@@ -80,6 +99,11 @@ class Progress:
                 self._logged = now
                 count = f"{self._done:,} of {self._total:,} tasks"
                 self.tell(f"{self._stage}: {count}, waiting for {reason}")
+
+    def _report(self, *, finished: bool) -> None:
+        if self._listener:
+            counts = {"done": self._done, "total": self._total, "finished": finished}
+            self._listener({"event": "stage", "stage": self._stage, **counts})
 
 
 def _new_bar(stage: str, total: int) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import queue
 import threading
 import time
@@ -11,6 +12,8 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
+
+import cloudpickle
 
 from xdomain_dask.errors import ClusterError, XDomainError
 from xdomain_dask.execution.cluster import Cluster
@@ -70,7 +73,8 @@ class Runner:
         key = f"{name}-{uuid.uuid4().hex}"
         self._keys.add(key)
         where = {"workers": list(workers), "allow_other_workers": True} if workers else {}
-        return self.cluster.client.submit(call, *arguments, key=key, priority=priority, **where)
+        task = _PrivateTask(call)
+        return self.cluster.client.submit(task, *arguments, key=key, priority=priority, **where)
 
     def gather(self, futures: Sequence[Future], *, counted: bool = True) -> list[Any]:
         """The futures' results, in order. The first failure cancels the rest."""
@@ -129,6 +133,40 @@ class Runner:
             raise CancelledError
 
 
+class _SealedError(Exception):
+    """Carries a task's error to the client. Dask's logs and dashboard show only its type."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(error)
+        self.error = error
+
+    def __repr__(self) -> str:
+        return f"{type(self.error).__name__} (the client has the message)"
+
+    __str__ = __repr__
+
+
+@dataclass(frozen=True, repr=False)
+class _PrivateTask:
+    """A task whose arguments and errors, which may quote articles or keys, Dask cannot show."""
+
+    call: Callable[..., Any]
+
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return caught(self.call, *arguments)
+        except Exception as error:
+            sealed = _SealedError(_picklable(error)).with_traceback(error.__traceback__)
+        raise sealed
+
+
+def _picklable(error: Exception) -> Exception:
+    try:
+        return pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return RuntimeError(repr(error))
+
+
 def caught(work: Callable[..., R], *arguments: Any) -> R | XDomainError:
     """On a worker. The client raises the error; raising it here would log a traceback too."""
     try:
@@ -141,7 +179,10 @@ def _result_of(future: Future) -> Any:
     from distributed import KilledWorker
 
     try:
-        result = future.result()
+        try:
+            result = future.result()
+        except _SealedError as sealed:
+            raise sealed.error.with_traceback(sealed.__traceback__) from None
     except (KilledWorker, MemoryError):
         raise ClusterError(
             f"The task {future.key} keeps killing its workers, most likely for lack of memory. "

@@ -61,8 +61,8 @@ class Watch:
 def waiting_for(workers: list[Worker], keys: Collection[Hashable]) -> str:
     """Why the tasks with these ``keys`` are not done yet."""
     running = {key: s for worker in workers for key, s in (worker.running or {}).items()}
-    if ours := [seconds for key, seconds in running.items() if key in keys]:
-        return f"{_tasks(len(ours), 'running')} (the longest for {max(ours):.0f} s)"
+    if durations := [seconds for key, seconds in running.items() if key in keys]:
+        return f"{_tasks(len(durations), 'running')} (the longest for {max(durations):.0f} s)"
     if running:
         return f"a free worker, behind {_tasks(len(running), 'other')}"
     if not workers:

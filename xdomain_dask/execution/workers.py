@@ -65,7 +65,7 @@ def cores_by_machine(workers: Iterable[Worker]) -> dict[Hashable, int]:
     return cores
 
 
-def own_limits(dask_worker: Any) -> Limits:
+def worker_limits(dask_worker: Any) -> Limits:
     """Runs on a worker."""
     from dask.system import cpu_count
 
