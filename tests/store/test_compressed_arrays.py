@@ -3,6 +3,7 @@ import pytest
 import zarr
 
 from xdomain_dask.errors import DamagedStoreError
+from xdomain_dask.store import arrays
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.writer import ArtifactWriter, Part
@@ -71,3 +72,12 @@ def test_many_small_reads_of_a_remote_array_end_in_one_large_one(
     places = np.arange(0, len(VALUES), 10_000)
     assert [array.take(np.array([place]))[0] for place in places] == VALUES[places].tolist()
     assert 2 < len(requests) < 6
+
+
+def test_a_process_keeps_a_bounded_number_of_pages(tmp_path, monkeypatch):
+    monkeypatch.setattr(arrays, "KEPT_COMPRESSED_BYTES", 2.5 * VALUES.nbytes)
+    artifact = stored(tmp_path)
+    opened = [artifact.array("text") for _ in range(8)]
+    for array in opened * 2:
+        np.testing.assert_array_equal(array.run(0, len(VALUES)), VALUES)
+        assert sum(each._kept.nbytes for each in opened) <= 2.5 * VALUES.nbytes

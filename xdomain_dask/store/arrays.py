@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import math
 import threading
+import weakref
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import google_crc32c
@@ -28,20 +30,32 @@ GAP_ON_DISK, GAP_REMOTE = 1 << 15, 1 << 20
 FREE_REQUESTS, FREE_COMPRESSED_REQUESTS, GAP_FOR_A_FREE_REQUEST = 10, 64, 96_000
 # What one request to a bucket costs, in bytes that could have been read instead.
 REQUEST_BYTES = 1 << 19
+# Compressed arrays grow with the text, so a process keeps only so many bytes of their pages.
+KEPT_COMPRESSED_BYTES = 256 << 20
+_compressed_arrays: weakref.WeakSet[StoredArray] = weakref.WeakSet()
+_compressed_arrays_lock = threading.Lock()
+
+
+@dataclass
+class _KeptPages:
+    """Room for all of an array's pages. Those that are ``missing`` take no memory."""
+
+    rows: NDArray[Any]
+    missing: NDArray[np.bool_]
+    requests: int = 0
+    nbytes: int = 0
 
 
 class StoredArray:
-    """An array that fetches only the pages it is asked for. The others take no memory."""
+    """An array that fetches only the pages it is asked for."""
 
     def __init__(self, folder: CheckedFolder, name: str, layout: Layout) -> None:
         self.shape = tuple(layout.shape)
         self.dtype = np.dtype(object if layout.dtype == TEXT else layout.dtype)
         self._folder, self._name, self._layout = folder, name, layout
-        self._missing = np.ones(math.ceil(len(self) / layout.page_rows), bool)
-        self._kept = self._room_for(len(self._missing))
-        self._rows = self._kept[: len(self)]
+        self._page_count = math.ceil(len(self) / layout.page_rows)
+        self._kept = self._no_pages()
         self._index: NDArray[np.int64] | None = None
-        self._requests = 0
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
@@ -59,42 +73,57 @@ class StoredArray:
         """The given rows, in the given order and shape. Their pages are kept."""
         if not isinstance(rows, np.ndarray) or rows.dtype.kind != "i":
             rows = np.asarray(rows, np.int64)
-        pages = rows // self._layout.page_rows
-        if (missing := self._missing[pages]).any():
-            self._load(np.unique(pages[missing]))
-        return self._rows[rows]
+        kept, pages = self._kept, rows // self._layout.page_rows
+        if (missing := kept.missing[pages]).any():
+            self._load(kept, np.unique(pages[missing]))
+        return kept.rows[: len(self)][rows]
 
     def run(self, start: int, stop: int) -> NDArray[Any]:
         """Consecutive rows, whose pages are kept. The caller must not change them."""
-        first, end = start // self._layout.page_rows, (stop - 1) // self._layout.page_rows + 1
-        if stop > start and (missing := self._missing[first:end]).any():
-            self._load(first + np.flatnonzero(missing))
-        return self._rows[start:stop]
+        kept, size, stop = self._kept, self._layout.page_rows, min(stop, self.shape[0])
+        if stop > start and (missing := kept.missing[start // size : (stop - 1) // size + 1]).any():
+            self._load(kept, start // size + np.flatnonzero(missing))
+        return kept.rows[start:stop]
 
     def runs(self, starts: Sequence[int], stops: Sequence[int]) -> NDArray[Any]:
         """Several runs of consecutive rows, joined end to end."""
-        size, bounds = self._layout.page_rows, np.array([starts, stops], np.int64)
+        kept, size, bounds = self._kept, self._layout.page_rows, np.array([starts, stops], np.int64)
         first, end = bounds[:, bounds[0] < bounds[1]]
-        opened = np.bincount(first // size, minlength=len(self._missing) + 1)
-        closed = np.bincount((end - 1) // size + 1, minlength=len(self._missing) + 1)
-        self._load(np.flatnonzero(np.cumsum(opened - closed)))
-        rows = self._rows
+        opened = np.bincount(first // size, minlength=self._page_count + 1)
+        closed = np.bincount((end - 1) // size + 1, minlength=self._page_count + 1)
+        self._load(kept, np.flatnonzero(np.cumsum(opened - closed)))
+        rows = kept.rows[: len(self)]
         return np.concatenate([rows[:0], *(rows[a:b] for a, b in zip(starts, stops, strict=True))])
 
     def _room_for(self, pages: int) -> NDArray[Any]:
         return np.empty((pages * self._layout.page_rows, *self.shape[1:]), self.dtype)
 
-    def _load(self, pages: NDArray[np.integer]) -> None:
-        """Fetch and keep those of the ascending ``pages`` that are missing."""
+    def _no_pages(self) -> _KeptPages:
+        return _KeptPages(self._room_for(self._page_count), np.ones(self._page_count, bool))
+
+    def _load(self, kept: _KeptPages, pages: NDArray[np.integer]) -> None:
+        """Fetch those of the ascending ``pages`` that ``kept`` lacks."""
         with self._lock:
-            if not len(pages := pages[self._missing[pages]]):
+            if not len(pages := pages[kept.missing[pages]]):
                 return
             # Once the requests have cost as much as the whole array, more are likely to come.
-            if not self._folder.objects.is_local and self._requests * REQUEST_BYTES >= self._size:
-                pages = np.flatnonzero(self._missing)
-            for first, end in self._fetch(pages, self._kept, 0):
-                self._missing[first:end] = False
-                self._requests += 1
+            if not self._folder.objects.is_local and kept.requests * REQUEST_BYTES >= self._size:
+                pages = np.flatnonzero(kept.missing)
+            for first, end in self._fetch(pages, kept.rows, 0):
+                kept.missing[first:end] = False
+                kept.requests += 1
+            kept.nbytes = int((~kept.missing).sum()) * kept.rows.nbytes // self._page_count
+        if self._layout.compression:
+            self._bound_memory()
+
+    def _bound_memory(self) -> None:
+        """Past the bound, the other arrays start anew. A read that is under way keeps its pages."""
+        with _compressed_arrays_lock:
+            _compressed_arrays.add(self)
+            if sum(array._kept.nbytes for array in _compressed_arrays) > KEPT_COMPRESSED_BYTES:
+                for array in set(_compressed_arrays) - {self}:
+                    array._kept = array._no_pages()
+                    _compressed_arrays.remove(array)
 
     def _fetch(
         self, pages: NDArray[np.integer], room: NDArray[Any], first_in_room: int
@@ -103,7 +132,7 @@ class StoredArray:
         if not len(pages):
             return []
         objects, layout = self._folder.objects, self._layout
-        gaps = (np.diff(pages) - 1) * (self._size // len(self._missing))
+        gaps = (np.diff(pages) - 1) * (self._size // self._page_count)
         is_cut = gaps > (GAP_ON_DISK if objects.is_local else GAP_REMOTE)
         free = FREE_COMPRESSED_REQUESTS if layout.compression else FREE_REQUESTS
         widest = np.argsort(-gaps, kind="stable")[: free - 1]
@@ -125,7 +154,7 @@ class StoredArray:
         """Put consecutive pages of one object in ``room``."""
         layout, per_object = self._layout, self._layout.pages_per_object
         path, stored = self._path(first // per_object), self.dtype.newbyteorder("<")
-        is_whole = first % per_object == 0 and (end % per_object == 0 or end == len(self._missing))
+        is_whole = first % per_object == 0 and (end % per_object == 0 or end == self._page_count)
         if layout.dtype == TEXT:
             from numcodecs import VLenUTF8
 
@@ -156,7 +185,7 @@ class StoredArray:
     def _page_spans(self, first: int, end: int, whole: bytes | None = None) -> NDArray[np.int64]:
         """For each of these compressed pages, its first byte and the one after its last."""
         if self._index is None:
-            path, start = self._path(0), self._size - 16 * len(self._missing) - CRC_BYTES
+            path, start = self._path(0), self._size - 16 * self._page_count - CRC_BYTES
             data = whole[start:] if whole else self._folder.byte_range(path, start, self._size)
             index = np.frombuffer(self._without_crc(path, data), "<i8")
             self._index = index.reshape(-1, 2).cumsum(axis=1)
@@ -166,7 +195,7 @@ class StoredArray:
     def _size(self) -> int:
         """The bytes that are stored. A compressed array is always one object."""
         is_compressed = self._layout.compression
-        return self._folder.listed[self._path(0)][0] if is_compressed else self._kept.nbytes
+        return self._folder.listed[self._path(0)][0] if is_compressed else self._kept.rows.nbytes
 
     def _path(self, number: int) -> str:
         return f"{self._name}/{self._layout.key(number)}"
