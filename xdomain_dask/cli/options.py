@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import pkgutil
 import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import xdomain_dask as xd
 from xdomain_dask.cli.command import Args, Argument, argument, group, together
 from xdomain_dask.errors import SettingsError, quoted
 
-if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
-else:
-    Commands = Any
-
 METHODS = ("fused", "cluster", "global", "joint")
-QUERY_HELP = "words in a row, a start such as immigra*, or several with |; quote it"
+QUERY_HELP = "words in a row, with * ? [ab] /regex/ {lemma} (a|b) NEAR/5 AND OR NOT; quote it"
 FILTER_NAMES = (
     "years",
     "where",
     "near",
     "match_case",
+    "containing",
+    "own_words",
     "target_years",
     "target_where",
     "exclude_self",
@@ -59,10 +55,19 @@ FILTERS = group(
         "--where",
         action="append",
         metavar="FIELD=VALUE",
-        help="only in articles with this value, in any case, with * for any text; can be repeated",
+        help="only articles with this value (without it, for !=); * is any text; repeatable",
     ),
     argument("--near", metavar="QUERY", help="only uses within 15 words of this"),
     argument("--match-case", action="store_true", help="only uses written as typed"),
+    argument("--containing", action="append", metavar="QUERY", help="only articles that hold this"),
+    argument(
+        "--no-copies",
+        dest="copies",
+        action="store_const",
+        const=False,
+        help="count near-duplicate articles once",
+    ),
+    argument("--own-words", action="store_true", help="leave out the turns of other speakers"),
 )
 TARGET_FILTERS = group(
     "filters on the answers",
@@ -113,7 +118,12 @@ def _progress(args: Args) -> bool:
 
 def filters(args: Args) -> dict[str, Any]:
     """The filters that were given."""
-    return {n: v for n in FILTER_NAMES if (v := getattr(args, n, None)) not in (None, False)}
+    chosen = {
+        name: value
+        for name in FILTER_NAMES
+        if (value := getattr(args, name, None)) not in (None, False)
+    }
+    return chosen | ({"copies": False} if getattr(args, "copies", None) is False else {})
 
 
 def one_or_many(queries: list[str]) -> str | list[str]:
@@ -181,87 +191,3 @@ def assignments(texts: Sequence[str] | None, flag: str) -> dict[str, Any]:
         except ValueError:
             inner[name] = value
     return nested
-
-
-# OLD
-def add_command(
-    commands: Commands, name: str, run: Callable[[Args], int | None], summary: str
-) -> argparse.ArgumentParser:
-    # An abbreviation would break as soon as a later flag shares its start.
-    parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-    parser.set_defaults(run=run)
-    return parser
-
-
-def add_question(
-    commands: Commands, name: str, run: Callable[[Args], int | None], summary: str
-) -> argparse.ArgumentParser:
-    """A command whose first argument is a study."""
-    parser = add_command(commands, name, run, summary)
-    parser.add_argument("store", metavar="STORE", help="the study's folder or URL")
-    add_access(parser)
-    return parser
-
-
-def add_access(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("access")
-    group.add_argument(
-        "--storage-option",
-        action="append",
-        metavar="KEY=VALUE",
-        help="an fsspec option, such as endpoint_url=http://localhost:9000; can be repeated",
-    )
-    group.add_argument(
-        "--anon", action="store_true", help="use a public bucket with no credentials"
-    )
-    group.add_argument(
-        "--tokenizer",
-        metavar="NAME",
-        help="standard, whitespace (for text already split), japanese, or your MODULE:FUNCTION",
-    )
-
-
-def add_bridge(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--base", required=True, metavar="A", help="the domain that you know")
-    parser.add_argument("--target", required=True, metavar="B", help="the domain that you search")
-
-
-def add_count(parser: argparse.ArgumentParser, default: int) -> None:
-    parser.add_argument(
-        "-k", type=int, default=default, metavar="N", help=f"how many results (default {default})"
-    )
-
-
-def add_filters(parser: argparse.ArgumentParser, *, target: bool = False) -> None:
-    """The flags that :func:`filters` reads."""
-    add = parser.add_argument_group("filters").add_argument
-    add("--years", metavar="YEARS", help="only uses in these years, such as 1990 or 1990-1991")
-    add(
-        "--where",
-        action="append",
-        metavar="FIELD=VALUE",
-        help="only in articles with this value, in any case, with * for any text; can be repeated",
-    )
-    add("--near", metavar="QUERY", help="only uses within 15 words of this")
-    add("--match-case", action="store_true", help="only uses written as typed")
-    if target:
-        add("--target-years", metavar="YEARS", help="judge the answers by these years alone")
-        add("--target-where", action="append", metavar="FIELD=VALUE", help="or by these articles")
-        add("--exclude-self", action="store_true", help="ask what else played the query's role")
-
-
-def add_output(
-    parser: argparse.ArgumentParser, printed: str = "a list of JSON objects", saved: str = "it"
-) -> None:
-    """The flags that :func:`output.show` obeys."""
-    parser.add_argument("--json", action="store_true", help=f"print {printed}")
-    parser.add_argument("--save", metavar="FILE", help=f"also write {saved} as .csv, .tsv or .xlsx")
-
-
-def add_cluster(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("cluster")
-    group.add_argument(
-        "--workers", type=int, metavar="N", help="local workers (default: all cores)"
-    )
-    group.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask cluster")
-    group.add_argument("--quiet", action="store_true", help="show no progress")
