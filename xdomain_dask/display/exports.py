@@ -135,7 +135,7 @@ def check_ending(out: str, endings: tuple[str, ...]) -> None:
 
 @contextmanager
 def writing(out: str, options: Options, compression: str | None = None) -> Iterator[IO[bytes]]:
-    """A file or URL open for writing. A failure removes it, or a part might pass for all."""
+    """A file or URL open for writing. A failure removes it: a part might pass for all."""
     url = absolute(out)
     fs, path = filesystem(url, options)
     is_remote = "://" in url
