@@ -9,16 +9,21 @@ import numpy as np
 
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.text.codes import number_of
-from xdomain_dask.text.tokens import BREAK, POSSESSIVE
+from xdomain_dask.text.tokens import POSSESSIVE
 
 Span = tuple[int, int]
-# How many characters of punctuation, space and a speaker's label may part two tokens.
-_NEIGHBOUR_REACH = 60
+# How many characters of punctuation and space are read past, to see a word's neighbour.
+_NEIGHBOUR_REACH = 20
+_NO_LETTERS = re.compile(r"[\W_]+")
 _LINE_END_HYPHEN = re.compile(r"(?<=\w-)[ \t]*[\r\n]\s*(?=[^\W\d_])")
 
 
 class LocatedArticle:
-    """``text`` is the article's as it came; or its words, if they cannot be found in that."""
+    """Finds an article's tokens in its text.
+
+    A user's tokenizer may rewrite the text, as one that gives lemmas does. If the tokens cannot
+    be found, :attr:`text` becomes the tokens themselves, joined by spaces.
+    """
 
     def __init__(self, domain: Domain, position: int, text: str) -> None:
         self.text = text
@@ -29,9 +34,9 @@ class LocatedArticle:
     def spans(self, firsts: list[int], lasts: list[int]) -> list[Span]:
         """The bounds in :attr:`text` of the uses with these first and last places."""
         tokens = sorted({place - self._first_place for place in firsts + lasts})
-        found = self._by_search(tokens) or self._by_tokenizer(tokens) or self._as_words(tokens)
+        spans = self._by_search(tokens) or self._by_tokenizer(tokens) or self._as_words(tokens)
         return [
-            (found[first - self._first_place][0], found[last - self._first_place][1])
+            (spans[first - self._first_place][0], spans[last - self._first_place][1])
             for first, last in zip(firsts, lasts, strict=True)
         ]
 
@@ -40,40 +45,42 @@ class LocatedArticle:
         return self.text.lower()
 
     def _by_search(self, tokens: list[int]) -> dict[int, Span] | None:
-        """Fifty times quicker than tokenizing, and trusted only where it agrees with the index."""
+        """Take a word's nth match in the text for its nth token, which is quicker than tokenizing.
+
+        That is trusted only if the text has as many matches as the index, and the same neighbours.
+        """
         if len(self._lowered) != len(self.text):
             return None
-        spelling, found = self._domain.positions.spelling, {}
-        searched: dict[int, dict[int, Span]] = {}
-        for token in tokens:
-            number = int(self._numbers[token])
-            if number not in searched:
-                spans = [m.span() for m in _pattern(spelling(number)).finditer(self._lowered)]
-                places = np.flatnonzero(self._numbers == number).tolist()
-                if len(spans) != len(places):
-                    return None
-                searched[number] = dict(zip(places, spans, strict=True))
-            start, stop = found[token] = searched[number][token]
-            sides = {
-                token - 1: self._lowered[max(0, start - _NEIGHBOUR_REACH) : start],
-                token + 1: self._lowered[stop : stop + _NEIGHBOUR_REACH],
-            }
-            for other, side in sides.items():
-                is_there = 0 <= other < len(self._numbers)
-                if is_there and spelling(int(self._numbers[other])).lstrip("'")[:3] not in side:
-                    return None
-        return found
+        spans: dict[int, Span] = {}
+        for number in set(self._numbers[tokens].tolist()):
+            pattern = _pattern(self._domain.positions.spelling(number))
+            matches = [match.span() for match in pattern.finditer(self._lowered)]
+            word_tokens = np.flatnonzero(self._numbers == number).tolist()
+            if len(matches) != len(word_tokens):
+                return None
+            spans.update(zip(word_tokens, matches, strict=True))
+        return spans if all(self._has_neighbours(token, spans[token]) for token in tokens) else None
+
+    def _has_neighbours(self, token: int, span: Span) -> bool:
+        start, stop = span
+        before = _NO_LETTERS.sub("", self._lowered[max(0, start - _NEIGHBOUR_REACH) : start])
+        after = _NO_LETTERS.sub("", self._lowered[stop : stop + _NEIGHBOUR_REACH])
+        return before.endswith(self._letters(token - 1)[-4:]) and after.startswith(
+            self._letters(token + 1)[:4]
+        )
+
+    def _letters(self, token: int) -> str:
+        if not 0 <= token < len(self._numbers):
+            return ""
+        return _NO_LETTERS.sub("", self._domain.positions.spelling(int(self._numbers[token])))
 
     def _by_tokenizer(self, tokens: list[int]) -> dict[int, Span] | None:
         if not self._domain.has_tokenizer:
             return None
         turns = self._domain.catalog.articles([self._position])[0]["turns"]
-        located = self._domain.tokenizer.located(self.text, turns)
-        located = [t[1:] for t in located if t[0] != BREAK]
-        if len(located) != len(self._numbers):
-            return None
-        found = {token: located[token] for token in tokens}
-        return found if all(start < stop for start, stop in found.values()) else None
+        spans, count = self._domain.tokenizer.bounds(self.text, turns, tokens)
+        is_found = count == len(self._numbers) and all(start < stop for start, stop in spans)
+        return dict(zip(tokens, spans, strict=True)) if is_found else None
 
     def _as_words(self, tokens: list[int]) -> dict[int, Span]:
         """A user's tokenizer may rewrite the text, as one that gives lemmas does."""
@@ -86,9 +93,9 @@ class LocatedArticle:
 @lru_cache(maxsize=4096)
 def _pattern(word: str) -> re.Pattern[str]:
     # The word comes first, since only then does the search skip to it.
-    own, letter = re.escape(word), r"[^\W_]"
+    word, letter = re.escape(word), r"[^\W_]"
     return re.compile(
-        rf"{own}(?<!{letter}{own})(?<!{letter}[-'’&]{own})"
+        rf"{word}(?<!{letter}{word})(?<!{letter}[-'’&]{word})"
         rf"(?:(?=['’]{POSSESSIVE[1:]}\b)|(?!{letter}|[-'’&]{letter}))"
     )
 

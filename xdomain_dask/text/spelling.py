@@ -134,6 +134,12 @@ def forms_in(chunk: str) -> tuple[str, ...]:
     return tuple(forms)
 
 
+@lru_cache(maxsize=1 << 16)
+def count_in(chunk: str) -> int:
+    """How many tokens a chunk has."""
+    return sum(map(bool, forms_in(chunk)))
+
+
 def _common(one: str, other: str) -> int:
     """How many characters the two share at their start."""
     return sum(takewhile(bool, map(eq, one, other)))

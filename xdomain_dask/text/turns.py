@@ -25,25 +25,26 @@ OPENING_CHARACTERS = 200
 
 _LABEL_AT_LINE_START = re.compile(
     r"""(?x) \n [ \t\xa0*_>]*+ (?:\[[\d:.]++\][ ]?)? (?=[^\W\d_a-z]) (?:
-        (?P<sure>[^\n:：]{1,60}+) (?::(?![\d/])|：)
+        (?P<question>Q) \.? (?=[ \t\xa0]{2}|[ \t\xa0][^a-z&:]) (?![ \t\xa0]*+:)
+      | (?P<bare>PM|P\.[ ]?M|Question|QUESTION|Answer) [.;]? (?=[ ][A-Z](?![\w'’ ]{0,24}+:))
+      | (?P<sure>[^\n:：]{1,60}+) (?::(?![\d/])|：)
       | (?P<dotted>[A-Z]{1,20}+(?:[ ][A-Z]{2,20}+)?+) [.;] (?=\s)
       | (?P<alone>[A-Z][A-Za-z]{1,20}+(?:[ ][A-Z][A-Za-z]{1,20}+)?+) (?=\n)
     )"""
 )
-_BARE_QUESTION = re.compile(r"Q(?<!\SQ)(?=[ \t\xa0]++(?![a-z&]|and\b|A\s*\n))")
 _COLON_AFTER_CAPITALS = re.compile(r":(?<=[A-Z]{2}:)")
 _LABEL_AFTER_SENTENCE = re.compile(r"[.?!][ \xa0]+((?:M[RS]S?\. )?[A-Z][A-Z'’ ]+):$")
-_NAME = re.compile(r"(?P<name>[\w.,'’&/ -]+?) ?(?:[(\[].*[)\]]|cont(?:'?d|inued)?\.?)?[ *_]*")
+_NAME = re.compile(r"(?P<name>[\w.,;'‘’&/ -]+?) ?(?:[(\[].*[)\]]|cont(?:'?d|inued)?\.?)?[ *_]*")
 _PARTICLES = frozenset(
     {"al", "bin", "da", "de", "del", "der", "di", "du", "la", "le", "van", "von"}
 )
 _QUESTION_OR_ANSWER = frozenset({"q", "a", "question", "answer"})
 _QUESTIONERS = "q|question(?:er)?|journalist|reporter|interviewer|host|presenter|compere|caller"
-_OFFICES = "(?:deputy )?prime minister|pm|minister|(?:vice )?president|premier|treasurer|secretary"
+_OFFICES = "(?:deputy )?prime minister|p\\.? ?m\\.?|minister|(?:vice )?president|premier"
 _ROLE = re.compile(
     rf"(?:the )?(?:(?:mrs?|ms|miss|dr|sir|senator|{_OFFICES})\.?(?: [\w'’-]+){{1,2}}"
     rf"|(?:{_QUESTIONERS}|{_OFFICES}|answer|interviewee|moderator|chair(?:man|woman)?|speaker"
-    r"|witness|court)(?: \d+)?)"
+    r"|witness|court|treasurer|secretary)(?: \d+)?)"
 )
 # What stands before a colon in the headings of letters, releases, minutes and abstracts.
 _HEADINGS = """
@@ -85,10 +86,10 @@ def find_turns(text: str) -> list[Turn]:
     >>> find_turns("NOTE: The dam is full.\\nEngineers said: keep away.")
     []
     """
-    labels = [*_labels_at_line_starts(text), *_bare_questions(text)]
+    labels = list(_labels_at_line_starts(text))
     if not labels:
         return []
-    labels = _likely(text, sorted(labels))
+    labels = _likely(text, labels)
     if not _is_transcript(text, labels):
         return []
     labels += _labels_inside_lines(text, labels)
@@ -123,15 +124,6 @@ def _labels_at_line_starts(text: str) -> Iterator[_Label]:
             yield _Label(match.start(), match.end() - 1, speaker, match.lastgroup == "sure")
 
 
-def _bare_questions(text: str) -> Iterator[_Label]:
-    """The White House marks a question with a Q and no colon."""
-    for match in _BARE_QUESTION.finditer(text):
-        start, stop = match.span()
-        indent = text[max(start - OPENING_CHARACTERS, 0) : start].rpartition("\n")[2]
-        if not indent.strip() and text[stop : stop + 2] != " :":
-            yield _Label(start, stop, _Speaker("Q", "q", True, True), False)
-
-
 def _likely(text: str, labels: list[_Label]) -> list[_Label]:
     """Those of the labels that would start a turn if the text were a transcript."""
     uses = Counter(label.speaker.key for label in labels)
@@ -140,8 +132,6 @@ def _likely(text: str, labels: list[_Label]) -> list[_Label]:
     for label in labels:
         start, stop, speaker, sure = label
         recurs = uses[speaker.key] > 1
-        if kept and start < kept[-1].stop:
-            continue
         if sure and (recurs or speaker.is_role):
             is_likely = True
         elif sure:
@@ -179,11 +169,10 @@ def _is_transcript(text: str, labels: list[_Label]) -> bool:
     in_capitals = 2 * sum(label.speaker.in_capitals for label in labels) > len(labels)
     has_role = any(label.speaker.is_role for label in labels)
     is_speech = 2 * sum(opens_with(_PERSONAL, label) for label in labels) >= len(labels)
-    if take_turns and any(label.sure for label in labels):
-        return in_capitals or is_speech
-    return is_speech and (
-        take_turns or (all(label.sure for label in labels) and (in_capitals or has_role))
-    )
+    if take_turns:
+        return is_speech or (in_capitals and any(label.sure for label in labels))
+    are_apart = all(label.sure and _after_sentence(text, label.start) for label in labels[1:])
+    return is_speech and are_apart and (in_capitals or has_role)
 
 
 def _labels_inside_lines(text: str, labels: list[_Label]) -> list[_Label]:
