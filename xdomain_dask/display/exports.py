@@ -153,6 +153,6 @@ def writing(out: str, options: Options, compression: str | None = None) -> Itera
     except Exception if is_remote else OSError as error:  # noqa: B030  Backends have their own.
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise StoreError(
-            f"Cannot write {redact(out)}: {redact(cause, out)}. Check that its folder exists, can be "
+            f"Cannot write {out}: {redact(cause, out)}. Check that its folder exists, can be "
             f"written to and has room{', and the storage options' * is_remote}."
         ) from None
