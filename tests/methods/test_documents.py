@@ -11,7 +11,7 @@ from xdomain_dask.methods import documents, matching
 from xdomain_dask.methods.graphs import map_jointly
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.matching import Articles, all_scores, best_matches
-from xdomain_dask.methods.translation import translation_table
+from xdomain_dask.methods.translation import TranslationModel
 from xdomain_dask.methods.transport import align
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)
@@ -93,14 +93,13 @@ def test_translation_keeps_roles_where_word_by_word_does_not():
         "bush": {"reagan": 0.9, "keating": 0.5},  # It stayed as frequent, as the countryside.
     }
     names = list(target)
-    table = translation_table(
-        np.array([[names.index(term) for term in row] for row in nearest.values()]),
-        np.array([list(row.values()) for row in nearest.values()]),
-        np.ones(len(nearest)),
-        np.array([names.index(term) if term in target else -1 for term in base]),
-        base_counts=np.array(list(base.values())),
-        target_counts=np.array(list(target.values())),
-    )
+    candidates = np.array([[names.index(term) for term in row] for row in nearest.values()])
+    scores = np.array([list(row.values()) for row in nearest.values()])
+    best = np.array([max(row.get(term, 0) for row in nearest.values()) for term in names])
+    same = np.array([names.index(term) if term in target else -1 for term in base])
+    counts = (np.array(list(side.values())) for side in (base, target))
+    model = TranslationModel(same, np.array([0, 0.1, 1, 0.9, 0.9]), *counts)
+    table = model.table(np.arange(5), candidates, scores, best[candidates], np.ones(5))
     planted = ["tax", "levy", "telecom", "keating", "reagan"]
     assert [names[term] for term in table.argmax(axis=1)] == planted
     assert [next(iter(row)) for row in nearest.values()] != planted
@@ -108,14 +107,9 @@ def test_translation_keeps_roles_where_word_by_word_does_not():
 
 def test_doubtful_and_unranked_terms_are_not_translated():
     counts = np.full(4, 50)
-    table = translation_table(
-        np.array([[0], [1]]),
-        np.ones((2, 1)),
-        np.array([0.9, 0.001]),
-        np.array([-1, -1, -1, 3]),
-        base_counts=counts,
-        target_counts=counts,
-    )
+    model = TranslationModel(np.array([-1, -1, -1, 3]), np.zeros(4), counts, counts)
+    scores, confidence = np.ones((2, 1)), np.array([0.9, 0.001])
+    table = model.table(np.arange(2), np.array([[0], [1]]), scores, scores, confidence)
     assert [side.tolist() for side in table.nonzero()] == [[0, 3], [0, 3]]
 
 

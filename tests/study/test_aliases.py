@@ -109,7 +109,7 @@ def test_a_person_is_named_without_a_title_and_is_right_under_any_variant(study,
 def test_a_heading_counts_for_less_and_an_acronym_does_not(bridge):
     heading, acronym = (bridge.explain("visitor", term).signals for term in ("NOON", "ZOG"))
     assert heading.set_index("signal")["adds"]["heading"] == pytest.approx(-0.3)
-    assert "heading" not in acronym["signal"].tolist()
+    assert acronym.set_index("signal")["adds"]["heading"] == 0
 
 
 def test_exclude_self_asks_what_else(bridge):

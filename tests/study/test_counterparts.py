@@ -46,15 +46,6 @@ def test_global_scores_equal_procrustes_on_the_stored_arrays(planted, bridge):
     np.testing.assert_allclose(bridge.matrix(), rotation.T, atol=1e-5)
 
 
-def test_one_query_and_many_score_alike(bridge):
-    terms = np.arange(0, 300, 7)
-    one_by_one = [bridge.ranker.scores(np.array([term]))[0] for term in terms]
-    np.testing.assert_allclose(bridge.ranker.scores(terms), one_by_one, atol=1e-5)
-    others = terms[::-1]
-    paired = bridge.ranker.likeness(terms)[np.arange(len(terms)), others]
-    np.testing.assert_allclose(bridge.ranker.paired_likeness(terms, others), paired, atol=1e-5)
-
-
 def test_a_name_is_one_row_however_it_is_asked(bridge):
     query, answer = PLANTED[0]
     uses = sum(article["text"].count(answer) for article in articles())

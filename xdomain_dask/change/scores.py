@@ -15,6 +15,7 @@ from xdomain_dask.corpus.resolver import uses_of_term
 from xdomain_dask.methods.changes import role_change
 from xdomain_dask.methods.ranking import top_k
 from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.similarity import self_similarity
 
 FEWEST_USES = 20
 # In a large corpus 20 uses are a misprint's.
@@ -80,7 +81,7 @@ class Changes:
     def _stored(self) -> NDArray[np.float64]:
         """(base terms, signals): how unlike itself each is, against terms as frequent."""
         ranker = self._ranker
-        likenesses = [ranker.rankings.likeness[self._ours]]
+        likenesses = [self_similarity(ranker)[self._ours]]
         if self.reads_uses:
             # A small cluster's map pulls its anchors towards themselves, and the global one cannot.
             mapped = ranker.vectors(self._ours, "global")

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.corpus.case_variants import spelt
-from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.corpus.candidate_table import CandidateTable
+from xdomain_dask.corpus.case_variants import written_in
 from xdomain_dask.methods import aliases, name_completion
 from xdomain_dask.methods.contexts import NAME_CAPITALS
-from xdomain_dask.store.kinds.aliases import CaseVariant
 from xdomain_dask.store.kinds.terms import TermText
-from xdomain_dask.text.blocks import Case
+from xdomain_dask.text.codes import Case
 from xdomain_dask.text.tokens import POSSESSIVE
 
 SAMPLED_USES = 60
@@ -26,11 +26,9 @@ AMONG_CAPITALS = 0.85
 Pair = tuple[int, int]
 
 
-def group_entries(
-    domain: Domain, readings: Sequence[CaseVariant]
-) -> tuple[NDArray[np.int32], dict[int, str], NDArray[np.bool_]]:
-    """Each entry's head, the whole name of each head not written whole, and which are headings."""
-    entries = _Entries(domain, readings)
+def group_candidates(table: CandidateTable) -> dict[str, Any]:
+    """The columns ``canonical_id``, ``is_heading``, and the ``name`` of groups that need one."""
+    entries, domain = _Entries(table), table.domain
     wholes = dict(entries.wholes())
     same_names, full_names, titles = entries.names()
     people, first_with = set(full_names.values()), dict[str, int]()
@@ -55,23 +53,17 @@ def group_entries(
         bare = entries.untitled(names.get(head, entries.written[head]), titles)
         if bare is not None and heads[bare] == head:
             names[head] = entries.written[bare]
-    return heads, names, entries.headings()
+    shown = [names.get(candidate) for candidate in range(len(table))]
+    return {"canonical_id": heads, "name": shown, "is_heading": entries.headings()}
 
 
 class _Entries:
-    def __init__(self, domain: Domain, readings: Sequence[CaseVariant]) -> None:
-        self._domain, vocabulary = domain, domain.vocabulary
-        added = [reading for reading in readings if reading.entry != reading.term]
-        self.ids = vocabulary.ids
-        self.counts = np.append(vocabulary.counts, [r.uses for r in added]).astype(np.int64)
-        self.written = [*vocabulary.written, *(reading.written for reading in added)]
-        self._terms = len(vocabulary)
-        self._capitals = np.append(vocabulary.capitals, [r.case != Case.LOWER for r in added])
-        self._in_case = np.repeat(np.arange(self._terms, dtype=np.int32)[:, None], len(Case), 1)
-        for reading in readings:
-            self._in_case[reading.term, reading.case] = reading.entry
-        kept = {reading.entry for reading in readings}
-        self.replaced = np.array(sorted({reading.term for reading in added} - kept), int)
+    def __init__(self, table: CandidateTable) -> None:
+        self._domain = table.domain
+        self.ids = table.domain.vocabulary.ids
+        self.counts, self.written = table.counts, table.written.tolist()
+        self._terms, self._capitals, self._in_case = table.terms, table.capitals, table.in_case
+        self.replaced = np.flatnonzero(table.counts == 0)
         self._neighbours = self._sample()
 
     def wholes(self) -> Iterator[tuple[int, str]]:
@@ -86,7 +78,9 @@ class _Entries:
                 count=int(self.counts[entry]),
                 frequencies=vocabulary.frequencies,
             )
-            words = [[spelt(self.written[w], case) for w, case in side] for side in (before, after)]
+            words = [
+                [written_in(self.written[w], case) for w, case in side] for side in (before, after)
+            ]
             whole = " ".join([*words[0], own, *words[1]]).replace(f" {POSSESSIVE}", POSSESSIVE)
             # An ordinary word can stand alone, unless it is only the end of a stored phrase.
             can_be_fragment = is_name or " " in own or (not after and _plain(whole) in self.ids)

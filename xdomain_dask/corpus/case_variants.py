@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,88 +12,97 @@ from numpy.typing import NDArray
 from xdomain_dask.corpus.alacarte import induced
 from xdomain_dask.corpus.cooccurrence import contexts_of
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import Occurrences, codes_around
-from xdomain_dask.corpus.resolver import uses_of_term
-from xdomain_dask.store.kinds.aliases import CaseVariant
-from xdomain_dask.text.blocks import Case
+from xdomain_dask.corpus.occurrences import Occurrences, codes_around, find_spelling
+from xdomain_dask.text.codes import Case, after_break, case_of
+from xdomain_dask.text.tokens import POSSESSIVE
 
-FEWEST_USES = 15
-LEAST_SHARE = 0.02
-# Capitals that are part of the word, and no label or date line, are often in running text.
-RUNNING = 0.3
-FEWEST_ARTICLES = 4
-COMPARED_USES = 200
-UNLIKE = 0.35
-# With this share of a word's uses, a reading is what the stored term stands for.
+# A variant needs so many uses, articles and such a share of its word, or it is a slip of the pen.
+LEAST_VARIANT_USES, LEAST_VARIANT_ARTICLES, LEAST_VARIANT_SHARE = 15, 4, 0.02
+# Capitals that belong to the word, and not to a label or a date line, are often in running text.
+LEAST_IN_RUNNING_TEXT = 0.3
+# Two letter cases are two words if the vectors of so many uses of each have a lower cosine.
+COMPARED_USES, MOST_VARIANT_COSINE = 200, 0.35
+# With this share of a word's uses, a variant is what the stored term stands for.
 NEARLY_ALL = 0.9
 _BATCH = 200
 _SIDES = np.array([-1, 0, 1])
 
 
+class CaseVariant(NamedTuple):
+    """``is_term`` says that it has nearly all of the term's uses, and so needs no new candidate."""
+
+    term: int
+    case: int
+    uses: Occurrences
+    is_term: bool
+
+
 def in_case(domain: Domain, uses: Occurrences, case: int) -> Occurrences:
     """The uses of a word whose letter case is ``case``, and is no effect of where it stands."""
-    return uses[_telling_cases(domain, uses) == case]
+    return uses[_meaningful_cases(domain, uses) == case]
 
 
-def find_readings(domain: Domain) -> list[CaseVariant]:
-    """Each reading that is unlike its word's commonest, and that one."""
+def find_case_variants(domain: Domain) -> Iterator[CaseVariant]:
+    """For each word with several, its commonest variant and those that are unlike that one."""
     vocabulary = domain.vocabulary
     rarer = np.minimum(vocabulary.capitals, 1 - vocabulary.capitals)
-    is_mixed = (rarer >= LEAST_SHARE) & (rarer * vocabulary.counts >= FEWEST_USES)
+    is_mixed = (rarer >= LEAST_VARIANT_SHARE) & (rarer * vocabulary.counts >= LEAST_VARIANT_USES)
     mixed = np.flatnonzero(is_mixed).tolist()
-    candidates = [t for t in mixed if len(word := vocabulary.terms[t]) > 1 and " " not in word]
-    readings: list[CaseVariant] = []
-    entries = len(domain.vocabulary)
-    for start in range(0, len(candidates), _BATCH):
-        for term, own in _unlike(domain, candidates[start : start + _BATCH]):
-            total = sum(map(len, own.values()))
-            for case, uses in own.items():
-                entry = term if len(uses) >= NEARLY_ALL * total else entries
-                entries += entry != term
-                written = spelt(domain.vocabulary.written[term], case)
-                readings.append(
-                    CaseVariant(term, case, written, len(uses), uses.article_count, entry)
-                )
-    return readings
+    words = [term for term in mixed if len(word := vocabulary.terms[term]) > 1 and " " not in word]
+    for start in range(0, len(words), _BATCH):
+        for term, by_case in _unlike(domain, words[start : start + _BATCH]):
+            total = sum(map(len, by_case.values()))
+            for case, uses in by_case.items():
+                yield CaseVariant(term, case, uses, len(uses) >= NEARLY_ALL * total)
 
 
-def spelt(written: str, case: int) -> str:
+def written_in(written: str, case: int) -> str:
     return (written.lower(), written.capitalize(), written.upper(), written)[case]
 
 
+def usual_writing(domain: Domain, spelling: str, uses: Occurrences) -> str:
+    """A phrase, with each word in the letter case that it usually has in these uses."""
+    words, vocabulary = spelling.split(" "), domain.vocabulary
+    codes = domain.positions.codes_at(uses.sample(50).firsts[:, None] + np.arange(len(words)))
+    cases = [int(np.bincount(case_of(column)).argmax()) for column in codes.T]
+    usual = [vocabulary.written[vocabulary.ids[w]] if w in vocabulary.ids else w for w in words]
+    return " ".join(map(written_in, usual, cases)).replace(f" {POSSESSIVE}", POSSESSIVE)
+
+
 def _unlike(domain: Domain, terms: list[int]) -> Iterator[tuple[int, dict[int, Occurrences]]]:
-    cased = {term: own for term in terms if len(own := _by_case(domain, term)) > 1}
+    cased = {term: by_case for term in terms if len(by_case := _by_case(domain, term)) > 1}
     if not cased:
         return
-    groups = [uses.sample(COMPARED_USES) for own in cased.values() for uses in own.values()]
+    groups = [uses.sample(COMPARED_USES) for each in cased.values() for uses in each.values()]
     vectors = iter(induced(domain, contexts_of(domain, groups)["near"]))
-    for term, own in cased.items():
-        first, *others = (next(vectors) for _ in own)
-        is_apart = [True, *(first @ other < UNLIKE for other in others)]
+    for term, by_case in cased.items():
+        commonest, *others = (next(vectors) for _ in by_case)
+        is_apart = [True, *(commonest @ other < MOST_VARIANT_COSINE for other in others)]
         if sum(is_apart) > 1:
-            yield term, dict(each for each, kept in zip(own.items(), is_apart, strict=True) if kept)
+            yield term, dict(compress(by_case.items(), is_apart))
 
 
 def _by_case(domain: Domain, term: int) -> dict[int, Occurrences]:
-    """The commonest first."""
-    uses = uses_of_term(domain, term)
-    cases = _telling_cases(domain, uses)
-    found: dict[int, Occurrences] = {case: uses[cases == case] for case in (0, 1, 2)}
-    (before, _, after) = codes_around(domain.positions, found[Case.UPPER], _SIDES)[0].T
-    if np.count_nonzero((before & 6 == 0) & (after & 1 == 0)) < RUNNING * len(before):
-        del found[Case.UPPER]
-    least = max(FEWEST_USES, LEAST_SHARE * len(uses))
+    """The commonest case comes first."""
+    uses = find_spelling(domain.positions, domain.vocabulary.terms[term])
+    cases = _meaningful_cases(domain, uses)
+    by_case = {int(case): uses[cases == case] for case in (Case.LOWER, Case.TITLE, Case.UPPER)}
+    before, _, after = codes_around(domain.positions, by_case[Case.UPPER], _SIDES)[0].T
+    in_running_text = (case_of(before) == Case.LOWER) & ~after_break(after)
+    if np.count_nonzero(in_running_text) < LEAST_IN_RUNNING_TEXT * len(before):
+        del by_case[Case.UPPER]
+    least = max(LEAST_VARIANT_USES, LEAST_VARIANT_SHARE * len(uses))
     return {
-        case: own
-        for case, own in sorted(found.items(), key=lambda each: -len(each[1]))
-        if len(own) >= least and own.article_count >= FEWEST_ARTICLES
+        case: cased
+        for case, cased in sorted(by_case.items(), key=lambda item: -len(item[1]))
+        if len(cased) >= least and cased.article_count >= LEAST_VARIANT_ARTICLES
     }
 
 
-def _telling_cases(domain: Domain, uses: Occurrences) -> NDArray[np.int32]:
+def _meaningful_cases(domain: Domain, uses: Occurrences) -> NDArray[np.int32]:
     """-1 for a capital that starts a clause, or that stands among others in a heading."""
     codes, _ = codes_around(domain.positions, uses, _SIDES)
-    before, own, after = (codes >> 1 & 3).T
-    starts_clause = (codes[:, 1] & 1).astype(bool) & (own != Case.LOWER)
-    in_heading = (own == Case.UPPER) & ((before == Case.UPPER) | (after == Case.UPPER))
-    return np.where(starts_clause | in_heading, -1, own)
+    before, case, after = case_of(codes).T
+    starts_clause = after_break(codes[:, 1]) & (case != Case.LOWER)
+    in_heading = (case == Case.UPPER) & ((before == Case.UPPER) | (after == Case.UPPER))
+    return np.where(starts_clause | in_heading, -1, case)

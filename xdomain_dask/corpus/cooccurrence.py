@@ -12,6 +12,7 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import NEAR_WORDS, Occurrences, codes_around
 from xdomain_dask.methods.alacarte import count_in_windows
 from xdomain_dask.methods.contexts import CHANNELS, NAME_CAPITALS, weigh_contexts
+from xdomain_dask.text.codes import after_break
 from xdomain_dask.text.phrases import LONGEST, pack
 
 if TYPE_CHECKING:
@@ -32,14 +33,8 @@ def contexts_of(domain: Domain, groups: Sequence[Occurrences]) -> Contexts:
 
 
 def stored_contexts(domain: Domain, terms: NDArray[np.integer]) -> Contexts:
-    from scipy.sparse import csr_array
-
-    found = {}
-    for channel in CHANNELS:
-        sizes, contexts, weights = domain.contexts(channel.name).by_term.take(terms)
-        entries = weights, contexts, np.append(0, np.cumsum(sizes))
-        found[channel.name] = csr_array(entries, shape=(len(terms), len(domain.vocabulary)))
-    return found
+    columns = len(domain.vocabulary)
+    return {c.name: domain.contexts(c.name).by_term.rows(terms, columns) for c in CHANNELS}
 
 
 def count_contexts(domain: Domain, groups: Sequence[Occurrences]) -> Contexts:
@@ -72,7 +67,7 @@ def windows_of(domain: Domain, uses: Occurrences) -> tuple[NDArray[np.int32], ND
         before[rows] = terms[rows, LONGEST - length : _REACH - length + 1]
     words = np.hstack([before, terms[:, _REACH + 1 :]])
     words[words == np.where(is_word, terms[:, _REACH], -1)[:, None]] = -1
-    return words, (codes[:, _REACH + 1] & 1).astype(bool)
+    return words, after_break(codes[:, _REACH + 1])
 
 
 def _name_lengths(
@@ -82,7 +77,7 @@ def _name_lengths(
     names = domain.cached("names", lambda: _name_keys(domain))
     found, joined = [], np.ones(len(terms), bool)
     for length in range(2, LONGEST + 1) if len(names) else ():
-        joined &= (codes[:, 1 - length] & 1 == 0) & (terms[:, -length] >= 0)
+        joined &= ~after_break(codes[:, 1 - length]) & (terms[:, -length] >= 0)
         keys = pack(terms[:, -length:])
         found.append((length, joined & (names.take(names.searchsorted(keys), mode="clip") == keys)))
     return found

@@ -1,8 +1,4 @@
-"""Confidence with no labels: a softmax over the best answers, sharpened on known pairs.
-
-Shared terms are asked for as if they had been renamed, so their right answers are known. Variants
-of one answer share a group, and do not compete with each other.
-"""
+"""Confidence: a softmax over the best answers' scores, fitted on questions with known answers."""
 
 from __future__ import annotations
 
@@ -11,63 +7,56 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.methods.ranking import top_k
-
+# Answers further down than this have no chance worth counting.
 RIVALS = 50
-# Enough of the best terms to hold that many groups.
-CANDIDATES = 2 * RIVALS
-SHARPNESS_BOUNDS = (1.0, 30.0)
+# A tiny or an easy corpus has few mistakes, and must not make every answer look certain.
+INVERSE_TEMPERATURE_BOUNDS = (1.0, 30.0)
+# So few right answers score below "no counterpart at all".
 FLOOR_QUANTILE = 0.02
 
 
 class Calibration(NamedTuple):
-    """The softmax factor, and the score of the rival "no counterpart at all"."""
+    """The softmax's factor, and the score of the rival "no counterpart at all"."""
 
     inverse_temperature: float
     floor: float
 
 
-def confidences(
-    scores: NDArray[np.floating],
-    best_scores: NDArray[np.floating],
-    best_groups: NDArray[np.integer],
-    calibration: Calibration,
-) -> NDArray[np.float64]:
-    """The confidence in each of ``scores``, given a query's best answers in descending order.
+def confidences(scores: NDArray[np.floating], calibration: Calibration) -> NDArray[np.float64]:
+    """The chance of each answer, given their scores from the best down.
 
-    >>> best = np.array([2.0, 2.0, 1.0])
-    >>> confidences(best, best, np.array([7, 7, 8]), Calibration(np.log(3), 1)).round(2).tolist()
-    [0.6, 0.6, 0.2]
+    >>> confidences(np.array([2.0, 1.0]), Calibration(np.log(3), floor=1)).round(2).tolist()
+    [0.6, 0.2]
     """
-    inverse_temperature, floor = calibration
-    rivals = np.append(_one_of_each(best_scores[:CANDIDATES], best_groups[:CANDIDATES]), floor)
-    total = np.exp(inverse_temperature * (rivals - rivals.max())).sum()
-    return np.exp(inverse_temperature * (scores - rivals.max())) / total
+    scores = np.append(calibration.floor, scores)
+    odds = np.exp(calibration.inverse_temperature * (scores - scores.max()))
+    return odds[1:] / odds[: RIVALS + 1].sum()
 
 
-def contest(
-    scores: NDArray[np.float32], right: int, groups: NDArray[np.integer]
-) -> NDArray[np.float64]:
-    """The right answer's score, then its rivals', as :data:`RIVALS` numbers."""
-    best = top_k(scores, CANDIDATES)
-    best = best[groups[best] != groups[right]]
-    found = np.append(scores[right], _one_of_each(scores[best], groups[best]))[:RIVALS]
-    return np.pad(found.astype(np.float64), (0, RIVALS - len(found)), constant_values=-1e3)
+def contest(right: float, others: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The right answer's score, then the best of the others', as :data:`RIVALS` numbers."""
+    scores = np.append(right, others)[:RIVALS].astype(np.float64)
+    return np.pad(scores, (0, RIVALS - len(scores)), constant_values=-1e3)
 
 
-def calibrate(contests: NDArray[np.floating]) -> Calibration:
-    """The factor that makes the right answers, in column 0, most likely; a score that few miss."""
+def fit_calibration(contests: NDArray[np.floating]) -> Calibration:
+    """The factor with the least Brier score for "the first answer is right".
+
+    The likelihood of the right answers is ruled by the few that are missed by far, so it makes
+    all others look less sure. It serves as a bound.
+    """
     from scipy.optimize import minimize_scalar
-    from scipy.special import log_softmax
+    from scipy.special import log_softmax, softmax
 
-    def loss(inverse_temperature: float) -> float:
-        return -log_softmax(inverse_temperature * contests, axis=1)[:, 0].mean()
+    is_right = contests.argmax(axis=1) == 0
 
-    inverse_temperature = minimize_scalar(loss, bounds=SHARPNESS_BOUNDS, method="bounded").x
-    return Calibration(
-        float(inverse_temperature), float(np.quantile(contests[:, 0], FLOOR_QUANTILE))
-    )
+    def log_loss(factor: float) -> float:
+        return -log_softmax(factor * contests, axis=1)[:, 0].mean()
 
+    def brier_score(factor: float) -> float:
+        return np.mean((softmax(factor * contests, axis=1).max(axis=1) - is_right) ** 2)
 
-def _one_of_each(scores: NDArray[np.floating], groups: NDArray[np.integer]) -> NDArray[np.floating]:
-    return scores[np.sort(np.unique(groups, return_index=True)[1])][:RIVALS]
+    least, most = INVERSE_TEMPERATURE_BOUNDS
+    most = min(most, 2 * minimize_scalar(log_loss, bounds=(least, most)).x)
+    factor = minimize_scalar(brier_score, bounds=(least, most)).x
+    return Calibration(float(factor), float(np.quantile(contests[:, 0], FLOOR_QUANTILE)))

@@ -1,1 +1,5 @@
-"""Counterparts: resolve the query, choose candidates, weigh signals, merge aliases, calibrate."""
+"""Counterparts. Start at :func:`rank.rank`, which calls the other modules in this order:
+
+``query`` resolves the query, ``candidates`` chooses what could answer it, ``signals`` and
+``weights`` score those, ``scoring`` merges aliases, and ``calibration`` gives the confidences.
+"""

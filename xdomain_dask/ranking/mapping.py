@@ -92,8 +92,7 @@ def assembled(
     matrices: dict[int, NDArray[np.float32]],
 ) -> Maps:
     """From what :func:`solve_span` gave for all the spans."""
-    # Format 1 has no such setting, and kept every digit.
-    values = in_tree_order if settings.get("full_precision", True) else narrowed(in_tree_order)
+    values = in_tree_order if settings["full_precision"] else narrowed(in_tree_order)
     mapped = np.empty_like(values)
     mapped[tree.order] = values
     clusters = stored_clusters(tree, anchors, settings)

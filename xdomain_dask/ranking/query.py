@@ -1,4 +1,4 @@
-"""A query in one domain: a stored term if it is one, and else whatever uses it has."""
+"""Resolving a query in one domain: to a stored term if it is one, and else to its uses."""
 
 from __future__ import annotations
 
@@ -9,90 +9,100 @@ from numpy.typing import NDArray
 
 from xdomain_dask.corpus import resolver
 from xdomain_dask.corpus.alacarte import induced
+from xdomain_dask.corpus.candidate_pool import pool_of
 from xdomain_dask.corpus.case_variants import in_case
 from xdomain_dask.corpus.cooccurrence import Contexts, contexts_of, stored_contexts
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences
-from xdomain_dask.store.kinds.aliases import CaseVariant
-from xdomain_dask.text.blocks import Case
-from xdomain_dask.text.query import (
-    Filters,
-    check_query,
-    has_operators,
-    parse_query,
-    warn_of_symbols,
-)
-from xdomain_dask.text.tokens import word_of
+from xdomain_dask.store.kinds.aliases import ANY_CASE
+from xdomain_dask.text.codes import Case, after_break, case_of
+from xdomain_dask.text.query import Filters, check_query, has_operators
+from xdomain_dask.text.tokens import BREAK
 
 NO_FILTERS = Filters()
+# Enough uses to tell whether a query is a name.
+USES_FOR_CAPITALS = 100
 
 
 class ResolvedQuery:
-    """Making one raises if the domain has no such use.
+    """Making one raises an error if the domain has no use of the query.
 
     Attributes
     ----------
-    stored
-        The term that the query spells, if the build stored one.
-    reading, entry
-        Where letter case makes two words of that term, the one typed or else the commoner.
+    candidate
+        The domain's own candidate that the query spells, if there is one.
     term
-        The stored term, unless a reading or filters keep only some of its uses.
-        It has a quick path.
+        The same, if that is a stored term and no filter chooses among its uses. Its stored
+        vector and contexts then serve, and the text need not be read.
     """
 
     def __init__(
-        self,
-        domain: Domain,
-        query: object,
-        filters: Filters = NO_FILTERS,
-        method: str = "fused",
-        *,
-        reading: CaseVariant | None = None,
+        self, domain: Domain, query: object, filters: Filters = NO_FILTERS, method: str = "fused"
     ) -> None:
-        self.domain, self.query, self.filters = domain, check_query(query), filters
-        self.stored = domain.find(self.query)
-        if self.stored is not None and domain.has_text and domain.has_tokenizer:
-            warn_of_symbols(self.query, domain.tokenizer)
-        self.reading = reading or (self._choose_reading() if method == "fused" else None)
-        self.entry = self.reading.entry if self.reading else self.stored
-        self.term = self.stored if self.entry == self.stored and not filters else None
+        self.domain, self.text, self.filters = domain, check_query(query), filters
+        self.pool = pool_of(domain, method)
+        self.candidate = self._find_candidate()
+        self.case = ANY_CASE if self.candidate is None else int(self.pool.cases[self.candidate])
+        is_term = self.candidate is not None and self.candidate < self.pool.terms
+        self.term = self.candidate if is_term and not filters else None
         if self.term is not None:
             return
-        is_plain = self.stored is None and not filters and not has_operators(self.query)
-        is_plain = is_plain and not (domain.has_text and resolver.is_no_word(domain, self.query))
+        is_plain = self.candidate is None and not filters and not has_operators(self.text)
+        is_plain = is_plain and not (domain.has_text and resolver.is_no_word(domain, self.text))
         if is_plain and not (domain.has_positions and domain.has_tokenizer and len(self.uses)):
-            domain.id_of(self.query)
+            domain.id_of(self.text)
         if not len(self.uses):
-            resolver.require(domain, self.query, filters)
+            resolver.require(domain, self.text, filters)
+
+    @classmethod
+    def of_term(cls, domain: Domain, term: int, method: str = "fused") -> ResolvedQuery:
+        """A stored term, in all its letter cases."""
+        query = cls.__new__(cls)
+        query.domain, query.text, query.filters = domain, domain.vocabulary.terms[term], NO_FILTERS
+        query.pool, query.case = pool_of(domain, method), ANY_CASE
+        query.candidate = query.term = term
+        return query
 
     @property
     def written(self) -> str:
-        """As the domain usually writes it, or as it was typed."""
-        if self.stored is None or self.filters.match_case:
-            return " ".join(self.query.split())
-        if self.reading:
-            return self.reading.written
-        return self.domain.vocabulary.written[self.stored]
+        """As the domain usually writes it, or else as it was typed."""
+        if self.candidate is None or self.filters.match_case:
+            return " ".join(self.text.split())
+        return self.pool.written[self.candidate]
 
     @cached_property
-    def support(self) -> tuple[int, int] | None:
-        """Its numbers of uses and of articles; None for imported vectors."""
+    def count(self) -> int:
         if self.term is None:
-            return len(self.uses), self.uses.article_count
-        if not self.domain.has_text:
-            return None
-        if self.reading:
-            return self.reading.uses, self.reading.articles
-        articles = self.domain.index.articles_with_term[self.term]
-        return int(self.domain.vocabulary.counts[self.term]), int(articles)
+            return len(self.uses)
+        return int(
+            (self.domain.vocabulary if self.case == ANY_CASE else self.pool).counts[self.term]
+        )
 
     @property
     def frequency(self) -> float:
-        vocabulary = self.domain.vocabulary
+        """Its share of the domain's words."""
+        tokens = self.domain.vocabulary.tokens
+        return (
+            self.count / tokens if tokens else float(self.domain.vocabulary.frequencies[self.term])
+        )
+
+    @property
+    def support(self) -> tuple[int, int] | None:
+        """Its numbers of uses and of articles. Imported vectors have neither."""
+        if self.term is None:
+            return self.count, self.uses.article_count
+        return (self.count, int(self.pool.articles[self.term])) if self.domain.has_text else None
+
+    @cached_property
+    def capitals(self) -> float:
+        """The share of its uses that end in a word with a capital."""
+        if self.case != ANY_CASE:
+            return float(self.case != Case.LOWER)
         if self.term is not None:
-            return float(vocabulary.frequencies[self.term])
-        return len(self.uses) / (vocabulary.tokens or 1)
+            return float(self.domain.has_text and self.domain.vocabulary.capitals[self.term])
+        codes = self.domain.positions.codes_at(self.uses.sample(USES_FOR_CAPITALS).lasts)
+        inside = codes[~after_break(codes)]
+        return float(np.mean(case_of(inside if len(inside) else codes) != Case.LOWER))
 
     @cached_property
     def contexts(self) -> Contexts:
@@ -109,48 +119,38 @@ class ResolvedQuery:
         return self.domain.space[self.term]
 
     @cached_property
-    def spellings(self) -> list[str]:
-        """Each alternative as a vocabulary would spell it. A prefix keeps its ``*``."""
-        if self.stored is not None:
-            return [self.domain.vocabulary.terms[self.stored]]
-        return [
-            " ".join(word_of(word.form) + "*" * word.is_prefix for word in phrase)
-            for phrase in parse_query(self.query, self.domain.tokenizer)
-        ]
-
-    @cached_property
-    def capitals(self) -> float:
-        """The share of its uses that end in a word with a capital."""
-        if self.reading:
-            return float(self.reading.case != Case.LOWER)
-        if self.term is not None:
-            return float(self.domain.vocabulary.capitals[self.term])
-        codes: NDArray[np.int32] = self.domain.positions.codes_at(self.uses.sample(100).lasts)
-        inside = codes[codes & 1 == 0]
-        return float(np.mean((inside if len(inside) else codes) & 6 != 0))
-
-    @cached_property
     def uses(self) -> Occurrences:
-        if self.term is not None:
-            uses = resolver.uses_of_term(self.domain, self.term)
-        else:
-            resolver.check_fields([self.domain], self.filters)
-            uses = resolver.select(self.domain, self.query, self.filters)
-        if self.reading is None or self.filters.match_case:
+        if self.candidate is not None and not self.filters:
+            return self.pool.occurrences(self.candidate)
+        resolver.check_fields([self.domain], self.filters)
+        uses = resolver.select(self.domain, self.text, self.filters)
+        if self.case == ANY_CASE or self.filters.match_case:
             return uses
-        # A filter may leave only the other reading, which is then what was meant.
-        if len(cased := in_case(self.domain, uses, self.reading.case)):
+        if len(cased := in_case(self.domain, uses, self.case)):
             return cased
-        self.reading = None
+        # The filters leave only the other case variant, which must be the one that was meant.
+        self.candidate, self.case = self.domain.find(self.text), ANY_CASE
         return uses
 
-    def _choose_reading(self) -> CaseVariant | None:
-        """People type names in lower case too, so only a capital settles which is meant."""
-        aliases = self.domain.aliases
-        if not aliases or self.stored is None or not (own := aliases.readings.get(self.stored)):
-            return None
-        typed = Case.of("".join(filter(str.isalpha, self.query)))
-        fitting = (each for each in own if each.case == typed)
+    @cached_property
+    def spelling(self) -> str:
+        """As a vocabulary would spell it. It is empty unless the query is plain words."""
+        domain = self.domain
+        if (term := domain.find(self.text)) is not None:
+            return domain.vocabulary.terms[term]
+        if domain.has_text and domain.has_tokenizer and not has_operators(self.text):
+            return " ".join(word for word in domain.words(self.text) if word != BREAK)
+        return ""
+
+    def _find_candidate(self) -> int | None:
+        variants = self.pool.find(self.spelling)
+        if len(variants) < 2:
+            return variants[0] if variants else None
+        typed = Case.of("".join(filter(str.isalpha, self.text)))
+        as_typed = next((each for each in variants if self.pool.cases[each] == typed), None)
         if self.filters.match_case:
-            return next(fitting, None)
-        return own[0] if typed == Case.LOWER else next(fitting, own[0])
+            return self.domain.find(self.text) if as_typed is None else as_typed
+        # People type names in lower case too, so only a capital settles which one is meant.
+        if as_typed is None or typed == Case.LOWER:
+            return max(variants, key=self.pool.counts.__getitem__)
+        return as_typed

@@ -8,10 +8,9 @@ from difflib import SequenceMatcher
 
 from xdomain_dask.errors import UnknownNameError
 from xdomain_dask.methods.bm25 import rarity
-from xdomain_dask.ranking.answers import find_answers
 from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.rank import rank
 from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.ranking.scorer import Scorer
 from xdomain_dask.retrieval.search import Expansion, Word
 from xdomain_dask.text.query import Filters
 
@@ -53,21 +52,18 @@ def _counterparts(
     here, there = len(ranker.base.catalog), len(ranker.target.catalog)
     has_gone = FALL * len(own.hits.articles) / there < asked.support[1] / here
     most_rarity = rarity(asked.support[1], here)
-    answers = find_answers(
-        Scorer(ranker, asked), RESPELT_AMONG if has_gone else COUNTERPARTS, target
-    )
-    entries, spelt = answers.scorer.entries, own.query.casefold()
-    for rank, (candidate, sure) in enumerate(zip(answers.found, answers.confidence, strict=True)):
-        is_likely = rank < COUNTERPARTS and sure >= LEAST_CONFIDENCE
+    ranking = rank(ranker, asked, RESPELT_AMONG if has_gone else COUNTERPARTS, target=target)
+    spelt = own.query.casefold()
+    for row, sure in enumerate(ranking.confidence):
+        is_likely = row < COUNTERPARTS and sure >= LEAST_CONFIDENCE
         weight = is_likely * sure**CONFIDENCE_POWER * (1 if has_gone else BESIDE_ITSELF)
-        spellings = [s for s in answers.spellings(candidate) if s.casefold() != spelt]
-        if not spellings or (candidate.is_own and not has_gone):
+        spellings = [s for s in ranking.spellings(row) if s.casefold() != spelt]
+        if not spellings or (ranking.is_query(row) and not has_gone):
             continue
         if has_gone and (alike := [s for s in spellings if _is_respelt(spelt, s.casefold())]):
             weight, spellings = max(weight, RESPELT_WEIGHT), alike + spellings
         if weight:
-            is_reading = not candidate.phrase and entries.reading(candidate.head) is not None
-            cased = Filters(match_case=is_reading)
+            cased = Filters(match_case=ranking.is_case_variant(row))
             query = "|".join(dict.fromkeys(spellings[:COUNTERPARTS]))
             yield Expansion(own.domain, own.word, spellings[0], query, weight, cased, most_rarity)
 

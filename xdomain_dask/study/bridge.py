@@ -15,6 +15,7 @@ from xdomain_dask.checks import check_count
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.rank import rank
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.mappings import Mapping
 from xdomain_dask.study.provenance import with_provenance
@@ -317,9 +318,10 @@ class Bridge:
 
         check_count(k)
         base, target, query = self.source, self.destination, self.source.id_of(term)
-        other = (
-            self.ranker.best(query, 1)[0][0] if counterpart is None else target.id_of(counterpart)
-        )
+        if counterpart is None:
+            other = rank(self.ranker, ResolvedQuery(base, term), 1).best_terms(1)[0][0]
+        else:
+            other = target.id_of(counterpart)
         ours, theirs = neighbourhood(base, query, k), neighbourhood(target, other, k)
         mapped = unit_rows(self.mapping.mapped.take(ours))
         return draw_neighbourhoods(

@@ -12,13 +12,13 @@ from xdomain_dask.corpus.term_counts import count_terms
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.methods import documents
 from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.retrieval.hubs import TRANSLATED_IN_SAMPLE, Hubs
+from xdomain_dask.retrieval.hubs import SAMPLED_ARTICLES, TRANSLATED_IN_SAMPLE, Hubs
 from xdomain_dask.stages.costs import Cost, Workload, text_pass
 from xdomain_dask.stages.documents import metric
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json, checksum, to_json
-from xdomain_dask.store.kinds.documents import ArticleVectors, Translation
+from xdomain_dask.store.kinds.documents import ArticleVectors, HubDiscounts
 from xdomain_dask.store.root import Contents, bridge_name
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.tokens import Tokenizer
@@ -122,14 +122,14 @@ def _make_discounts(build: BuildContext, base: str, target: str) -> None:
 
 def _write_sample(contents: Contents, base: str, target: str, part: Part) -> None:
     ranker = Ranker.between(contents, base, target)
-    Translation.write_sample(part, Hubs(ranker).sample)
+    HubDiscounts.write_sample(part, Hubs(ranker).sample)
 
 
 def _write_discounts(targets: Artifact, earlier: Artifact, number: int, part: Part) -> None:
     vectors = ArticleVectors(targets)
     articles = vectors.read(*vectors.bounds[number : number + 2])
-    sample = Translation(earlier).read_sample(articles.shape[1])
-    Translation.write_discounts(part, number, documents.hub_discounts(articles, sample))
+    sample = HubDiscounts(earlier).read_sample(articles.shape[1])
+    HubDiscounts.write_discounts(part, number, documents.hub_discounts(articles, sample))
 
 
 def _cost(work: Workload) -> list[Cost]:
@@ -150,7 +150,8 @@ STAGE = Stage(
     makes=("documents",),
     needs=("catalog", "index", "embeddings", "rankings"),
     settings=("documents",),
-    version=1,
+    version=2,
+    parameters={"sampled articles": SAMPLED_ARTICLES, "translated in sample": TRANSLATED_IN_SAMPLE},
     cost=_cost,
     run=run,
 )

@@ -1,26 +1,22 @@
-"""The things stage: which terms are one thing, and which spellings are several."""
+"""The aliases stage: each domain's candidates beyond its terms, and which are one thing."""
 
 from __future__ import annotations
 
-import warnings
 from functools import partial
 
 import numpy as np
 
 from xdomain_dask.change import senses
-from xdomain_dask.corpus import case_variants
-from xdomain_dask.corpus.alacarte import induced
-from xdomain_dask.corpus.aliases import group_entries
-from xdomain_dask.corpus.cooccurrence import contexts_of, stored_contexts
+from xdomain_dask.corpus import aliases, case_variants
+from xdomain_dask.corpus.candidate_pool import TRUSTED_TOKENS
+from xdomain_dask.corpus.candidate_table import CandidateTable
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.resolver import uses_of_term
-from xdomain_dask.errors import XDomainWarning
+from xdomain_dask.errors import warn
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.stages.costs import Cost, Workload, text_pass
 from xdomain_dask.stages.stage import BuildInputs, Stage
-from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.kinds.aliases import TRUSTED_TOKENS, AliasGroups
+from xdomain_dask.store.kinds.aliases import AliasGroups
 from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.domains import list_names
@@ -31,11 +27,8 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 
     def make(name: str) -> None:
         def fill(job: Job) -> Json:
-            figures = job.one("readings", partial(_write_readings, contents, name))
-            found = job.writer.so_far(["readings"])
-            grouping = {"groups": partial(_write_groups, contents, name, found)}
-            job.run(grouping | {"senses": partial(_count_senses, contents, name)})
-            return figures
+            parts = {"candidates": _write_candidates, "senses": _count_senses}
+            return job.run({part: partial(f, contents, name) for part, f in parts.items()})[0]
 
         plan = {
             "built_on": [contents.get(kind, name).checksum for kind in STAGE.needs],
@@ -49,31 +42,22 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 def warn_if_small(build: BuildContext, inputs: BuildInputs) -> None:
     sizes = {name: own["tokens"] for name, own in build.contents.snapshot.domains.items()}
     if small := [f"{name} ({n:,})" for name, n in sizes.items() if n < TRUSTED_TOKENS]:
-        warnings.warn(
+        warn(
             f"Too few words to trust the counterparts: {list_names(small, 5)}. A domain needs "
             f"{TRUSTED_TOKENS:,}, and does better with a million. Add articles or widen the "
-            "periods. Counts and concordances are exact at any size.",
-            XDomainWarning,
-            stacklevel=2,
+            "periods. Counts and concordances are exact at any size."
         )
 
 
-def _write_readings(contents: Contents, name: str, part: Part) -> Json:
-    domain = Domain(contents, name, None)
-    found = case_variants.find_readings(domain)
-    groups = [
-        case_variants.in_case(domain, uses_of_term(domain, each.term), each.case).sample()
-        for each in found
-        if each.entry != each.term
-    ]
-    contexts = contexts_of(domain, groups) if groups else stored_contexts(domain, np.empty(0, int))
-    AliasGroups.write_readings(part, found, contexts, induced(domain, contexts["near"]))
-    return {"readings": len(groups)}
-
-
-def _write_groups(contents: Contents, name: str, earlier: Artifact, part: Part) -> None:
-    found = [reading for own in AliasGroups(earlier).readings.values() for reading in own]
-    AliasGroups.write_groups(part, *group_entries(Domain(contents, name, None), found))
+def _write_candidates(contents: Contents, name: str, part: Part) -> Json:
+    table = CandidateTable(Domain(contents, name, None))
+    AliasGroups.write_added(part, table.added_contexts, table.added_vectors, table.added_postings)
+    groups = aliases.group_candidates(table)
+    columns = {"uses": table.counts, "articles": table.articles, "case": table.cases}
+    for name, texts in (("spelling", table.spellings), ("written", table.written)):
+        columns[name] = np.where(np.arange(len(table)) < table.terms, None, texts)
+    AliasGroups.write_candidates(part, columns | {"capitals": table.capitals} | groups)
+    return {"added": len(table) - table.terms}
 
 
 def _count_senses(contents: Contents, name: str, _: Part) -> Json:
@@ -95,9 +79,10 @@ def _cost(work: Workload) -> list[Cost]:
 STAGE = Stage(
     name="aliases",
     makes=("aliases",),
-    needs=("positions", "terms", "embeddings", "contexts"),
+    needs=("positions", "terms", "embeddings", "contexts", "index"),
     settings=("mappings",),
-    version=3,
+    version=4,
+    parameters={"case variants": case_variants.MOST_VARIANT_COSINE},
     cost=_cost,
     run=run,
     check=warn_if_small,

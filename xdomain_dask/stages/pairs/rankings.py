@@ -6,13 +6,12 @@ from dataclasses import asdict
 from functools import partial
 
 from xdomain_dask.execution.jobs import BuildContext, Job
-from xdomain_dask.methods import ranking
-from xdomain_dask.ranking.pair_stats import CALIBRATION_PAIRS
+from xdomain_dask.ranking import calibration, similarity, weights
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.stages.costs import MB, Cost, Size, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.kinds.rankings import CALIBRATION, OF_THINGS, Rankings
+from xdomain_dask.store.kinds.rankings import write_statistics
 from xdomain_dask.store.root import Contents, bridge_name, joint_name
 from xdomain_dask.store.writer import Part
 
@@ -24,8 +23,8 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
         name = bridge_name(base, target)
         sources = [
             ("mappings", name),
-            ("contexts", base),
-            ("contexts", target),
+            ("aliases", base),
+            ("aliases", target),
             ("joint", joint_name(base, target)),
         ]
         built_on = [contents.get(*source).checksum for source in sources if contents.has(*source)]
@@ -36,17 +35,16 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 
 
 def _fill(contents: Contents, base: str, target: str, job: Job) -> Json:
-    job.one(CALIBRATION, partial(_write, contents, base, target))
-    return {}
+    return job.one("statistics", partial(_write, contents, base, target))
 
 
 def _write(contents: Contents, base: str, target: str, part: Part) -> Json:
+    """Calibrating a method ranks many queries, and so computes all that a query needs."""
     ranker = Ranker.between(contents, base, target)
-    names = ["same_in_target", "groups", "likeness", "hubness"]
-    names += ["scales", "prominence"] if ranker.base.has_text else []
-    Rankings.write(part, **{name: getattr(ranker.rankings, name) for name in names})
-    methods = [*ranker.methods, *[OF_THINGS] * ranker.base.has_text]
-    return {method: ranker.rankings.calibration(method) for method in methods}
+    for method in ranker.methods:
+        calibration.calibration_of(ranker, method)
+    similarity.self_similarity(ranker)
+    return write_statistics(part, ranker.statistics)
 
 
 def _cost(work: Workload) -> list[Cost]:
@@ -54,7 +52,7 @@ def _cost(work: Workload) -> list[Cost]:
 
 
 def _bridge_cost(base: Size, target: Size) -> Cost:
-    scored = min(base.terms, ranking.HUB_SAMPLE + CALIBRATION_PAIRS)
+    scored = min(base.terms, similarity.HUB_SAMPLE + calibration.QUESTIONS)
     return Cost(
         tasks=1,
         memory=100 * MB + base.vector_bytes + 2 * target.vector_bytes + 20 * target.context_entries,
@@ -68,7 +66,13 @@ STAGE = Stage(
     makes=("rankings",),
     needs=("mappings",),
     settings=("rankings",),
-    version=2,
+    version=3,
+    parameters={
+        "weights": weights.FUSED,
+        "hub sample": similarity.HUB_SAMPLE,
+        "hub neighbours": similarity.HUB_NEIGHBOURS,
+        "calibration questions": calibration.QUESTIONS,
+    },
     cost=_cost,
     run=run,
     to_lower="terms.max_terms or embeddings.dimensions",

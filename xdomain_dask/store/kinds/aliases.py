@@ -1,48 +1,32 @@
-"""What a domain's terms stand for: which are one thing, and which spelling is two words.
+"""A domain's candidates, and which of them are aliases of each other.
 
-An *entry* is a term, or after all the terms a *reading*: a word in one letter case, such as "Key",
-that is used otherwise than the same word in another.
+The candidates are the domain's terms, followed by the *added* ones: case variants such as "Key"
+beside "key", and phrases that are no terms. Added candidates have contexts and vectors here.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from xdomain_dask.store.arrays import StoredSparse
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.kinds.contexts import Weights, write_weights
+from xdomain_dask.store.kinds.index import write_narrow
 from xdomain_dask.store.writer import Part
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Answers from a domain with fewer words than this are mostly noise.
-TRUSTED_TOKENS = 250_000
-
-
-class CaseVariant(NamedTuple):
-    """``entry`` is the term itself where this reading has nearly all of its uses."""
-
-    term: int
-    case: int
-    written: str
-    uses: int
-    articles: int
-    entry: int
-
-
-class CaseVariantContexts(NamedTuple):
-    """The weights of the readings that have entries of their own, sorted by context."""
-
-    contexts: NDArray[np.int32]
-    rows: NDArray[np.int32]
-    weights: NDArray[np.float32]
+# The case of a candidate that stands for its spelling in every letter case.
+ANY_CASE = -1
 
 
 @dataclass(frozen=True)
@@ -50,99 +34,45 @@ class AliasGroups:
     artifact: Artifact
 
     @staticmethod
-    def write_readings(
-        part: Part,
-        readings: Sequence[CaseVariant],
-        contexts: Mapping[str, csr_array],
-        vectors: NDArray[np.float32],
-    ) -> None:
-        """``contexts`` and ``vectors`` have a row for each entry after the terms."""
-        columns: dict[str, list] = {
-            name: [[getattr(reading, name) for reading in readings]] for name in CaseVariant._fields
-        }
-        for channel, matrix in contexts.items():
-            entries = matrix.T.tocsr().tocoo()
-            arrays = *(each.astype(np.int32) for each in entries.coords), entries.data
-            for name, values in zip(CaseVariantContexts._fields, arrays, strict=True):
-                columns[f"{channel} {name}"] = [values]
-        # One row of lists, so that a question needs one request.
-        part.table("readings", pa.table(columns | {"vectors": [vectors.ravel()]}))
+    def write_candidates(part: Part, columns: Mapping[str, Any]) -> None:
+        """A row for each candidate. A term has no ``spelling`` or ``written`` here."""
+        part.table("candidates", pa.table(columns))
 
     @staticmethod
-    def write_groups(
-        part: Part, heads: NDArray[np.int32], names: Mapping[int, str], headings: NDArray[np.bool_]
+    def write_added(
+        part: Part,
+        contexts: Mapping[str, csr_array],
+        vectors: NDArray[np.float32],
+        postings: csr_array,
     ) -> None:
-        shown = pa.array([names.get(entry) for entry in range(len(heads))], pa.string())
-        part.table("groups", pa.table({"head": heads, "name": shown, "heading": headings}))
+        """Each has a row for each added candidate. ``postings`` counts its uses in each article."""
+        for channel, matrix in contexts.items():
+            write_weights(part, channel, matrix.T.tocsr())
+        part.array("vectors", vectors.astype(np.float16))
+        write_narrow(part, "postings", postings)
 
     @staticmethod
     def senses_record(counts: NDArray[np.integer]) -> Json:
         """The figures of the part "senses". Few terms have several, so the manifest holds them."""
         return {str(term): int(counts[term]) for term in np.flatnonzero(counts > 1)}
 
-    @cached_property
-    def readings(self) -> dict[int, list[CaseVariant]]:
-        """For each term that has several, the commonest first."""
-        found: dict[int, list[CaseVariant]] = {}
-        for row in zip(*(self._readings[n][0].as_py() for n in CaseVariant._fields), strict=True):
-            found.setdefault(row[0], []).append(CaseVariant(*row))
-        return found
+    def column(self, name: str) -> NDArray[Any]:
+        return self._candidates[name].to_numpy()
+
+    def read_vectors(self) -> NDArray[np.float32]:
+        return self.artifact.array("vectors").read().astype(np.float32)
+
+    def contexts(self, channel: str) -> Weights:
+        """(contexts, added candidates)."""
+        return Weights(self.artifact, channel)
 
     @cached_property
-    def added(self) -> list[CaseVariant]:
-        """The readings that are entries of their own, in order."""
-        return [r for own in self.readings.values() for r in own if r.entry != r.term]
-
-    @cached_property
-    def vectors(self) -> NDArray[np.float32]:
-        """Of :attr:`added`, flat."""
-        return self._list("vectors")
-
-    def contexts(self, channel: str) -> CaseVariantContexts:
-        return CaseVariantContexts(
-            *(self._list(f"{channel} {n}") for n in CaseVariantContexts._fields)
-        )
-
-    @cached_property
-    def heads(self) -> NDArray[np.int32]:
-        """For each entry, the most frequent of those that are the same thing."""
-        return self._groups["head"].to_numpy()
-
-    @cached_property
-    def headings(self) -> NDArray[np.intp]:
-        """The entries that are hardly used outside headings and speakers' labels."""
-        return np.flatnonzero(self._groups["heading"].to_numpy())
-
-    def members(self, head: int) -> list[int]:
-        """The entries of one thing, its head first."""
-        return self._members.get(head) or [head]
+    def postings(self) -> StoredSparse:
+        return self.artifact.sparse("postings")
 
     def large_senses(self, term: int) -> int:
         return self.artifact.part_info("senses").get(str(term), 1)
 
-    def name(self, head: int) -> str | None:
-        """The thing's whole name, unless that is how its head is written."""
-        return self._names[head].as_py()
-
     @cached_property
-    def _members(self) -> dict[int, list[int]]:
-        joined = np.flatnonzero(self.heads != np.arange(len(self.heads)))
-        members: dict[int, list[int]] = {}
-        for entry, head in zip(joined.tolist(), self.heads[joined].tolist(), strict=True):
-            members.setdefault(head, [head]).append(entry)
-        return members
-
-    @cached_property
-    def _names(self) -> pa.Array:
-        return self._groups["name"].combine_chunks()
-
-    @cached_property
-    def _groups(self) -> pa.Table:
-        return self.artifact.table("groups")
-
-    @cached_property
-    def _readings(self) -> pa.Table:
-        return self.artifact.table("readings")
-
-    def _list(self, name: str) -> NDArray:
-        return self._readings[name][0].values.to_numpy()
+    def _candidates(self) -> pa.Table:
+        return self.artifact.table("candidates")

@@ -37,11 +37,7 @@ class Contexts:
     @staticmethod
     def write(part: Part, channel: str, by_context: csr_array, *, full_precision: bool) -> None:
         for name, matrix in (("by_context", by_context), ("by_term", by_context.T.tocsr())):
-            if full_precision:
-                part.sparse(f"{channel}/{name}", matrix)
-            else:
-                part.array(f"{channel}/{name}/indptr", matrix.indptr)
-                part.array(f"{channel}/{name}/entries", _packed(matrix))
+            write_weights(part, f"{channel}/{name}", matrix, full_precision=full_precision)
 
     @cached_property
     def by_term(self) -> Weights:
@@ -50,6 +46,16 @@ class Contexts:
     @cached_property
     def by_context(self) -> Weights:
         return Weights(self.artifact, f"{self.channel}/by_context")
+
+
+def write_weights(
+    part: Part, name: str, matrix: csr_array, *, full_precision: bool = False
+) -> None:
+    if full_precision:
+        part.sparse(name, matrix)
+    else:
+        part.array(f"{name}/indptr", matrix.indptr)
+        part.array(f"{name}/entries", _packed(matrix))
 
 
 class Weights:
@@ -76,6 +82,14 @@ class Weights:
         bounds = starts.tolist(), stops.tolist()
         return stops - starts, *_unpacked(*(array.runs(*bounds) for array in self._arrays))
 
+    def rows(self, rows: ArrayLike, columns: int) -> csr_array:
+        """The given rows as a SciPy matrix with ``columns`` columns."""
+        from scipy.sparse import csr_array
+
+        sizes, indices, values = self.take(rows)
+        indptr = np.append(0, np.cumsum(sizes)).astype(np.int32)
+        return csr_array((values, indices, indptr), shape=(len(sizes), columns))
+
     def read(self, columns: int, start: int = 0, stop: int | None = None) -> csr_array:
         """Consecutive rows as a SciPy matrix with ``columns`` columns."""
         from scipy.sparse import csr_array
@@ -85,24 +99,30 @@ class Weights:
         entries = values, indices, (indptr - indptr[0]).astype(np.int32)
         return csr_array(entries, shape=(len(indptr) - 1, columns))
 
-    def weighted_sum(self, rows: NDArray[np.integer], weights: NDArray[Any]) -> NDArray[np.float32]:
-        """The sum of some different rows, each times its weight, as a dense vector."""
+    def add_rows(
+        self, rows: NDArray[np.integer], weights: NDArray, out: NDArray[np.float32]
+    ) -> None:
+        """Add some different rows, each times its weight, to the dense vector ``out``."""
         order = np.argsort(rows)[::-1]
         rows, weights = rows[order], weights[order].astype(np.float32, copy=False)
         starts, stops = self._indptr[rows], self._indptr[rows + 1]
-        total = np.zeros(len(self), np.float32)
         if "scipy.sparse" not in sys.modules and (stops - starts).sum() < _worth_importing_scipy:
             sizes, columns, values = self.take(rows)
-            np.add.at(total, columns, values * np.repeat(weights, sizes))
-            return total
+            np.add.at(out, columns, values * np.repeat(weights, sizes))
+            return
         from scipy.sparse._sparsetools import csc_matvec
 
         # Gathering the rows into a matrix would take longer than the sum. The kernel reads them
         # where they lie: going backwards, the span from one row's end to the next's start is empty.
         bounds, spaced = np.empty(2 * len(rows), np.int32), np.zeros(2 * len(rows), np.float32)
         bounds[0::2], bounds[1::2], spaced[0::2] = starts, stops, weights
-        csc_matvec(len(total), max(len(bounds) - 1, 0), bounds, *self._holding(rows), spaced, total)
-        return total
+        csc_matvec(len(out), max(len(bounds) - 1, 0), bounds, *self._holding(rows), spaced, out)
+
+    def read_all(self) -> None:
+        """Before very many calls of :meth:`add_rows`, which would each read a little."""
+        entries = _unpacked(*(array.read() for array in self._arrays))
+        with self._lock:
+            self._held, self._is_held[:] = entries, True
 
     @cached_property
     def _indptr(self) -> NDArray[np.integer]:

@@ -43,9 +43,8 @@ def _in_steps(matrix: csr_array) -> csr_array:
 
 
 def _in_units(matrix: csr_array) -> csr_array:
-    """Weights are stored as whole steps, except by format 1."""
-    if matrix.dtype.kind == "u":
-        matrix.data = matrix.data * np.float32(ARTICLE_STEP)
+    """Weights are stored as whole steps."""
+    matrix.data = matrix.data * np.float32(ARTICLE_STEP)
     return matrix
 
 
@@ -153,8 +152,8 @@ class ArticleMetric:
 
 
 @dataclass(frozen=True)
-class Translation:
-    """A bridge's discounts for hubs, and their sample. Format 1 also stored a ``table``."""
+class HubDiscounts:
+    """A bridge's discounts for hubs, and their sample."""
 
     artifact: Artifact
 
@@ -165,13 +164,6 @@ class Translation:
     @staticmethod
     def write_discounts(part: Part, segment: int, discounts: NDArray[np.float32]) -> None:
         part.array(f"discounts-{segment}", discounts)
-
-    @cached_property
-    def table(self) -> csr_array | None:
-        """(base terms, target terms): the weight of each term in each term's translation."""
-        if "table" not in self.artifact.manifest["parts"]:
-            return None
-        return self.artifact.sparse("table").read(self.artifact.info["target_terms"])
 
     def read_sample(self, target_terms: int) -> csr_array:
         """The translated base articles against which hubs are measured."""

@@ -15,6 +15,8 @@ from xdomain_dask.checks import check_range
 from xdomain_dask.errors import InputError, SettingsError, quoted
 from xdomain_dask.methods.graphs import map_jointly
 from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.rank import rank
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.retrieval.matcher import Matcher, check_metric_weight
 from xdomain_dask.study.documents import given_articles, term_pairs
@@ -24,6 +26,8 @@ from xdomain_dask.study.documents.similar import SearchOptions, ShortText, Whole
 
 Alignment = Literal["terms", "transport"]
 MOST_GRAPH_TERMS = 50
+# Each term of a graph chooses among so many answers, beyond those that the others may take.
+GRAPH_CANDIDATES = 20
 
 
 class BridgeDocuments:
@@ -53,8 +57,11 @@ class BridgeDocuments:
         if not 0 < len(set(ids)) == len(ids) <= MOST_GRAPH_TERMS:
             raise InputError(f"A graph needs 1 to {MOST_GRAPH_TERMS} terms, each given once.")
         check_range(relation_weight, "relation_weight")
-        ranked = [self._ranker.best(term, 20 + len(ids))[:2] for term in ids]
-        candidates, scores = (np.array(column) for column in zip(*ranked, strict=True))
+        depth, queries = GRAPH_CANDIDATES + len(ids), (ResolvedQuery(self._base, n) for n in names)
+        rankings = [rank(self._ranker, query, depth) for query in queries]
+        best = [ranking.best_terms(depth) for ranking in rankings]
+        candidates = np.array([terms for terms, _, _ in best])
+        scores = np.array([r.shortlist.scores[b[1]] for r, b in zip(rankings, best, strict=True)])
         links = combinations(range(len(ids)), 2) if edges is None else self._links(edges, ids)
         sources = unit_rows(self._ranker.mapping.mapped.take(ids))
         places = map_jointly(

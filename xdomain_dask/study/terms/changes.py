@@ -19,12 +19,14 @@ from xdomain_dask.change.scores import (
     is_wordlike,
 )
 from xdomain_dask.corpus import resolver
+from xdomain_dask.corpus.candidate_pool import pool_of
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.errors import NotBuiltError, SettingsError, XDomainError, counted, quoted
 from xdomain_dask.methods.changes import novelty
 from xdomain_dask.methods.ranking import top_k
-from xdomain_dask.ranking.entries import Entries
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.rank import rank
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.words import WordText
 from xdomain_dask.study.usage.collocates import count_collocates, keyness
@@ -55,7 +57,7 @@ def find_changes(
             own = [_changed(ranker, change) for change in changes.greatest(k, names=names)]
         else:
             own = _novel(ranker, each, k, with_evidence=changes.reads_uses)
-        rows += [row | {"kind": each, "rank": rank} for rank, row in enumerate(own, 1)]
+        rows += [row | {"kind": each, "rank": place} for place, row in enumerate(own, 1)]
     table = pd.DataFrame(rows, columns=[*COLUMNS, "confidence", "times_noise", *EVIDENCE])
     table[EVIDENCE] = table[EVIDENCE].astype(object).where(table[EVIDENCE].notna(), "")
     return table
@@ -164,7 +166,7 @@ def _most_novel(
 def _are_things(domain: Domain, terms: NDArray[np.intp], scores: NDArray) -> NDArray[np.bool_]:
     """No number, scrap or heading, no misprint of a word that stayed, and each thing once."""
     assert domain.aliases
-    heads, has_case = domain.aliases.heads[terms], capitals_mark_names(domain)
+    heads, has_case = pool_of(domain).canonical_ids[terms], capitals_mark_names(domain)
     is_telling = [
         any(
             is_wordlike(word) or (word[0].isalpha() and word[-1].isdigit()) for word in term.split()
@@ -178,15 +180,10 @@ def _are_things(domain: Domain, terms: NDArray[np.intp], scores: NDArray) -> NDA
 
 
 def _of_base(ranker: Ranker, term: int) -> Row:
-    entries, ((first,), _, (confidence,)) = Entries.of(ranker, "fused"), ranker.best(term, 1)
-    is_kept = first == ranker.same_in_target[term]
-    return {
-        "term": ranker.base.vocabulary.written[term],
-        "counterpart": entries.written(first)
-        if is_kept
-        else entries.name(int(entries.heads[first])),
-        "confidence": confidence,
-    }
+    written = ranker.base.vocabulary.written[term]
+    ranking = rank(ranker, ResolvedQuery(ranker.base, written), 1)
+    first, confidence = ranking.spellings(0)[0], ranking.confidence[0]
+    return {"term": written, "counterpart": first, "confidence": confidence}
 
 
 def _evidence(domain: Domain, side: str, uses: Occurrences, contexts: NDArray[np.integer]) -> Row:

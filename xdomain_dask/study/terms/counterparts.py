@@ -12,6 +12,7 @@ import pandas as pd
 from xdomain_dask.change.senses import count_large
 from xdomain_dask.checks import check_count
 from xdomain_dask.corpus import resolver
+from xdomain_dask.corpus.candidate_pool import TRUSTED_TOKENS, TRUSTED_USES, FullPool
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.errors import (
     InputError,
@@ -21,16 +22,13 @@ from xdomain_dask.errors import (
     counted,
     quoted,
 )
-from xdomain_dask.ranking.answers import find_answers
 from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.rank import Ranking, rank
 from xdomain_dask.ranking.ranker import Ranker, check_method
-from xdomain_dask.ranking.scorer import Scorer
-from xdomain_dask.store.kinds.aliases import TRUSTED_TOKENS
+from xdomain_dask.store.kinds.aliases import ANY_CASE
 from xdomain_dask.text.query import Filters
 
-FEWEST_USES = 20
-# A study of format 1 keeps its notes until it is upgraded.
-FEWEST_USES_IN_FORMAT_1 = 10
+# A first answer with a lower confidence is wrong about five times in six.
 CONVINCING = 0.15
 # What one query of a list can fail with, while the others can still be asked.
 CANNOT_ASK = (InputError, UnknownNameError, NotBuiltError, SettingsError)
@@ -66,6 +64,10 @@ class Request:
     def ask(self, domain: Domain, query: object) -> ResolvedQuery:
         return ResolvedQuery(domain, query, self.filters, self.method)
 
+    def rank(self, ranker: Ranker, query: ResolvedQuery, also: str = "") -> Ranking:
+        options = {"method": self.method, "target": self.target, "exclude_self": self.exclude_self}
+        return rank(ranker, query, self.k, also=also, **options)  # type: ignore[arg-type]
+
     def as_arguments(self) -> dict[str, Any]:
         given = self.filters.as_arguments() | self.target.as_arguments()
         return {"method": self.method, **given} | (
@@ -92,35 +94,34 @@ def listed(queries: object) -> list[Any] | None:
     return queries
 
 
-def answer(ranker: Ranker, asked: ResolvedQuery, request: Request) -> pd.DataFrame:
-    scorer = Scorer(ranker, asked, request.method, exclude_self=request.exclude_self)
-    answers = find_answers(scorer, request.k, request.target)
-    rows, spellings = len(answers.found), list(map(answers.spellings, answers.found))
-    notes = [""] * rows
+def answer(ranker: Ranker, query: ResolvedQuery, request: Request) -> pd.DataFrame:
+    ranking = request.rank(ranker, query)
+    rows = len(ranking)
+    spellings, notes = [ranking.spellings(row) for row in range(rows)], [""] * rows
     columns: dict[str, Any] = {
         "rank": np.arange(1, rows + 1),
-        "term": [own[0] for own in spellings],
-        "score": np.array([candidate.score for candidate in answers.found]),
-        "confidence": answers.confidence,
+        "term": [names[0] for names in spellings],
+        "score": ranking.answers.scores.astype(float),
+        "confidence": ranking.confidence,
     }
-    if asked.support:
-        counts, uses, articles = answers.support()
+    if support := query.support:
+        counts, uses, articles = ranking.support()
         notes = [few_uses(count, ranker.target) for count in uses.tolist()]
         columns |= {
             "count": counts,
             "note": notes,
-            "base_uses": np.full(rows, asked.support[0]),
-            "base_articles": np.full(rows, asked.support[1]),
+            "base_uses": np.full(rows, support[0]),
+            "base_articles": np.full(rows, support[1]),
             "target_uses": uses,
             "target_articles": articles,
         }
-    notes[0] = "; ".join(filter(None, [*remarks(ranker, asked, answers.confidence[0]), notes[0]]))
+    notes[0] = "; ".join(filter(None, [*remarks(ranker, query, ranking.confidence[0]), notes[0]]))
     columns["note"] = notes
-    if answers.kept is not None:
+    if ranking.has_aliases:
         columns |= {
-            "variants": [", ".join(own[1:]) for own in spellings],
-            "kept_name": np.full(rows, answers.kept >= 0.5),
-            "kept_confidence": np.full(rows, answers.kept),
+            "variants": [", ".join(names[1:]) for names in spellings],
+            "kept_name": np.full(rows, ranking.kept_confidence >= 0.5),
+            "kept_confidence": np.full(rows, ranking.kept_confidence),
         }
     return pd.DataFrame(columns, copy=False)
 
@@ -153,33 +154,30 @@ def stacked(name: str, keys: list[Any], frames: list[pd.DataFrame]) -> pd.DataFr
     return table.astype(dict.fromkeys(has_gaps, "Int64"))
 
 
-def remarks(ranker: Ranker, asked: ResolvedQuery, confidence: float) -> list[str]:
+def remarks(ranker: Ranker, query: ResolvedQuery, confidence: float) -> list[str]:
     """Why the first answer should not be relied on, and what was assumed of the query."""
-    base, found = asked.domain, []
-    fewest = FEWEST_USES if base.has_positions else FEWEST_USES_IN_FORMAT_1
-    if asked.support and asked.support[0] < fewest:
-        found.append(f"too few occurrences to judge ({asked.support[0]})")
+    base, pool, notes = query.domain, query.pool, []
+    if base.has_text and query.count < TRUSTED_USES:
+        notes.append(f"too few occurrences to judge ({query.count})")
     elif confidence < CONVINCING:
-        found.append("no convincing counterpart")
-    if not base.aliases:
-        return found
-    if asked.reading and asked.stored is not None and not asked.filters.match_case:
-        others = [r.written for r in base.aliases.readings[asked.stored] if r != asked.reading]
-        if asked.entry != asked.stored:
-            found.append(f"read as {asked.reading.written}, not {' or '.join(others)}")
-    if asked.term is not None:
-        senses = base.aliases.large_senses(asked.term)
+        notes.append("no convincing counterpart")
+    if not isinstance(pool, FullPool):
+        return notes
+    if query.case != ANY_CASE and query.term is None and not query.filters.match_case:
+        variants = pool.written[pool.find(pool.spellings[query.candidate])]
+        others = " or ".join(variants[variants != query.written])
+        notes.append(f"read as {query.written}, not {others}")
+    if query.term is not None:
+        senses = pool.stored.large_senses(query.term)
     else:
-        senses = 1 if asked.filters.near else count_large(base, asked.uses)
+        senses = 1 if query.filters.near else count_large(base, query.uses)
     if senses > 1:
-        found.append("several large senses: choose one with `senses` and near")
+        notes.append("several large senses: choose one with `senses` and near")
     for domain in (base, ranker.target):
         if (words := domain.vocabulary.tokens or 0) < TRUSTED_TOKENS:
-            found.append(f"{domain.name} is too small to trust ({words:,} words)")
-    return found
+            notes.append(f"{domain.name} is too small to trust ({words:,} words)")
+    return notes
 
 
-def few_uses(uses: int | None, domain: Domain) -> str:
-    if uses is None or not domain.has_positions or uses >= FEWEST_USES:
-        return ""
-    return f"only {counted(uses, 'use')} in {domain.name}"
+def few_uses(uses: int, domain: Domain) -> str:
+    return f"only {counted(uses, 'use')} in {domain.name}" if uses < TRUSTED_USES else ""

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import json
 import textwrap
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from xdomain_dask.corpus.resolver import NoUsesError
 from xdomain_dask.errors import InputError, counted, quoted
-from xdomain_dask.ranking.answers import Answers, find_answers
+from xdomain_dask.methods.ranking import top_k
 from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.rank import Ranking
 from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.ranking.scorer import Scorer
 from xdomain_dask.study.terms.counterparts import Request, few_uses, remarks
 from xdomain_dask.study.terms.tree_view import cluster_members
-from xdomain_dask.study.usage.passages import COLUMNS, find_passages
-from xdomain_dask.text.query import has_operators
+from xdomain_dask.study.usage.passages import COLUMNS, passages_of
 
 SHOWN_CONTEXTS = 15
 SHOWN_ANCHORS = 8
@@ -39,7 +36,8 @@ class Explanation:
     rank, score, confidence
         The counterpart's standing among the term's answers, by the default method.
     signals
-        What each ``signal`` adds to the score: the column ``adds`` sums to it.
+        What each ``signal`` adds to the score: the column ``adds`` sums to it. ``share`` is that
+        amount against all the signals' amounts, for and against.
     contexts
         Words that stand by both terms: ``context``, ``position`` (near, before or after), and
         what each ``adds`` to the score.
@@ -98,7 +96,10 @@ class Explanation:
         return render("explanation", why=self)
 
     def __repr__(self) -> str:
-        signals = (f"{row.signal} {row.adds:+.2f}" for row in self.signals.itertuples())
+        signals = (
+            f"{row.signal} {row.adds:+.2f} ({abs(row.share):.0%})"
+            for row in self.signals.itertuples()
+        )
         lists = {
             "Rests on": self.support_text if self.support else "",
             "Score": ", ".join(signals),
@@ -121,104 +122,91 @@ class Explanation:
 
 def explain(
     ranker: Ranker,
-    asked: ResolvedQuery,
+    query: ResolvedQuery,
     counterpart: str | None,
     request: Request,
     *,
     passages: int,
 ) -> Explanation:
     base, target = ranker.base, ranker.target
-    scorer = Scorer(ranker, asked, exclude_self=request.exclude_self)
-    answers, place = _standing(scorer, counterpart, request)
-    candidate, confidence = answers.found[place], float(answers.confidence[place])
-    name = answers.spellings(candidate)[0]
+    ranking, row = _find_row(ranker, query, counterpart, request)
+    candidates, answers, names = ranking.candidates, ranking.answers, ranking.spellings(row)
     # The contexts are those of the variant that earned the score, and the passages show any.
-    scored, other = (
-        _as_asked(scorer, name if candidate.phrase else entry, request)
-        for entry in (candidate.entry, candidate.head)
-    )
-    notes = [
-        *remarks(ranker, asked, confidence),
-        few_uses(other.support and other.support[0], target),
-    ]
+    scored, canonical = int(answers.ids[row]), int(answers.canonical_ids[row])
+    adds = np.array([values[row] for values in answers.signals.values()], float)
+    signals = {"signal": list(answers.signals), "adds": adds, "share": adds / np.abs(adds).sum()}
+    confidence = float(ranking.confidence[row])
+    notes = remarks(ranker, query, confidence)
 
     contexts = pd.DataFrame(columns=["context", "position", "adds"])
     shown, support = pd.DataFrame(columns=COLUMNS), {}
-    if asked.support and other.support:
-        ids, positions, adds = scorer.shared_contexts(scored.contexts, SHOWN_CONTEXTS)
-        written = target.vocabulary.written[ids]
-        contexts = pd.DataFrame({"context": written, "position": positions, "adds": adds})
-        words = target.vocabulary.terms[ids].tolist()
-        sides = (find_passages(side, k=passages, contexts=words) for side in (asked, other))
-        shown = pd.concat(sides, ignore_index=True)
-        support = dict(zip(SUPPORT, [*asked.support, *other.support], strict=True))
+    if query.support:
+        counted_contexts = candidates.contexts(scored)
+        ids, positions, amounts = candidates.mapped.shared_contexts(
+            counted_contexts, SHOWN_CONTEXTS
+        )
+        written, words = target.vocabulary.written[ids], target.vocabulary.terms[ids].tolist()
+        contexts = pd.DataFrame({"context": written, "position": positions, "adds": amounts})
+        sides = (base, query.uses), (target, ranking.occurrences(row))
+        shown = pd.concat(
+            [passages_of(*side, k=passages, contexts=words) for side in sides], ignore_index=True
+        )
+        _, uses, articles = (int(figures[row]) for figures in ranking.support())
+        support = dict(zip(SUPPORT, [*query.support, uses, articles], strict=True))
+        notes.append(few_uses(uses, target))
     else:
         notes.append("A study of imported vectors has no contexts or passages to show.")
     return Explanation(
-        term=asked.written,
-        counterpart=name,
+        term=query.written,
+        counterpart=names[0],
         base=base.name,
         target=target.name,
-        rank=place + 1,
-        score=candidate.score,
+        rank=row + 1,
+        score=float(answers.scores[row]),
         confidence=confidence,
-        signals=pd.DataFrame(answers.signals(candidate).items(), columns=["signal", "adds"]),
+        signals=pd.DataFrame(signals),
         contexts=contexts,
-        anchors=_nearest_anchors(ranker, asked, other),
-        cluster=[] if asked.stored is None else cluster_members(base, asked.stored),
+        anchors=_nearest_anchors(ranker, query, canonical, candidates.vector(canonical)),
+        cluster=[] if (term := base.find(query.text)) is None else cluster_members(base, term),
         passages=shown,
         notes=list(filter(None, notes)),
         support=support,
     )
 
 
-def _standing(scorer: Scorer, counterpart: str | None, request: Request) -> tuple[Answers, int]:
-    """Answers that hold the counterpart, under any of its names, and its place among them."""
-    target, entries = scorer.ranker.target, scorer.entries
-    rank = partial(find_answers, scorer, filters=request.target)
-    answers = rank(DEPTH)
-    if counterpart is None:
-        return answers, 0
-    for place, candidate in enumerate(answers.found):
-        if counterpart in answers.spellings(candidate):
-            return answers, place
-    other = ResolvedQuery(target, counterpart, request.target)
-    if other.entry is None and not (entries.aliases and not has_operators(other.query)):
+def _find_row(
+    ranker: Ranker, query: ResolvedQuery, counterpart: str | None, request: Request
+) -> tuple[Ranking, int]:
+    """A ranking that holds the counterpart, under any of its names, and its row there."""
+    ranking = replace(request, k=1 if counterpart is None else DEPTH).rank(ranker, query)
+    for row in range(len(ranking)):
+        if counterpart in (None, *ranking.spellings(row)):
+            return ranking, row
+    other = ResolvedQuery(ranker.target, counterpart, request.target)
+    if other.candidate is None and not (ranking.has_aliases and other.spelling):
         raise InputError(f"The counterpart must be one term, not {quoted(counterpart)}.")
-    head = -1 if other.entry is None else entries.heads[other.entry]
-    spelling = other.spellings[0] if other.entry is None else ""
-    for depth in (DEPTH, len(entries.heads) + DEPTH):
-        answers = rank(depth, also=spelling)
-        for place, candidate in enumerate(answers.found):
-            if candidate.head == head and (
-                not candidate.phrase or candidate.phrase.spelling == spelling
-            ):
-                return answers, place
+    phrase = other.spelling if other.candidate is None else ""
+    for k in (DEPTH, len(other.pool) + DEPTH):
+        ranking = replace(request, k=k).rank(ranker, query, also=phrase)
+        candidates = ranking.candidates
+        wanted = candidates.id_of_phrase(phrase) if phrase else other.candidate
+        is_wanted = ranking.answers.canonical_ids == candidates.columns["canonical_id"][wanted]
+        if is_wanted.any():
+            return ranking, int(is_wanted.argmax())
     raise InputError(f"{quoted(counterpart)} is the query itself, which exclude_self leaves out.")
 
 
-def _as_asked(scorer: Scorer, answer: int | str, request: Request) -> ResolvedQuery:
-    target, entries = scorer.ranker.target, scorer.entries
-    if isinstance(answer, str):
-        return ResolvedQuery(target, answer, request.target)
-    reading = entries.reading(answer)
-    spelling = target.vocabulary.terms[reading.term if reading else answer]
-    with suppress(NoUsesError):  # The filters may leave only another of the thing's variants.
-        return ResolvedQuery(target, spelling, request.target, reading=reading)
-    return ResolvedQuery(target, spelling, reading=reading)
-
-
-def _nearest_anchors(ranker: Ranker, asked: ResolvedQuery, other: ResolvedQuery) -> pd.DataFrame:
-    base, target = ranker.base, ranker.target
-    anchors = ranker.mapping.anchors
-    ours, theirs = anchors[(anchors[:, 0] != asked.stored) & (anchors[:, 1] != other.stored)].T
-    to_term = base.space[ours] @ asked.vector
-    to_counterpart = target.space[theirs] @ other.vector
-    nearest = np.argsort(-np.minimum(to_term, to_counterpart), kind="stable")[:SHOWN_ANCHORS]
+def _nearest_anchors(
+    ranker: Ranker, query: ResolvedQuery, counterpart: int, vector: NDArray[np.float32]
+) -> pd.DataFrame:
+    base, target, anchors = ranker.base, ranker.target, ranker.mapping.anchors
+    in_base, in_target = anchors[(anchors != [query.candidate, counterpart]).all(axis=1)].T
+    to_term, to_counterpart = base.space[in_base] @ query.vector, target.space[in_target] @ vector
+    nearest = top_k(np.minimum(to_term, to_counterpart), SHOWN_ANCHORS)
     return pd.DataFrame(
         {
-            "anchor": base.vocabulary.written[ours[nearest]],
-            "in_target": target.vocabulary.written[theirs[nearest]],
+            "anchor": base.vocabulary.written[in_base[nearest]],
+            "in_target": target.vocabulary.written[in_target[nearest]],
             "to_term": to_term[nearest].astype(float),
             "to_counterpart": to_counterpart[nearest].astype(float),
         }

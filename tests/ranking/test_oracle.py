@@ -1,0 +1,103 @@
+"""What `counterparts` returns, against the manual's formulas written out on dense arrays."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from tests.support import EARLY, LANGUAGE, LATE, PLANTED
+from xdomain_dask.corpus.candidate_pool import pool_of
+from xdomain_dask.ranking.calibration import calibration_of
+from xdomain_dask.ranking.similarity import HUB_NEIGHBOURS, HUB_SAMPLE, self_similarity
+from xdomain_dask.ranking.weights import FUSED
+
+QUERIES = [query for query, _ in PLANTED[2:]] + LANGUAGE.spellings(0)[60:200:20].to_pylist()
+
+
+def unit(rows):
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-9)
+
+
+@pytest.fixture(scope="module")
+def bridge(planted):
+    return planted.bridge(LATE, EARLY)
+
+
+@pytest.fixture(scope="module")
+def similarities(bridge):
+    """By signal, (base terms, target candidates)."""
+    base, target, pool = bridge.source, bridge.destination, pool_of(bridge.destination)
+    shared = [word for word in base.vocabulary.terms if word in target.vocabulary.ids]
+    vectors = np.vstack([target.space, pool.added_vectors])
+    found = {"map": unit(bridge.mapping.mapped.read()) @ vectors.T}
+    for channel in ("near", "before", "after"):
+        left, right = (
+            domain.contexts(channel).by_term.read(len(domain.vocabulary)).toarray()
+            for domain in (base, target)
+        )
+        added = pool.added_contexts(channel).read(len(pool) - pool.terms).toarray().T
+        left = left[:, [base.vocabulary.ids[word] for word in shared]]
+        right = np.vstack([right, added])[:, [target.vocabulary.ids[word] for word in shared]]
+        found[f"contexts {channel}"] = np.sqrt(unit(left) @ unit(right).T)
+    return found
+
+
+def literal_signals(bridge, similarities, query):
+    """For each candidate, each signal's value."""
+    base, target = bridge.source.vocabulary, bridge.destination.vocabulary
+    pool, term = pool_of(bridge.destination), base.ids[query]
+    assert len(base) <= HUB_SAMPLE
+    combined = sum(FUSED[name] * values for name, values in similarities.items())
+    for candidate, (spelling, count) in enumerate(zip(pool.spellings, pool.counts, strict=True)):
+        in_base = base.counts[base.ids[spelling]] if spelling in base.ids else 0
+        commonest = pool.counts[pool.canonical_ids[candidate]] / target.tokens
+        yield {name: values[term, candidate] for name, values in similarities.items()} | {
+            "hubness": np.mean(sorted(combined[:, candidate])[-HUB_NEIGHBOURS:]),
+            "prominence": np.clip(
+                np.log(count / target.tokens * base.tokens / (in_base + 3)), -1, 3
+            ),
+            "few uses": count**-0.5,
+            "rarity": max(0, np.log(base.counts[term] / base.tokens / commonest)),
+            "spelling": (spelling == query) * (1 - base.capitals[term]),
+            "heading": float(pool.is_heading[candidate]),
+        }
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_answers_scores_and_confidences_follow_the_formulas(bridge, similarities, query):
+    pool, best = pool_of(bridge.destination), {}
+    for candidate, signals in enumerate(literal_signals(bridge, similarities, query)):
+        adds = {name: FUSED[name] * value for name, value in signals.items()}
+        group = pool.canonical_ids[candidate]
+        best[group] = max(best.get(group, (-np.inf,)), (sum(adds.values()), candidate, adds))
+    scores, candidates, adds = zip(*sorted(best.values(), reverse=True)[:50], strict=True)
+    factor, floor = calibration_of(bridge.ranker, "fused")
+
+    found = bridge.counterparts(query, k=10)
+    np.testing.assert_allclose(found["score"], scores[:10], atol=2e-3)
+    assert found["term"][0] in pool.written[pool.aliases(candidates[0])]
+    chances = softmax(factor * np.array([*scores, floor]))
+    np.testing.assert_allclose(found["confidence"], chances[:10], atol=5e-3)
+    shown = bridge.explain(query).signals.set_index("signal")
+    assert shown["adds"].to_dict() == pytest.approx(adds[0], abs=2e-3)
+    assert shown["share"].abs().sum() == pytest.approx(1)
+
+
+def test_self_similarity_is_the_diagonal(bridge, similarities):
+    same = bridge.ranker.same_in_target
+    combined = sum(FUSED[name] * values for name, values in similarities.items())
+    expected = np.where(same >= 0, combined[np.arange(len(same)), same], np.nan)
+    np.testing.assert_allclose(self_similarity(bridge.ranker), expected, atol=2e-3)
+
+
+def test_every_caller_gives_a_pair_the_same_confidence(planted, bridge, tmp_path):
+    vanished = bridge.changes(5, "vanished")
+    assert len(vanished) == 5
+    for query, counterpart, confidence in vanished[["term", "counterpart", "confidence"]].values:
+        (tmp_path / "gold.csv").write_text(f"base,target,query,answers\n{LATE},{EARLY},{query},x")
+        rows = [
+            bridge.counterparts(query).iloc[0],
+            planted.timeline(query, LATE).iloc[0],
+            planted.evaluate(tmp_path / "gold.csv").rows.rename(columns={"first": "term"}).iloc[0],
+            {"term": (why := bridge.explain(query)).counterpart, "confidence": why.confidence},
+        ]
+        assert {(row["term"], row["confidence"]) for row in rows} == {(counterpart, confidence)}

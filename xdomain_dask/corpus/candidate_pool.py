@@ -1,0 +1,164 @@
+"""All that can be an answer in one domain: its terms, then its case variants and phrases."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xdomain_dask.corpus.case_variants import in_case
+from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.corpus.occurrences import Occurrences, find_spelling
+from xdomain_dask.store.kinds.aliases import ANY_CASE, AliasGroups
+from xdomain_dask.store.kinds.contexts import Weights
+
+# Answers from a domain with fewer words than this are mostly noise.
+TRUSTED_TOKENS = 250_000
+# With fewer uses than this, what stands around a word is largely chance.
+TRUSTED_USES = 20
+
+
+class CandidatePool:
+    """The candidates of the paper's methods: each term, with no aliases.
+
+    Every attribute has a value for each candidate. Imported vectors have no ``counts``.
+    """
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain, self.terms = domain, len(domain.vocabulary)
+
+    def __len__(self) -> int:
+        return self.terms
+
+    @cached_property
+    def spellings(self) -> NDArray[np.object_]:
+        """Without case, as a vocabulary spells them."""
+        return self.domain.vocabulary.terms
+
+    @cached_property
+    def written(self) -> NDArray[np.object_]:
+        return self.domain.vocabulary.written
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        return self.domain.vocabulary.counts
+
+    @cached_property
+    def articles(self) -> NDArray[np.int64]:
+        return self.domain.index.articles_with_term
+
+    @cached_property
+    def cases(self) -> NDArray[np.int8]:
+        """The letter case of a case variant, and ``ANY_CASE`` for all others."""
+        return np.full(self.terms, ANY_CASE, np.int8)
+
+    @cached_property
+    def canonical_ids(self) -> NDArray[np.int32]:
+        """The most frequent one among the candidate and its aliases."""
+        return np.arange(self.terms, dtype=np.int32)
+
+    @cached_property
+    def term_ids(self) -> NDArray[np.int32]:
+        """The term with the candidate's spelling, or -1."""
+        ids = self.domain.vocabulary.ids
+        added = np.array([ids.get(each, -1) for each in self.spellings[self.terms :]], np.int32)
+        return np.append(np.arange(self.terms, dtype=np.int32), added)
+
+    def find(self, spelling: str) -> list[int]:
+        """The candidates with this spelling: several if it has case variants."""
+        term = self.domain.vocabulary.ids.get(spelling)
+        return [] if term is None else [term]
+
+    def aliases(self, candidate: int) -> list[int]:
+        """The candidate's whole group, the canonical one first."""
+        return [candidate]
+
+    def name(self, candidate: int) -> str:
+        """What the candidate's group is called."""
+        return self.written[candidate]
+
+    def occurrences(self, candidate: int) -> Occurrences:
+        uses = find_spelling(self.domain.positions, self.spellings[candidate])
+        case = self.cases[candidate]
+        return uses if case == ANY_CASE else in_case(self.domain, uses, case)
+
+    def postings(self, candidates: NDArray[np.integer]) -> tuple[NDArray, NDArray, NDArray]:
+        """For each article with one of the candidates: which one, the article, and the count."""
+        return self.domain.index.postings(candidates)
+
+
+class FullPool(CandidatePool):
+    """The candidates of the fused method. A term that case variants replace has a count of 0."""
+
+    def __init__(self, domain: Domain, stored: AliasGroups) -> None:
+        super().__init__(domain)
+        self.stored = stored
+        self.counts, self.articles = stored.column("uses"), stored.column("articles")
+        self.cases, self.canonical_ids = stored.column("case"), stored.column("canonical_id")
+        self.capitals = stored.column("capitals")
+        self.is_heading = stored.column("is_heading")
+        self._names = stored.column("name")
+        self._contexts: dict[str, Weights] = {}
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def spellings(self) -> NDArray[np.object_]:
+        added = self.stored.column("spelling")[self.terms :]
+        return np.append(self.domain.vocabulary.terms, added)
+
+    @cached_property
+    def written(self) -> NDArray[np.object_]:
+        added = self.stored.column("written")[self.terms :]
+        return np.append(self.domain.vocabulary.written, added)
+
+    @cached_property
+    def added_vectors(self) -> NDArray[np.float32]:
+        return self.stored.read_vectors()
+
+    def added_contexts(self, channel: str) -> Weights:
+        if channel not in self._contexts:
+            self._contexts[channel] = self.stored.contexts(channel)
+        return self._contexts[channel]
+
+    def find(self, spelling: str) -> list[int]:
+        return self._added_by_spelling.get(spelling) or super().find(spelling)
+
+    def aliases(self, candidate: int) -> list[int]:
+        return self._groups.get(int(self.canonical_ids[candidate])) or [candidate]
+
+    def name(self, candidate: int) -> str:
+        canonical = self.canonical_ids[candidate]
+        return self._names[canonical] or self.written[canonical]
+
+    def postings(self, candidates: NDArray[np.integer]) -> tuple[NDArray, NDArray, NDArray]:
+        terms, added = (np.flatnonzero((candidates < self.terms) == side) for side in (True, False))
+        which, articles, counts = super().postings(candidates[terms])
+        sizes, *more = self.stored.postings.take(candidates[added] - self.terms)
+        rows = np.append(terms[which], np.repeat(added, sizes))
+        return rows, np.append(articles, more[0]), np.append(counts, more[1])
+
+    @cached_property
+    def _added_by_spelling(self) -> dict[str, list[int]]:
+        by_spelling = defaultdict(list)
+        variants = np.flatnonzero(self.cases[: self.terms] != ANY_CASE).tolist()
+        for candidate in [*variants, *range(self.terms, len(self))]:
+            by_spelling[self.spellings[candidate]].append(candidate)
+        return by_spelling
+
+    @cached_property
+    def _groups(self) -> dict[int, list[int]]:
+        joined = np.flatnonzero(self.canonical_ids != np.arange(len(self)))
+        groups: dict[int, list[int]] = {}
+        for alias, first in zip(joined.tolist(), self.canonical_ids[joined].tolist(), strict=True):
+            groups.setdefault(first, [first]).append(alias)
+        return groups
+
+
+def pool_of(domain: Domain, method: str = "fused") -> CandidatePool:
+    if method == "fused" and (stored := domain.aliases):
+        return domain.cached("full pool", lambda: FullPool(domain, stored))
+    return domain.cached("pool of terms", lambda: CandidatePool(domain))

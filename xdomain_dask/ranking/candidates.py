@@ -1,0 +1,234 @@
+"""What could answer a query: the target's stored candidates, and phrases counted on demand."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xdomain_dask.corpus import resolver
+from xdomain_dask.corpus.alacarte import induced
+from xdomain_dask.corpus.candidate_pool import FullPool, pool_of
+from xdomain_dask.corpus.case_variants import usual_writing
+from xdomain_dask.corpus.cooccurrence import Contexts, contexts_of, stored_contexts
+from xdomain_dask.corpus.occurrences import Occurrences, find_spelling
+from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.similarity import MappedQuery, hubness
+from xdomain_dask.store.kinds.aliases import ANY_CASE
+from xdomain_dask.text.codes import Case
+
+# The query's spellings in the target are read from this many of its uses there.
+USES_FOR_SPELLINGS = 200
+# Counting a phrase's contexts takes milliseconds, so only the commonest are counted.
+MOST_COUNTED_PHRASES = 3
+
+# By name, an array with a value for each candidate: its similarities, "id", "count" and so on.
+Columns = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A candidate that the build did not store."""
+
+    spelling: str
+    written: str
+    uses: Occurrences
+
+
+@dataclass
+class Candidates:
+    """All that could answer one query. The ids of ``phrases`` follow those of the pool.
+
+    ``chosen`` marks the target's articles that the filters keep. ``as_renamed`` hides which
+    candidates are spelt as the query is. ``also`` is one more phrase to consider.
+    """
+
+    mapped: MappedQuery
+    chosen: NDArray[np.bool_] | None = None
+    exclude_self: bool = False
+    as_renamed: bool = False
+    also: str = ""
+    phrases: list[Phrase] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.ranker, self.query, self.pool = self.mapped.ranker, self.mapped.query, self.mapped.pool
+        self.phrases = self._unstored_phrases() if isinstance(self.pool, FullPool) else []
+
+    @cached_property
+    def columns(self) -> Columns:
+        columns = self.mapped.to_pool() | _query_independent_columns(
+            self.ranker, self.mapped.method
+        )
+        if self.phrases:
+            counted = self._phrase_columns(columns)
+            columns = {name: np.append(values, counted[name]) for name, values in columns.items()}
+        columns["is_query"] = np.zeros(len(columns["id"]), bool)
+        columns["is_query"][self.same_spelling] = not self.as_renamed
+        return columns
+
+    @cached_property
+    def same_spelling(self) -> list[int]:
+        """The candidates that are spelt as the query is, and agree with it in letter case."""
+        pool, query = self.pool, self.query
+        stored = [each for spelling in self._spellings for each in pool.find(spelling)]
+        counted = [
+            n for n, p in enumerate(self.phrases, len(pool)) if p.spelling in self._spellings
+        ]
+        if not isinstance(pool, FullPool):
+            return stored
+
+        def agrees(candidate: int) -> bool:
+            case = pool.cases[candidate]
+            if ANY_CASE not in (case, query.case):
+                return bool(case == query.case)
+            is_name = pool.capitals[candidate] > 0.5
+            return case == query.case or is_name == (query.capitals > 0.5)
+
+        return [*filter(agrees, stored), *counted]
+
+    @cached_property
+    def query_groups(self) -> set[int]:
+        """The canonical ids of the query itself, under its spelling or any of its longer names."""
+        query, same = self.query, list(self.same_spelling)
+        for alias in () if query.candidate is None else query.pool.aliases(query.candidate):
+            if " " in (spelling := query.pool.spellings[alias]):
+                same += self.pool.find(spelling)
+        return set(self.columns["canonical_id"][same].tolist())
+
+    def occurrences(self, candidate: int) -> Occurrences:
+        """A candidate's uses in the chosen articles."""
+        phrase = self.phrase(candidate)
+        return (phrase.uses if phrase else self.pool.occurrences(candidate)).within(self.chosen)
+
+    def contexts(self, candidate: int) -> Contexts:
+        """A term's stored contexts, unless the filters choose among its uses."""
+        if candidate < self.pool.terms and self.chosen is None:
+            return stored_contexts(self.ranker.target, np.array([candidate]))
+        return contexts_of(self.ranker.target, [self.occurrences(candidate).sample()])
+
+    def vector(self, candidate: int) -> NDArray[np.float32]:
+        if candidate < self.pool.terms:
+            return self.ranker.target.space[candidate]
+        return induced(self.ranker.target, self.contexts(candidate)["near"])[0]
+
+    def id_of_phrase(self, spelling: str) -> int:
+        return len(self.pool) + [phrase.spelling for phrase in self.phrases].index(spelling)
+
+    def phrase(self, candidate: int) -> Phrase | None:
+        return self.phrases[candidate - len(self.pool)] if candidate >= len(self.pool) else None
+
+    def count_chosen(self, ids: NDArray[np.integer]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Each candidate's uses in the chosen articles, and the number of those articles."""
+        is_stored = ids < len(self.pool)
+        uses, articles = np.zeros((2, len(ids)), np.int64)
+        if self.chosen is None:
+            stored = ids[is_stored]
+            uses[is_stored], articles[is_stored] = (
+                self.pool.counts[stored],
+                self.pool.articles[stored],
+            )
+        else:
+            which, article, counts = self.pool.postings(ids[is_stored])
+            kept = self.chosen[article]
+            rows = np.flatnonzero(is_stored)[which[kept]]
+            uses[:] = np.bincount(rows, counts[kept], len(ids))
+            articles[:] = np.bincount(rows, minlength=len(ids))
+        for row in np.flatnonzero(~is_stored):
+            occurrences = self.occurrences(ids[row])
+            uses[row], articles[row] = len(occurrences), occurrences.article_count
+        return uses, articles
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        """The query's own spellings, from the commonest in the target."""
+        query, target = self.query, self.ranker.target
+        if query.candidate is not None:
+            return [query.pool.spellings[query.candidate]]
+        uses = resolver.uses_of(target, query.text).sample(USES_FOR_SPELLINGS)
+        spellings: Counter[str] = Counter()
+        for length in np.unique(uses.lasts - uses.firsts + 1):
+            firsts = uses.firsts[uses.lasts - uses.firsts + 1 == length]
+            terms = target.terms_of(target.positions.codes_at(firsts[:, None] + np.arange(length)))
+            spellings.update(
+                map(" ".join, target.vocabulary.terms[terms[(terms >= 0).all(axis=1)]])
+            )
+        return [spelling for spelling, _ in spellings.most_common()]
+
+    def _unstored_phrases(self) -> list[Phrase]:
+        """A stored term stays quick: only a query that was itself counted looks for its phrases."""
+        target, own = self.ranker.target, self._spellings if self.query.term is None else []
+        unstored = [each for each in own if not self.pool.find(each)][:MOST_COUNTED_PHRASES]
+        spellings = dict.fromkeys([*unstored, self.also] if self.also else unstored)
+        uses = {spelling: find_spelling(target.positions, spelling) for spelling in spellings}
+        return [Phrase(s, usual_writing(target, s, u), u) for s, u in uses.items() if len(u)]
+
+    def _phrase_columns(self, stored: Columns) -> Columns:
+        base, target, pool = self.ranker.base, self.ranker.target, self.pool
+        contexts = contexts_of(target, [phrase.uses.sample() for phrase in self.phrases])
+        counts = np.array([len(phrase.uses) for phrase in self.phrases])
+        in_base = [len(find_spelling(base.positions, phrase.spelling)) for phrase in self.phrases]
+        ids = len(pool) + np.arange(len(counts), dtype=np.int32)
+        # Its hubness is that of the stored candidates which are most like it in frequency.
+        first = pool.terms if len(pool) > pool.terms + 20 else 0
+        peers = first + np.abs(pool.counts[first:] - counts[:, None]).argsort(kind="stable")[:, :20]
+        return {
+            "map": induced(target, contexts["near"]) @ self.mapped.vector,
+            **self.mapped.to_contexts(contexts),
+            **_count_columns(self.ranker, counts, np.array(in_base)),
+            "id": ids,
+            "canonical_id": ids,
+            "hubness": np.median(stored["hubness"][peers], axis=1),
+            "is_heading": np.zeros(len(ids), bool),
+        }
+
+
+def _query_independent_columns(ranker: Ranker, method: str) -> Columns:
+    pool = pool_of(ranker.target, method)
+
+    def make() -> Columns:
+        columns = {"id": np.arange(len(pool), dtype=np.int32), "canonical_id": pool.canonical_ids}
+        if method == "fused":
+            columns["hubness"] = hubness(ranker)
+        if isinstance(pool, FullPool):
+            in_base = ranker.statistic("counts_in_base", lambda: _counts_in_base(ranker, pool))
+            columns |= _count_columns(ranker, pool.counts, in_base)
+            columns["log_frequency"] = columns["log_frequency"][pool.canonical_ids]
+            columns["is_heading"] = pool.is_heading
+        return columns
+
+    return ranker.base.cached(("candidate columns", ranker.target.name, method), make)
+
+
+def _count_columns(ranker: Ranker, counts: NDArray, counts_in_base: NDArray) -> Columns:
+    # Three uses are added, so that a term which the base lacks is not infinitely typical.
+    in_base = (counts_in_base + 3) / (ranker.base.vocabulary.tokens or 1)
+    in_target = counts.clip(min=1) / (ranker.target.vocabulary.tokens or 1)
+    return {
+        "count": counts.astype(np.float32),
+        "log_frequency": np.log(in_target, dtype=np.float32),
+        "log_ratio": np.log(in_target / in_base, dtype=np.float32),
+    }
+
+
+def _counts_in_base(ranker: Ranker, pool: FullPool) -> NDArray[np.int64]:
+    """How often the base uses each of the target's candidates, if it is one there too."""
+    base, same = pool_of(ranker.base), ranker.same_in_base
+    assert isinstance(base, FullPool)
+    counts = np.zeros(len(pool), np.int64)
+    counts[: pool.terms] = np.where(same >= 0, base.domain.vocabulary.counts[same], 0)
+    others: Sequence[int] = np.flatnonzero(
+        (pool.cases != ANY_CASE) | (np.arange(len(pool)) >= pool.terms)
+    ).tolist()
+    for candidate in others:
+        case, counts[candidate] = pool.cases[candidate], 0
+        for twin in base.find(pool.spellings[candidate]):
+            share = float(case in (ANY_CASE, base.cases[twin]))
+            if case != ANY_CASE == base.cases[twin]:
+                share = 1 - base.capitals[twin] if case == Case.LOWER else base.capitals[twin]
+            counts[candidate] += share * base.counts[twin]
+    return counts

@@ -1,0 +1,162 @@
+"""How alike a query and the target's candidates are used: by the map, and by shared contexts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xdomain_dask.corpus.alacarte import frequent_means
+from xdomain_dask.corpus.candidate_pool import FullPool, pool_of
+from xdomain_dask.corpus.cooccurrence import Contexts
+from xdomain_dask.methods.alacarte import fit_induction, mean_contexts
+from xdomain_dask.methods.contexts import CHANNELS
+from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.methods.ranking import Scores, mean_of_largest, spread_sample, top_k
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.weights import FUSED
+
+# Hubness is the mean similarity to the nearest five of so many base terms, as in CSLS.
+HUB_SAMPLE, HUB_NEIGHBOURS = 1000, 5
+
+# By signal: the map's cosine, and the square root of each channel's. The root lets a few shared
+# contexts count, which is all that rare terms have.
+Similarities = dict[str, Scores]
+SIMILARITIES = ("map", *(f"contexts {channel.name}" for channel in CHANNELS))
+
+
+class MappedQuery:
+    """A query's vector and contexts, carried over to the target."""
+
+    def __init__(self, ranker: Ranker, query: ResolvedQuery, method: str = "fused") -> None:
+        self.ranker, self.query, self.method = ranker, query, method
+        self.pool = pool_of(ranker.target, method)
+
+    @cached_property
+    def vector(self) -> NDArray[np.float32]:
+        """A query that is no stored term gets its vector from its contexts."""
+        ranker, base, method = self.ranker, self.ranker.base, self.method
+        if self.query.term is not None:
+            return ranker.vectors(np.array([self.query.term]), method)[0]
+        means = frequent_means(base)
+        induction = base.cached(
+            ("induction", ranker.target.name, method),
+            lambda: fit_induction(means, ranker.vectors(np.arange(len(means)), method)),
+        )
+        return unit_rows(mean_contexts(self.query.contexts["near"], base.space) @ induction)[0]
+
+    @cached_property
+    def contexts(self) -> dict[str, tuple[NDArray[np.int32], NDArray[np.float32]]]:
+        """For each channel, the target's ids of the contexts that it has too, and unit weights."""
+        shared = {}
+        for channel in CHANNELS:
+            if self.query.term is None:
+                row = self.query.contexts[channel.name]
+                contexts, weights = row.indices, row.data
+            else:
+                stored = self.ranker.base.contexts(channel.name).by_term
+                _, contexts, weights = stored.take([self.query.term])
+            contexts = self.ranker.same_in_target[contexts]
+            weights = weights[contexts >= 0].astype(np.float32)
+            shared[channel.name] = contexts[contexts >= 0], weights / np.linalg.norm(weights)
+        return shared
+
+    def to_pool(self) -> Similarities:
+        """To every candidate that the target has stored."""
+        pool, by_map = self.pool, self.ranker.space(self.method) @ self.vector
+        if not isinstance(pool, FullPool):
+            return {"map": by_map}
+        similarities = {"map": np.append(by_map, pool.added_vectors @ self.vector)}
+        for channel, (contexts, weights) in self.contexts.items():
+            sums = np.zeros(len(pool), np.float32)
+            of_terms = pool.domain.contexts(channel).by_context
+            of_terms.add_rows(contexts, weights, out=sums[: pool.terms])
+            pool.added_contexts(channel).add_rows(contexts, weights, out=sums[pool.terms :])
+            sums *= _scales(self.ranker, pool, channel)
+            similarities[f"contexts {channel}"] = np.sqrt(sums, out=sums)
+        return similarities
+
+    def to_contexts(self, counted: Contexts) -> Similarities:
+        """To each row of contexts that were just counted in the target."""
+        similarities = {}
+        for channel, (contexts, weights) in self.contexts.items():
+            rows = counted[channel]
+            query = np.zeros(rows.shape[1], np.float32)
+            query[contexts] = weights
+            lengths = np.sqrt(rows.power(2) @ (self.ranker.same_in_base >= 0)).clip(min=1e-9)
+            similarities[f"contexts {channel}"] = np.sqrt(rows @ query / lengths, dtype=np.float32)
+        return similarities
+
+    def shared_contexts(self, counted: Contexts, k: int) -> tuple[NDArray, NDArray, NDArray]:
+        """The ``k`` contexts of one row that add most to its score: ids, channels and amounts."""
+        shared, similarities = [], self.to_contexts(counted)
+        for channel, (contexts, weights) in self.contexts.items():
+            row, signal = counted[channel], f"contexts {channel}"
+            ids, of_query, of_row = np.intersect1d(contexts, row.indices, return_indices=True)
+            products = weights[of_query] * row.data[of_row]
+            adds = FUSED[signal] * similarities[signal] * products / products.sum()
+            shared.append((ids, np.full(len(ids), channel), adds))
+        ids, channels, adds = map(np.concatenate, zip(*shared, strict=True))
+        best = top_k(adds, k)
+        return ids[best], channels[best], adds[best].astype(float)
+
+
+def combined(similarities: Mapping[str, Scores]) -> Scores:
+    return sum(np.float32(FUSED[name]) * values for name, values in similarities.items())  # type: ignore[return-value]
+
+
+def hubness(ranker: Ranker) -> Scores:
+    """For each candidate, how similar it is to the base's terms in general."""
+
+    def compute() -> Scores:
+        if isinstance(pool := pool_of(ranker.target), FullPool):
+            for channel in CHANNELS:
+                pool.domain.contexts(channel.name).by_context.read_all()
+                pool.added_contexts(channel.name).read_all()
+        sample = spread_sample(ranker.base.vocabulary.frequencies, HUB_SAMPLE).tolist()
+        queries = (MappedQuery(ranker, ResolvedQuery.of_term(ranker.base, t)) for t in sample)
+        return mean_of_largest((combined(query.to_pool()) for query in queries), HUB_NEIGHBOURS)
+
+    return ranker.statistic("hubness", compute)
+
+
+def self_similarity(ranker: Ranker) -> Scores:
+    """Each base term's combined similarity to its own spelling in the target, or NaN."""
+
+    def compute() -> Scores:
+        shared = np.flatnonzero(ranker.same_in_target >= 0)
+        values = np.full(len(ranker.same_in_target), np.nan, np.float32)
+        for terms in np.array_split(shared, len(shared) // 10_000 + 1):
+            values[terms] = combined(_to_own_spellings(ranker, terms))
+        return values
+
+    return ranker.statistic("self_similarity", compute)
+
+
+def _to_own_spellings(ranker: Ranker, terms: NDArray[np.intp]) -> Similarities:
+    base, target, same = ranker.base, ranker.target, ranker.same_in_target
+    by_map = (ranker.vectors(terms, "fused") * target.space[same[terms]]).sum(axis=1)
+    similarities, shared = {"map": by_map}, np.flatnonzero(same >= 0)
+    for channel in CHANNELS if base.has_text else ():
+        left = base.contexts(channel.name).by_term.rows(terms, len(same))[:, shared]
+        right = target.contexts(channel.name).by_term.rows(same[terms], len(target.vocabulary))
+        right = right[:, same[shared]]
+        lengths = np.sqrt(left.power(2).sum(axis=1) * right.power(2).sum(axis=1)).clip(min=1e-9)
+        similarities[f"contexts {channel.name}"] = np.sqrt((left * right).sum(axis=1) / lengths)
+    return similarities
+
+
+def _scales(ranker: Ranker, pool: FullPool, channel: str) -> Scores:
+    """1 ÷ each candidate's length over the contexts that both domains have, or 0 with none."""
+
+    def compute() -> Scores:
+        is_shared = (ranker.same_in_base >= 0).astype(np.float32)
+        of_terms = pool.domain.contexts(channel).by_term.read(pool.terms).power(2) @ is_shared
+        of_added = is_shared @ pool.added_contexts(channel).read(len(pool) - pool.terms).power(2)
+        lengths = np.sqrt(np.append(of_terms, of_added))
+        return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+
+    return ranker.statistic(f"scales_{channel}", compute)
