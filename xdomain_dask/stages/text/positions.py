@@ -56,8 +56,8 @@ def _write_segment(
 ) -> Json:
     text, index = WordText(words), positions.Positions(lexicon)
     codes = np.concatenate([text.block(block).codes for block in span])
-    positions.write_segment(part, index, number, codes)
     articles = np.arange(text.bounds[span.start], text.bounds[span.stop])
+    positions.write_segment(part, index, number, codes, articles)
     places, values = _tags(Catalog(catalog), "lemmas", articles, index.starts)
     if len(places):
         lemmas.write_lemmas(part, number, places, values, index.starts)
@@ -101,7 +101,7 @@ STAGE = Stage(
     name="positions",
     makes=("positions", "fields"),
     needs=("catalog", "words"),
-    version=3,
+    version=4,
     parameters={
         "words_a_page": positions.WORDS_A_PAGE,
         "segment_blocks": MOST_BLOCKS_A_TASK,

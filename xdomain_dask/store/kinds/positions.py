@@ -9,7 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -40,8 +40,14 @@ def write_lexicon(part: Part, words: pa.ChunkedArray, starts: NDArray[np.int64])
     part.array("starts", starts, compression="shuffle")
 
 
-def write_segment(part: Part, lexicon: Positions, number: int, codes: NDArray[np.int32]) -> None:
-    """``codes`` are those of consecutive word blocks."""
+def write_segment(
+    part: Part,
+    lexicon: Positions,
+    number: int,
+    codes: NDArray[np.int32],
+    articles: NDArray[np.intp],
+) -> None:
+    """``codes`` are those of consecutive word blocks, which hold these ``articles``."""
     ids = lexicon.ids.read()
     numbers = np.argsort(ids).astype(np.int32)[number_of(codes)]
     # Shuffled bytes would hide recurring phrases, which save a quarter of the size.
@@ -60,6 +66,20 @@ def write_segment(part: Part, lexicon: Positions, number: int, codes: NDArray[np
     firsts = pointers[:-1][np.diff(pointers) > 0]
     gaps[firsts] = entries[firsts]
     part.array(f"segment-{number}/gaps", gaps, compression="shuffle")
+    del gaps, numbers
+
+    # A word's entries in one article are a run, and its runs tell how it is spread.
+    lengths = np.diff(lexicon.starts)[articles]
+    owners = np.repeat(articles.astype(np.int32), lengths)[number_of(entries)]
+    starts_run = np.diff(owners, prepend=np.int32(-1)) != 0
+    starts_run[firsts] = True
+    runs = np.flatnonzero(starts_run)
+    first_runs, peaks = runs.searchsorted(pointers), np.zeros(len(ids), np.int32)
+    is_used = np.diff(pointers) > 0
+    peaks[is_used] = np.maximum.reduceat(np.diff(runs, append=len(codes)), first_runs[:-1][is_used])
+    having = np.diff(first_runs).astype(np.int32)
+    part.array(f"segment-{number}/articles", having, compression="shuffle")
+    part.array(f"segment-{number}/peaks", peaks, compression="shuffle")
 
 
 class Positions:
@@ -79,6 +99,25 @@ class Positions:
     def starts(self) -> NDArray[np.int64]:
         """Each article's first place, then the number of tokens."""
         return self.artifact.array("starts").read()
+
+    @cached_property
+    def words(self) -> pa.Array:
+        """Every word's spelling, by its number."""
+        import pyarrow.compute as pc
+
+        content, stops = pa.py_buffer(self._spellings.read()), np.array(self._guide[1], np.int32)
+        pages = pa.StringArray.from_buffers(len(stops) - 1, pa.py_buffer(stops), content)
+        return pc.split_pattern(pages, "\n").flatten()
+
+    @cached_property
+    def word_counts(self) -> NDArray[np.int64]:
+        """Three rows by number: a word's uses, its articles, and its most uses in one article."""
+        counts = np.zeros((3, len(self.ids)), np.int64)
+        arrays = map(self._segments, ("pointers", "articles", "peaks"))
+        for pointers, articles, peaks in zip(*arrays, strict=True):
+            counts[:2] += np.diff(pointers.read()), articles.read()
+            np.maximum(counts[2], peaks.read(), out=counts[2])
+        return counts
 
     def numbers(self, word: str, *, is_prefix: bool = False) -> range:
         """The word's number, or those of all that start with it; empty if there is none."""
@@ -126,6 +165,16 @@ class Positions:
 
         self.artifact.objects.each(read, np.flatnonzero(np.bincount(segments)).tolist())
         return codes
+
+    def read(self, start: int, stop: int) -> NDArray[np.int32]:
+        """The codes of consecutive places. They are not kept, so a scan takes little memory."""
+        segments = zip(self._segments("text"), pairwise(self._bounds), strict=True)
+        pieces = [
+            text.read(max(start - first, 0), stop - first)
+            for text, (first, end) in segments
+            if first < stop and start < end
+        ]
+        return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0, np.int32), *pieces])
 
     def article_codes(self, article: int) -> NDArray[np.int32]:
         """:meth:`codes_at` all of an article's places."""
