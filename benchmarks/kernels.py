@@ -1,6 +1,6 @@
 """Time the numerical kernels beside what a user would otherwise run, and print a Markdown table.
 
-    python benchmarks/kernels.py [linkage] [ridge] [top-k] [--threads N]
+    python benchmarks/kernels.py [linkage] [ridge] [--threads N]
 
 Both sides of a row get the same seeded Gaussian vectors and the same thread limit, and their
 answers are compared. Times are CPU seconds on one thread, and wall-clock seconds on more.
@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-import faiss
 import fastcluster
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +30,6 @@ from xdomain_dask.methods.cluster_maps import (
 )
 from xdomain_dask.methods.linkage import build_tree
 from xdomain_dask.methods.maps import unit_rows
-from xdomain_dask.methods.neighbours import nearest_neighbours
 
 RIDGE_SAMPLE = 20
 RIDGE_PARTS = 8  # so that the matrices are not all in memory at once
@@ -60,12 +58,20 @@ def linkage_rows(options: argparse.Namespace) -> Iterator[Row]:
     vectors = unit_vectors(options.terms, options.linkage_width, seed=0)
     points = unit_rows(vectors.astype(np.float64))
     for linkage in "ward", "single":
-        ours, tree = timed(options, partial(build_tree, vectors, linkage))
+        seconds_here, tree = timed(options, partial(build_tree, vectors, linkage))
         # Euclidean distance is fastcluster's fastest, and on unit vectors gives the cosine tree.
-        theirs, merges = timed(options, partial(fastcluster.linkage_vector, points, linkage))
+        baseline_seconds, merges = timed(
+            options, partial(fastcluster.linkage_vector, points, linkage)
+        )
         same = (tree.to_scipy()[:, :2] == np.sort(merges[:, :2])).all(axis=1).mean()
         task = f"{linkage.capitalize()} linkage, {options.terms:,} × {options.linkage_width}"
-        yield Row(task, "fastcluster `linkage_vector`", theirs, ours, f"{same:.2%} of merges")
+        yield Row(
+            task,
+            "fastcluster `linkage_vector`",
+            baseline_seconds,
+            seconds_here,
+            f"{same:.2%} of merges",
+        )
 
 
 def ridge_rows(options: argparse.Namespace) -> Iterator[Row]:
@@ -93,34 +99,14 @@ def ridge_rows(options: argparse.Namespace) -> Iterator[Row]:
         gaps.append(np.abs(ridge.coef_ - matrices[cluster]).max())
     task = f"Ridge map of one cluster, {len(x):,} anchors × {options.width}"
     baseline, agreement = "scikit-learn weighted `Ridge`", f"within {max(gaps):.0e}"
-    theirs = float(np.median(seconds))
-    yield Row(task, baseline, theirs, as_built / len(clusters), agreement)
-    yield Row(f"{task}, every matrix formed", baseline, theirs, every_matrix / len(clusters), "")
+    baseline_seconds = float(np.median(seconds))
+    yield Row(task, baseline, baseline_seconds, as_built / len(clusters), agreement)
+    yield Row(
+        f"{task}, every matrix formed", baseline, baseline_seconds, every_matrix / len(clusters), ""
+    )
 
 
-def top_k_rows(options: argparse.Namespace) -> Iterator[Row]:
-    queries = unit_vectors(options.queries, options.width, seed=3)
-    targets = unit_vectors(options.targets, options.width, seed=4)
-    index = faiss.IndexFlatIP(options.width)
-    index.add(targets)
-    ours, (indices, _) = timed(options, partial(nearest_neighbours, queries, targets, options.k))
-    theirs, (_, expected) = timed(options, partial(index.search, queries, options.k))
-    bare, _ = timed(options, partial(bare_products, queries, targets))
-    task = f"Top {options.k}, {len(queries):,} × {len(targets):,} × {options.width}"
-    agreement = f"{(indices == expected).mean():.3%} of places"
-    yield Row(task, "faiss `IndexFlatIP`", theirs, ours, agreement)
-    yield Row(task, "bare float32 products", bare, ours, "")
-
-
-def bare_products(queries: NDArray, targets: NDArray, block: int = 2048) -> None:
-    tile = np.empty((block, block), dtype=np.float32)
-    for row in range(0, len(queries), block):
-        for column in range(0, len(targets), block):
-            left, right = queries[row : row + block], targets[column : column + block]
-            np.matmul(left, right.T, out=tile[: len(left), : len(right)])
-
-
-KERNELS = {"linkage": linkage_rows, "ridge": ridge_rows, "top-k": top_k_rows}
+KERNELS = {"linkage": linkage_rows, "ridge": ridge_rows}
 
 
 def parse_options() -> argparse.Namespace:
@@ -133,10 +119,7 @@ def parse_options() -> argparse.Namespace:
         ("--terms", 20_000, "vectors to cluster"),
         ("--linkage-width", 100, "their width"),
         ("--anchors", 10_000, "anchor pairs"),
-        ("--queries", 100_000, "top-k queries"),
-        ("--targets", 100_000, "top-k targets"),
-        ("--width", 200, "the width for ridge and top-k"),
-        ("-k", 10, "results for each query"),
+        ("--width", 200, "their width"),
     ):
         parser.add_argument(flag, type=int, default=default, help=f"{meaning} (default {default})")
     options = parser.parse_args()
@@ -151,8 +134,11 @@ def main() -> None:
     print("|---|---|--:|--:|--:|---|")
     with threadpool_limits(options.threads):
         for kernel in options.kernels or KERNELS:
-            for task, baseline, theirs, ours, agreement in KERNELS[kernel](options):
-                figures = f"{theirs:.3g} | {ours:.3g} | {theirs / ours:.2f}"
+            for task, baseline, baseline_seconds, seconds_here, agreement in KERNELS[kernel](
+                options
+            ):
+                ratio = baseline_seconds / seconds_here
+                figures = f"{baseline_seconds:.3g} | {seconds_here:.3g} | {ratio:.2f}"
                 print(f"| {task} | {baseline} | {figures} | {agreement} |", flush=True)
 
 

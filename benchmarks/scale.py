@@ -201,7 +201,7 @@ def projection(_):
     sizes = dict.fromkeys("abcd", costs.Size(250_000_000, 300_000, 100))
     work = costs.Workload(sizes, list(permutations(sizes, 2)), Settings(), pieces=250)
     by_stage = {stage.name: stage.cost(work) for stage in STAGES}
-    clusters = {f"{n} workers, minutes": Capacity(n, 8, None) for n in (8, 64)}
+    clusters = {f"{n} workers, minutes": Capacity(n, None) for n in (8, 64)}
     rows = [
         {"Stage": stage, "Worker GB": costs.peak_memory(each) / 1e9}
         | {"Stored GB": sum(cost.stored for cost in each) / 1e9}

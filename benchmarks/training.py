@@ -23,7 +23,7 @@ from benchmarks.harness import (
 from xdomain_dask.config import EmbeddingSettings, Settings
 from xdomain_dask.execution.cluster import LOCAL_CONFIG, Capacity
 from xdomain_dask.methods.anchors import choose_anchors
-from xdomain_dask.methods.maps import orthogonal_map, prepare
+from xdomain_dask.methods.maps import nearest_orthogonal, prepare
 from xdomain_dask.methods.merged_training import merge_by_agreement, train_slice
 from xdomain_dask.methods.scores import rank_of_answer
 from xdomain_dask.methods.skipgram import PASSAGE_TOKENS, train_epoch
@@ -87,7 +87,7 @@ def global_map_scores(vocabularies, spaces):
         def scores(terms, anchors, base=spaces[base], target=spaces[target]):
             return (
                 base[terms]
-                @ orthogonal_map(base[anchors[:, 0]], target[anchors[:, 1]]).T
+                @ nearest_orthogonal(target[anchors[:, 1]].T @ base[anchors[:, 0]]).T
                 @ target.T
             )
 
@@ -207,13 +207,11 @@ def projection(_):
     for count in (5, None):
         settings = Settings(embeddings=EmbeddingSettings(epochs=count))
         work = costs.Workload(sizes, list(permutations(sizes, 2)), settings, pieces=250)
-        for cores in (8, 1):
-            cluster = Capacity(64, cores, None)
-            minutes = {s.name: costs.elapsed_seconds(s.cost(work), cluster) / 60 for s in STAGES}
-            rows.append(
-                {"Epochs": count or "default", "Cores a host": cores}
-                | {"Training": minutes["embeddings"], "Whole build": sum(minutes.values())}
-            )
+        minutes = {
+            s.name: costs.elapsed_seconds(s.cost(work), Capacity(64, None)) / 60 for s in STAGES
+        }
+        totals = {"Training": minutes["embeddings"], "Whole build": sum(minutes.values())}
+        rows.append({"Epochs": count or "default", **totals})
     print_table("Minutes on 64 workers", rows)
 
 

@@ -16,6 +16,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xdomain_dask.errors import InputError
+from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.metric import Scatter, learn_metric, merge, scatter
 
 _MERGED_AT_ONCE = 8
@@ -146,9 +147,7 @@ def _project(rows: Any, components: NDArray[Any], centre: NDArray[Any] | None) -
     mapped = np.asarray(_checked(rows) @ components.T)
     if centre is None:
         return mapped
-    mapped -= components @ centre
-    lengths = np.linalg.norm(mapped, axis=1, keepdims=True)
-    return mapped / np.where(lengths > 0, lengths, 1)
+    return unit_rows(mapped - components @ centre)
 
 
 def _scatter_of_block(rows: Any, labels: Any) -> Scatter:

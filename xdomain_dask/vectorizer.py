@@ -17,7 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
-from xdomain_dask.errors import InputError, SettingsError
+from xdomain_dask.errors import InputError, SettingsError, counted
 from xdomain_dask.text.tokens import BREAK, Split, Tokenizer, word_of
 
 
@@ -151,8 +151,8 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         unknown = np.flatnonzero(np.diff(counts.indptr) == 0)
         if len(unknown) and self.handle_unknown == "error":
             raise InputError(
-                f"{len(unknown)} text(s) are empty or have no known word; the first is text "
-                f"{unknown[0]}. Drop them, or pass handle_unknown='zero'."
+                f"There is no known word in {counted(len(unknown), 'text')}, of which the first is "
+                f"text {unknown[0]}. Drop such texts, or pass handle_unknown='zero'."
             )
         return counts @ sparse.diags(self.idf_)
 

@@ -6,7 +6,7 @@ from scipy.cluster import hierarchy
 from scipy.linalg import orthogonal_procrustes
 from sklearn.linear_model import Ridge
 
-from xdomain_dask.errors import InputError, SettingsError
+from xdomain_dask.errors import InputError
 from xdomain_dask.methods.cluster_maps import (
     MapRule,
     anchor_weights,
@@ -17,7 +17,7 @@ from xdomain_dask.methods.cluster_maps import (
     split_work,
 )
 from xdomain_dask.methods.cluster_sums import Solver
-from xdomain_dask.methods.maps import orthogonal_map, ridge_map
+from xdomain_dask.methods.maps import nearest_orthogonal
 from xdomain_dask.methods.tree import Tree
 
 TERMS = 60
@@ -110,8 +110,8 @@ def test_every_map_and_eq_5_equal_the_literal_ones(tree, rule):
 def test_the_roots_map_is_the_global_map(tree, width):
     targets = np.random.default_rng(1).normal(size=(len(LEAVES), width))
     for rule, expected in (
-        (MapRule(), ridge_map(BASE[LEAVES], targets, gamma=0.02)),
-        (MapRule("orthogonal"), orthogonal_map(BASE[LEAVES], targets)),
+        (MapRule(), reference_map(BASE[LEAVES], targets, None, MapRule())),
+        (MapRule("orthogonal"), nearest_orthogonal(targets.T @ BASE[LEAVES])),
     ):
         _, kept = map_terms(tree, BASE, LEAVES, targets, rule, 0, 1, keep=[tree.root])
         np.testing.assert_allclose(kept[tree.root], expected, atol=1e-6)
@@ -164,7 +164,7 @@ def test_eq_5_on_a_chain_whose_maps_are_applied_in_runs():
     expected = np.zeros((300, 3))
     for node in range(tree.n_nodes):
         weights, members = anchor_weights(tree, leaves, node), tree.leaves(node)
-        images = base[members] @ ridge_map(base[leaves], targets, gamma=0.02, weights=weights).T
+        images = base[members] @ reference_map(base[leaves], targets, weights, rule).T
         expected[members] += images / np.linalg.norm(images, axis=1, keepdims=True)
     expected /= tree.depth[:300, None] + 1
     mapped, _ = map_terms(tree, base, leaves, targets, rule, 0, 300)
@@ -192,24 +192,6 @@ def test_work_is_split_by_cost_and_a_cut_tree_is_cheap():
     assert estimate_flops(tree.cut(16), leaves, MapRule(), 10, 10) < literal / 100
 
 
-@pytest.mark.parametrize(
-    "setting", [{"kind": "affine"}, {"gamma": 0}, {"min_anchors": -1}, {"decay": 0}, {"decay": 2}]
-)
-def test_bad_rules_are_refused(setting):
-    with pytest.raises(SettingsError):
-        MapRule(**setting)
-
-
-def test_bad_input_is_explained():
-    with pytest.raises(InputError, match="from 0 to 59"):
-        solved_clusters(SINGLE, [3, TERMS], MapRule())
-    with pytest.raises(InputError, match="within 0:60"):
-        map_terms(SINGLE, BASE, LEAVES, TARGETS, MapRule(), 0, TERMS + 1)
-    with pytest.raises(InputError, match="60 leaves"):
-        map_terms(SINGLE, BASE[1:], LEAVES, TARGETS, MapRule(), 0, 1)
-    with pytest.raises(InputError, match="29 target anchors"):
-        map_terms(SINGLE, BASE, LEAVES, TARGETS[1:], MapRule(), 0, 1)
-    with pytest.raises(InputError, match="missing cluster"):
-        map_terms(SINGLE, BASE, LEAVES, TARGETS, MapRule(), 0, 1, keep=[-1])
+def test_a_penalty_too_small_to_solve_with_is_explained():
     with pytest.raises(InputError, match="Raise gamma"):
         cluster_map(SINGLE, BASE * 1e12, [1], TARGETS[:1], MapRule(), 1)

@@ -1,37 +1,24 @@
 import numpy as np
 import pytest
 from scipy.linalg import orthogonal_procrustes
-from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
-from xdomain_dask.errors import InputError, SettingsError
-from xdomain_dask.methods.maps import orthogonal_map, prepare, ridge_map
+from xdomain_dask.errors import InputError
+from xdomain_dask.methods.maps import nearest_orthogonal, prepare
 
 
 def anchors(count, base_width, target_width):
     rng = np.random.default_rng(count)
     x, y = (rng.normal(size=(count, width)) for width in (base_width, target_width))
-    return x, y, rng.exponential(size=count)
-
-
-@pytest.mark.parametrize("shape", [(50, 6, 6), (50, 6, 9), (50, 9, 6), (3, 6, 6)])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_ridge_equals_scikit_learns(shape, weighted):
-    x, y, weights = anchors(*shape)
-    weights = weights if weighted else None
-    expected = Ridge(alpha=0.02, fit_intercept=False).fit(x, y, weights).coef_
-    np.testing.assert_allclose(ridge_map(x, y, gamma=0.02, weights=weights), expected, atol=1e-10)
+    return x, y
 
 
 @pytest.mark.parametrize("widths", [(6, 6), (6, 9), (9, 6)])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_orthogonal_equals_scipys_procrustes(widths, weighted):
-    x, y, weights = anchors(50, *widths)
-    roots = np.sqrt(weights)[:, None] if weighted else 1
-    padded = (np.pad(side * roots, [(0, 0), (0, max(widths) - side.shape[1])]) for side in (x, y))
+def test_orthogonal_equals_scipys_procrustes(widths):
+    x, y = anchors(50, *widths)
+    padded = (np.pad(side, [(0, 0), (0, max(widths) - side.shape[1])]) for side in (x, y))
     expected = orthogonal_procrustes(*padded)[0].T[: widths[1], : widths[0]]
-    ours = orthogonal_map(x, y, weights=weights if weighted else None)
-    np.testing.assert_allclose(ours, expected, atol=1e-10)
+    np.testing.assert_allclose(nearest_orthogonal(y.T @ x), expected, atol=1e-10)
 
 
 def test_prepare_scales_centres_and_scales_and_leaves_zero_rows():
@@ -45,13 +32,6 @@ def test_prepare_scales_centres_and_scales_and_leaves_zero_rows():
     np.testing.assert_array_equal(prepare(np.zeros((2, 3))), 0)
 
 
-def test_bad_input_is_explained():
-    x, y, weights = anchors(10, 3, 3)
-    with pytest.raises(SettingsError, match="above zero"):
-        ridge_map(x, y, gamma=0)
-    with pytest.raises(InputError, match="10 base anchors and 9 target"):
-        orthogonal_map(x, y[1:])
-    with pytest.raises(InputError, match="none negative"):
-        orthogonal_map(x, y, weights=-weights)
-    with pytest.raises(InputError, match="one vector in each row"):
-        prepare([1, 2, 3])
+def test_a_broken_row_is_named():
+    with pytest.raises(InputError, match="first in row 1"):
+        prepare([[1, 2], [np.nan, 3]])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.cluster import hierarchy
 
-from xdomain_dask.errors import InputError, SettingsError
+from xdomain_dask.errors import InputError
 from xdomain_dask.methods.tree import Tree
 
 POINTS = np.random.default_rng(0).normal(size=(200, 20))
@@ -50,15 +50,7 @@ def test_a_chain_needs_no_recursion_and_is_cut_at_every_scale():
     np.testing.assert_allclose(sizes, [10_000, 1000, 100, 10, 1], atol=1)
 
 
-@pytest.mark.parametrize("parents", [[], [1, 0], [2, 2, 2], [3, 3, -1], [1, 3, 3, -1]])
-def test_what_is_not_a_tree_is_refused(parents):
-    with pytest.raises(InputError, match="not a tree"):
-        Tree.from_parents(parents, np.zeros(len(parents)))
-
-
 def test_bad_arguments_are_explained():
     tree = Tree.from_scipy([[0, 1, 1, 2]])
     with pytest.raises(InputError, match="from 0 to 2"):
         tree.path(-1)
-    with pytest.raises(SettingsError, match="at least 1"):
-        tree.cut(0)

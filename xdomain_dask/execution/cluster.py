@@ -19,11 +19,10 @@ from xdomain_dask.execution.local import local_capacity, local_client
 from xdomain_dask.execution.watch import Watch
 from xdomain_dask.execution.workers import (
     Capacity,
-    Limits,
     Worker,
     describe_workers,
     reassign_tasks,
-    worker_limits,
+    usable_share,
 )
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.urls import protocol_of, redact
@@ -90,7 +89,7 @@ class Cluster:
         self._closing = ExitStack()
         self._watch = Watch(tell)
         self._checking = threading.Lock()
-        self._limits: dict[str, Limits] = {}
+        self._usable_shares: dict[str, float] = {}
 
     def __enter__(self) -> Cluster:
         return self
@@ -179,14 +178,16 @@ class Cluster:
         if self.is_own:
             return workers
         with self._checking:
-            new = [worker.address for worker in workers if worker.address not in self._limits]
+            new = [
+                worker.address for worker in workers if worker.address not in self._usable_shares
+            ]
             for worker, version in _ask(client, new, pkgutil.resolve_name, VERSION).items():
                 _check_version(f"The worker {worker}", version)
             if self._witness:
                 self._check_store(_ask(client, new, self._store.get, self._witness))
-            answers = _ask(client, new, worker_limits).items()
-            self._limits |= {w: limits for w, limits in answers if isinstance(limits, Limits)}
-        return [replace(w, limits=self._limits.get(w.address, w.limits)) for w in workers]
+            answers = _ask(client, new, usable_share).items()
+            self._usable_shares |= {w: share for w, share in answers if isinstance(share, float)}
+        return [replace(w, usable_share=self._usable_shares.get(w.address, 1.0)) for w in workers]
 
     def _check_store(self, read: dict[str, Any]) -> None:
         for worker, seen in read.items():

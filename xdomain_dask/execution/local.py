@@ -22,7 +22,7 @@ def local_capacity(workers: int | None) -> Capacity:
     from distributed.system import MEMORY_LIMIT
 
     workers = workers or CPU_COUNT
-    return Capacity(workers, workers, MEMORY_LIMIT // workers)
+    return Capacity(workers, MEMORY_LIMIT // workers)
 
 
 @contextmanager

@@ -26,8 +26,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
+# Short enough for Ctrl-C to be felt at once.
 POLL_SECONDS = 0.2
+# Each check is a call to the scheduler.
 HEALTH_CHECK_SECONDS = 5.0
+# Each job is a thread of the client, which mostly waits.
 JOBS_AT_ONCE = 64
 
 

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from xdomain_dask.errors import ClusterError, counted
 from xdomain_dask.execution.workers import Worker
 
+# A batch system may take minutes to start a worker.
 WORKER_WAIT_SECONDS = 300
+# An idle worker that has not freed its memory by then never will.
 PAUSE_WAIT_SECONDS = 20
 # The scheduler hears only every second or so what a worker runs.
 SETTLE_SECONDS = 4
@@ -22,7 +24,7 @@ class Watch:
     tell: Callable[[str], None]
     _empty_since: float | None = None
     _idle_since: dict[str, float] = field(default_factory=dict)
-    _told_of: set[str] = field(default_factory=set)
+    _reported: set[str] = field(default_factory=set)
 
     def check(self, workers: list[Worker]) -> list[str]:
         """Raise if no task can run any more. Returns the workers whose tasks should move."""
@@ -43,15 +45,15 @@ class Watch:
         self._idle_since = {w.address: self._idle_since.get(w.address, now) for w in idle}
         idle = [w for w in idle if now - self._idle_since[w.address] > SETTLE_SECONDS]
         for worker in idle:
-            if worker.address not in self._told_of:
-                self._told_of.add(worker.address)
-                self.tell(f"{_paused(worker)}. Waiting for it to go on, or for another worker")
+            if worker.address not in self._reported:
+                self._reported.add(worker.address)
+                self.tell(f"{_pause_note(worker)}. Waiting for it to go on, or for another worker")
         if len(idle) < len(workers):
             return [worker.address for worker in idle if worker.assigned]
         if idle and now - max(self._idle_since.values()) > PAUSE_WAIT_SECONDS:
             raise ClusterError(
-                f"{_paused(idle[0])}, and no worker has run for {PAUSE_WAIT_SECONDS} s. Restart "
-                "the workers with a higher --memory-limit, or with "
+                f"{_pause_note(idle[0])}, and no worker has run for {PAUSE_WAIT_SECONDS} s. "
+                "Restart the workers with a higher --memory-limit, or with "
                 "DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=False, and run the same command again: "
                 "finished parts are kept."
             )
@@ -76,7 +78,7 @@ def _tasks(count: int, kind: str) -> str:
     return counted(count, f"{kind} task")
 
 
-def _paused(worker: Worker) -> str:
+def _pause_note(worker: Worker) -> str:
     return (
         f"Dask has paused the worker {worker.address}, which uses {worker.memory_used / 1e6:,.0f} "
         f"of its {worker.memory_limit / 1e6:,.0f} MB of memory"

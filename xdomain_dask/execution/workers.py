@@ -2,18 +2,9 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-
-class Limits(NamedTuple):
-    """What only a worker's own process knows. It pauses at the share ``usable`` of its memory."""
-
-    allowed_cores: tuple[int, ...] = ()
-    core_count: int | None = None
-    usable: float = 1.0
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -21,19 +12,13 @@ class Worker:
     """``running`` maps each task that it runs to its seconds so far. ``assigned`` counts all."""
 
     address: str
-    host: str
     threads: int
     memory_limit: int = 0
     memory_used: int = 0
     paused: bool = False
     assigned: int = 0
     running: Mapping[Hashable, float] | None = None
-    limits: Limits = Limits()  # noqa: RUF009  A tuple.
-
-    @property
-    def machine(self) -> Hashable:
-        """Equal for workers that share their cores. Those pinned apart on one host do not."""
-        return self.host, self.limits.allowed_cores
+    usable_share: float = 1.0  # Of its memory limit. Past that, Dask pauses it.
 
 
 @dataclass(frozen=True)
@@ -41,37 +26,19 @@ class Capacity:
     """What a cluster offers. ``memory`` is bytes for each thread, or None if unlimited."""
 
     threads: int
-    threads_on_one_host: int
     memory: int | None
 
     @classmethod
     def of(cls, workers: list[Worker]) -> Capacity:
         memory = (
-            int(w.memory_limit * w.limits.usable / w.threads) for w in workers if w.memory_limit
+            int(w.memory_limit * w.usable_share / w.threads) for w in workers if w.memory_limit
         )
-        return cls(
-            sum(worker.threads for worker in workers) or 1,
-            min(cores_by_machine(workers).values(), default=1),
-            min(memory, default=None),
-        )
+        return cls(sum(worker.threads for worker in workers) or 1, min(memory, default=None))
 
 
-def cores_by_machine(workers: Iterable[Worker]) -> dict[Hashable, int]:
-    """How many threads one task could keep busy on each machine."""
-    cores: dict[Hashable, int] = {}
-    for worker in workers:
-        threads = cores.get(worker.machine, 0) + worker.threads
-        cores[worker.machine] = min(threads, worker.limits.core_count or threads)
-    return cores
-
-
-def worker_limits(dask_worker: Any) -> Limits:
+def usable_share(dask_worker: Any) -> float:
     """Runs on a worker."""
-    from dask.system import cpu_count
-
-    allowed = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-    usable = dask_worker.memory_manager.memory_pause_fraction or 1.0
-    return Limits(tuple(allowed), cpu_count(), usable)
+    return float(dask_worker.memory_manager.memory_pause_fraction or 1)
 
 
 def describe_workers(dask_scheduler: Any) -> list[Worker]:
@@ -79,7 +46,6 @@ def describe_workers(dask_scheduler: Any) -> list[Worker]:
     return [
         Worker(
             state.address,
-            state.host,
             state.nthreads,
             memory_limit=state.memory_limit or 0,
             memory_used=state.memory.process,

@@ -2,7 +2,7 @@
 
 Throughout, ``anchor_leaves`` of shape (anchors,) gives the base term of each anchor pair, and a
 term may occur in several. ``anchor_targets`` of shape (anchors, target width) gives their vectors
-in the target.
+in the target. A map ``M`` has shape (target width, base width), so rows go by ``vectors @ M.T``.
 """
 
 from __future__ import annotations
@@ -16,10 +16,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from xdomain_dask.errors import InputError, SettingsError
 from xdomain_dask.methods.cluster_means import PathMeans
 from xdomain_dask.methods.cluster_sums import Solver, Sums
-from xdomain_dask.methods.maps import anchor_pairs, check_gamma, finite_matrix
+from xdomain_dask.methods.maps import finite_matrix
 from xdomain_dask.methods.tree import Tree
 
 # The time of one solve, in units of the time it takes to map as many terms as a vector is wide.
@@ -48,16 +47,6 @@ class MapRule:
     min_anchors: int = 0
     decay: float = math.exp(-1)
 
-    def __post_init__(self) -> None:
-        if self.kind not in _SOLVE_COST:
-            raise SettingsError(f"There is no map {self.kind!r}. Choose ridge or orthogonal.")
-        if self.kind == "ridge":
-            check_gamma(self.gamma)
-        if self.min_anchors < 0:
-            raise SettingsError(f"min_anchors is {self.min_anchors}. It must be 0 or more.")
-        if not 0 < self.decay <= 1:
-            raise SettingsError(f"decay is {self.decay}. It must be above 0 and at most 1.")
-
 
 def anchor_weights(
     tree: Tree,
@@ -75,7 +64,7 @@ def anchor_weights(
     >>> anchor_weights(tree, [0, 1, 2], 0, scaled=False).round(3).tolist()
     [1.0, 0.368, 0.135]
     """
-    positions = _positions(tree, anchor_leaves)
+    positions = tree.start[np.asarray(anchor_leaves)]
     path = tree.path(cluster)
     # Down a path the starts rise and the stops fall, so bisection counts the clusters shared.
     shared = np.minimum(
@@ -134,7 +123,7 @@ def map_terms(
     base_vectors : (terms, base width)
         In the order of the vocabulary, not of the leaves.
     keep : (clusters,), optional
-        Clusters whose matrices are wanted.
+        Clusters whose matrices are requested.
 
     Returns
     -------
@@ -145,27 +134,25 @@ def map_terms(
         Those of ``keep`` whose slice starts in this range, so each comes from exactly one range.
         They do not depend on the ranges at all, and ``mapped`` only by float32 rounding.
     """
-    if not 0 <= start <= stop <= tree.n_leaves:
-        raise InputError(f"{start}:{stop} is not a range of terms. Stay within 0:{tree.n_leaves}.")
     base_vectors, anchor_targets = np.asarray(base_vectors), np.asarray(anchor_targets)
     first, last, solved = _anchor_slices(tree, anchor_leaves, rule)
     solver = _solver(tree, base_vectors, anchor_leaves, anchor_targets, rule)
-    wanted = _wanted(tree, solved, keep, start, stop)
+    requested = _requested_clusters(tree, solved, keep, start, stop)
     leaves = tree.order[start:stop]
     terms = finite_matrix(base_vectors[leaves], "base vectors")
-    own_maps = _maps_on_paths(tree, solved)[start:stop]
-    counted = own_maps if rule.min_anchors else tree.depth[leaves] + 1
-    means = PathMeans(terms, anchor_targets.shape[1], own_maps, counted)
+    solved_on_path = _maps_on_paths(tree, solved)[start:stop]
+    counted = solved_on_path if rule.min_anchors else tree.depth[leaves] + 1
+    means = PathMeans(terms, anchor_targets.shape[1], solved_on_path, counted)
     matrices: dict[int, NDArray[np.float32]] = {}
     needed = solved & (np.maximum(tree.start, start) < np.minimum(tree.stop, stop))
     for node, sums in _descend(tree, solver, first, last, needed):
         low, high = max(tree.start[node], start) - start, min(tree.stop[node], stop) - start
-        if high - low < terms.shape[1] and node not in wanted:
+        if high - low < terms.shape[1] and node not in requested:
             means.add_images(low, high, tree.depth[node], solver.apply(sums, terms[low:high]))
         else:
             matrix = solver.matrix(sums).astype(np.float32)
             means.add_map(low, high, tree.depth[node], matrix)
-            matrices |= dict.fromkeys(wanted.get(node, ()), matrix)
+            matrices |= dict.fromkeys(requested.get(node, ()), matrix)
     return means.result(), matrices
 
 
@@ -173,8 +160,6 @@ def split_work(
     tree: Tree, anchor_leaves: ArrayLike, rule: MapRule, parts: int, *, width: int = 200
 ) -> list[tuple[int, int]]:
     """Cut the leaf order into at most ``parts`` ranges that cost `map_terms` about the same."""
-    if parts < 1:
-        raise SettingsError(f"The work cannot be cut into {parts} parts. Ask for at least 1.")
     solved = _anchor_slices(tree, anchor_leaves, rule)[2]
     solves = np.bincount(tree.start[solved], minlength=tree.n_leaves)
     cost = np.cumsum(_maps_on_paths(tree, solved) + solves * _SOLVE_COST[rule.kind] * width)
@@ -192,23 +177,12 @@ def estimate_flops(
     return float(2 * base_width * target_width * (products + solves))
 
 
-def _positions(tree: Tree, anchor_leaves: ArrayLike) -> NDArray[np.int32]:
-    """Where each anchor stands in the leaf order."""
-    leaves = np.asarray(anchor_leaves)
-    usable = leaves.ndim == 1 and leaves.size and leaves.dtype.kind in "iu"
-    if not usable or leaves.min() < 0 or leaves.max() >= tree.n_leaves:
-        raise InputError(
-            "The anchors are not terms of this tree. Give a list of at least one whole number "
-            f"from 0 to {tree.n_leaves - 1}."
-        )
-    return tree.start[leaves]
-
-
 def _anchor_slices(
     tree: Tree, anchor_leaves: ArrayLike, rule: MapRule
 ) -> tuple[NDArray, NDArray, NDArray[np.bool_]]:
     """Each node's slice of the anchors in leaf order, and whether it has a map of its own."""
-    before = np.bincount(_positions(tree, anchor_leaves) + 1, minlength=tree.n_leaves + 1).cumsum()
+    positions = tree.start[np.asarray(anchor_leaves)]
+    before = np.bincount(positions + 1, minlength=tree.n_leaves + 1).cumsum()
     first, last = before[tree.start], before[tree.stop]
     solved = last - first >= max(1, rule.min_anchors)
     solved[tree.root] = True
@@ -225,30 +199,24 @@ def _maps_on_paths(tree: Tree, solved: NDArray[np.bool_]) -> NDArray:
 def _solver(
     tree: Tree, vectors: NDArray, leaves: ArrayLike, targets: ArrayLike, rule: MapRule
 ) -> Solver:
-    if vectors.shape[:1] != (tree.n_leaves,):
-        raise InputError(
-            f"The base vectors have shape {vectors.shape}, but the tree has {tree.n_leaves} "
-            "leaves. Give the vectors that the tree was built on."
-        )
-    order = np.argsort(_positions(tree, leaves), kind="stable")
-    x, y = anchor_pairs(vectors[np.asarray(leaves)], targets)
+    leaves = np.asarray(leaves)
+    order = np.argsort(tree.start[leaves], kind="stable")
+    x, y = vectors[leaves].astype(np.float64), np.asarray(targets, np.float64)
     gamma = rule.gamma if rule.kind == "ridge" else None
     return Solver(x[order], y[order], gamma=gamma, decay=rule.decay)
 
 
-def _wanted(
+def _requested_clusters(
     tree: Tree, solved: NDArray[np.bool_], keep: ArrayLike, start: int, stop: int
 ) -> dict[int, list[int]]:
     """The clusters of ``keep`` that this range must return, by the node whose map they have."""
     keep = np.asarray(keep, dtype=np.intp)
-    if ((keep < 0) | (keep > tree.root)).any():
-        raise InputError(f"keep names a missing cluster. Choose from 0 to {tree.root}.")
     keep = keep[(start <= tree.start[keep]) & (tree.start[keep] < stop)]
     owners = keep if solved[keep].all() else tree.nearest_marked(solved)[keep]
-    wanted = defaultdict(list)
+    requested = defaultdict(list)
     for owner, cluster in zip(owners.tolist(), keep.tolist(), strict=True):
-        wanted[owner].append(cluster)
-    return wanted
+        requested[owner].append(cluster)
+    return requested
 
 
 def _descend(

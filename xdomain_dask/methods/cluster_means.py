@@ -20,17 +20,17 @@ class PathMeans:
     ----------
     terms : (terms, base width)
     target_width
-    own_maps : (terms,)
+    solved_on_path : (terms,)
         The number of clusters on each term's path that have a map of their own.
     counted : (terms,)
         The number in the mean: the paper's ``K``. The last own map stands for the surplus.
     """
 
     def __init__(
-        self, terms: NDArray, target_width: int, own_maps: NDArray, counted: NDArray
+        self, terms: NDArray, target_width: int, solved_on_path: NDArray, counted: NDArray
     ) -> None:
         self._terms = terms.astype(np.float32, copy=False)
-        self._last_level = own_maps[:, None] - 1
+        self._last_level = solved_on_path[:, None] - 1
         self._counted = counted[:, None]
         self._total = np.zeros((len(terms), target_width))
         self._run: list[tuple[int, int, int]] = []

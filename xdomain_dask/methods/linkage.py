@@ -15,19 +15,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from xdomain_dask.errors import InputError, SettingsError
 from xdomain_dask.methods.linkage_clusters import Clusters, Search
-from xdomain_dask.methods.linkage_search import Round, search_part
 from xdomain_dask.methods.maps import finite_matrix
 from xdomain_dask.methods.tree import Tree
 
-__all__ = ["LINKAGES", "Round", "build_tree", "search_part"]
-
-LINKAGES = ("single", "average", "ward")
-
 # A search waits until this many clusters need one for each merge that can be made without it.
 # By then there are fewer clusters to search among, and the round is large enough to share out.
-_PATIENCE = 32
+_STALE_PER_MERGE = 32
 
 # Two vectors for each merge, one from either cluster, and the merge's height.
 _Merges = tuple[NDArray, NDArray, NDArray[np.float64]]
@@ -60,11 +54,7 @@ def build_tree(
     >>> tree.to_scipy().round(2).tolist()
     [[0.0, 2.0, 0.2, 2.0], [1.0, 3.0, 0.4, 3.0]]
     """
-    if linkage not in LINKAGES:
-        raise SettingsError(f"There is no linkage {linkage!r}. Choose from {', '.join(LINKAGES)}.")
     vectors = finite_matrix(vectors, "vectors")
-    if not len(vectors):
-        raise InputError("There are no vectors to cluster. Give at least one.")
     originals = _first_copies(vectors)
     copies = np.flatnonzero(originals != np.arange(len(vectors)))
     clusters = Clusters(vectors, originals, linkage, search)
@@ -94,11 +84,11 @@ def _span(clusters: Clusters) -> Iterator[_Merges]:
         shortest = np.full(clusters.n, np.inf)
         np.minimum.at(shortest, owner, distance)
         stale = clusters.bound[items] < shortest[owner]
-        unsure = np.bincount(owner[stale], minlength=clusters.n) > 0
-        sure = (distance == shortest[owner]) & ~unsure[owner]
-        if sure.any():
-            yield items[sure], nearest[sure], distance[sure]
-            clusters.labels = _connect(clusters.labels, items[sure], nearest[sure])
+        unsettled = np.bincount(owner[stale], minlength=clusters.n) > 0
+        settled = (distance == shortest[owner]) & ~unsettled[owner]
+        if settled.any():
+            yield items[settled], nearest[settled], distance[settled]
+            clusters.labels = _connect(clusters.labels, items[settled], nearest[settled])
         else:
             # The largest cluster need never search: the others will reach it.
             clusters.refresh(items[stale & (owner != members.argmax())])
@@ -122,7 +112,7 @@ def _agglomerate(clusters: Clusters) -> Iterator[_Merges]:
         nothing_nearer[items] = np.minimum(distance, clusters.bound[items])
         ready = np.flatnonzero(~stale & (distance <= nothing_nearer.take(nearest, mode="clip")))
         ready = ready[_disjoint(items[ready], nearest[ready], clusters.n)]
-        if stale.sum() > _PATIENCE * len(ready):
+        if stale.sum() > _STALE_PER_MERGE * len(ready):
             clusters.refresh(items[stale])
             continue
         a, b, distance = items[ready], nearest[ready].astype(np.int32), distance[ready]

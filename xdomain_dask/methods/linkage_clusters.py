@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xdomain_dask.errors import InputError
-from xdomain_dask.methods.linkage_search import Found, Round, combine, new_table, search_table
+from xdomain_dask.methods.linkage_search import Round, Shortlists, combine, new_table, search_table
 from xdomain_dask.methods.maps import row_lengths
 
-Search = Callable[[Round], Iterable[Found] | None]
+Search = Callable[[Round], Iterable[Shortlists] | None]
 
 # Many candidates outlast many merges. The spare ones show that float32 has missed none of them.
 _CANDIDATES = 12
@@ -71,9 +71,9 @@ class Clusters:
         """Give each cluster of ``a`` the size and centroid of its union with that of ``b``."""
         self.sizes[a] += self.sizes[b]
         for chunk in _chunks(len(a), _CACHED_VALUES // self.centroids.shape[1]):
-            ours, theirs = a[chunk], b[chunk]
-            share = (self.sizes[theirs] / self.sizes[ours])[:, None]
-            self.centroids[ours] += share * (self.centroids[theirs] - self.centroids[ours])
+            kept, merged = a[chunk], b[chunk]
+            share = (self.sizes[merged] / self.sizes[kept])[:, None]
+            self.centroids[kept] += share * (self.centroids[merged] - self.centroids[kept])
 
     def refresh(self, queries: NDArray) -> None:
         """Search afresh for the nearest candidates of these items."""
@@ -118,16 +118,16 @@ class Clusters:
             flops=2 * pairs * self.centroids.shape[1],
         )
 
-    def _run(self, round: Round) -> Iterator[Found]:
+    def _run(self, round: Round) -> Iterator[Shortlists]:
         """The round's parts, one at a time, since together they can be larger than the vectors."""
-        found = self._search(round) if self._search else None
-        if found is None:
+        results = self._search(round) if self._search else None
+        if results is None:
             table = new_table(round, self.centroids.shape[1])
             for chunk in _chunks(len(table), _CACHED_VALUES // table.shape[1]):
                 table[chunk, :-2] = self.centroids.take(round.items[chunk], 0)
-            found = [search_table(table, round, 0, 1)]
+            results = [search_table(table, round, 0, 1)]
         shares = []
-        for part in found:
+        for part in results:
             shares.append(part["share"].tolist())
             yield part
         if sorted(shares) != [[part, len(shares)] for part in range(max(1, len(shares)))]:
@@ -156,14 +156,14 @@ class Clusters:
 
     def _to_every_item(self, queries: NDArray) -> NDArray[np.float64]:
         """Distances of shape (queries, items) from products; infinite inside a cluster."""
-        ours = self.centroids[queries]
+        left = self.centroids[queries]
         distance = np.empty((len(queries), len(self.items)))
-        for chunk in _chunks(len(self.items), _CACHED_VALUES // ours.shape[1]):
+        for chunk in _chunks(len(self.items), _CACHED_VALUES // left.shape[1]):
             items = self.items[chunk]
-            theirs = self.centroids[items]
-            products = ours @ theirs.T
+            right = self.centroids[items]
+            products = left @ right.T
             if self.linkage == "ward":
-                squares = np.vecdot(ours, ours)[:, None] + np.vecdot(theirs, theirs) - 2 * products
+                squares = np.vecdot(left, left)[:, None] + np.vecdot(right, right) - 2 * products
                 distance[:, chunk] = squares / (
                     1 / self.sizes[queries, None] + 1 / self.sizes[items]
                 )

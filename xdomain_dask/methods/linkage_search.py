@@ -14,14 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from xdomain_dask.errors import SettingsError
 from xdomain_dask.methods.maps import row_lengths
 from xdomain_dask.methods.shortlist import EMPTY, Shortlist, unpack
 
 _BLOCK = 1024
 _SLAB = 32  # columns summed at a time, so that a worker makes no float64 copy of the vectors
 
-Found = dict[str, NDArray]
+Shortlists = dict[str, NDArray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ class Round:
     flops: float
 
 
-def search_part(vectors: NDArray, round: Round, part: int, parts: int) -> Found:
+def search_part(vectors: NDArray, round: Round, part: int, parts: int) -> Shortlists:
     """Do one of ``parts`` equal shares of a round.
 
     Parameters
@@ -73,8 +72,6 @@ def search_part(vectors: NDArray, round: Round, part: int, parts: int) -> Found:
         To be handed back to `build_tree` unchanged. It takes at most ``8 · round.k + 4`` bytes for
         each query.
     """
-    if not 0 <= part < parts:
-        raise SettingsError(f"There is no part {part} of {parts}. Parts are numbered from 0.")
     members = _averaging_matrix(vectors, round)
     table = new_table(round, vectors.shape[1])
     for first in range(0, vectors.shape[1], _SLAB):
@@ -88,7 +85,7 @@ def new_table(round: Round, width: int) -> NDArray[np.float32]:
     return np.empty((len(round.items), width + 2), dtype=np.float32)
 
 
-def search_table(table: NDArray[np.float32], round: Round, part: int, parts: int) -> Found:
+def search_table(table: NDArray[np.float32], round: Round, part: int, parts: int) -> Shortlists:
     """`search_part` for a caller who has the centroids already."""
     scorer = _Scorer(table, round)
     blocks = _slices(0, round.n_queries)
@@ -105,10 +102,12 @@ def search_table(table: NDArray[np.float32], round: Round, part: int, parts: int
     return {"share": np.array([part, parts]), "queries": queries, "keys": keys[queries]}
 
 
-def combine(found: Iterable[Found], round: Round) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+def combine(
+    results: Iterable[Shortlists], round: Round
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """Each query's shortlist and its distances, nearest first; infinity marks an empty place."""
     keys = np.full((round.n_queries, round.k), EMPTY)
-    for part in found:
+    for part in results:
         both = np.hstack([keys[part["queries"]], part["keys"]])
         both.sort()
         keys[part["queries"]] = both[:, : round.k]
@@ -133,25 +132,25 @@ class _Scorer:
 
     def tile(self, rows: slice, columns: slice) -> NDArray[np.float32] | None:
         """Scores, with minus infinity inside a cluster; None if it all lies inside one."""
-        ours, theirs = self._cluster[rows], self._cluster[columns]
-        if ours.min() == ours.max() == theirs.min() == theirs.max():
+        of_rows, of_columns = self._cluster[rows], self._cluster[columns]
+        if of_rows.min() == of_rows.max() == of_columns.min() == of_columns.max():
             return None
-        shape = len(ours), len(theirs)
+        shape = len(of_rows), len(of_columns)
         tile, spread = (buffer[: shape[0] * shape[1]].reshape(shape) for buffer in self._buffers)
         left = self._table[rows].copy()
         left[:, -2:] = left[:, :-3:-1]
         np.matmul(left, self._table[columns].T, out=tile)
         self._divide(tile, self._spread[rows], self._spread[columns], spread)
-        if ours.min() <= theirs.max() and theirs.min() <= ours.max():
-            np.copyto(tile, -np.inf, where=ours[:, None] == theirs)
+        if of_rows.min() <= of_columns.max() and of_columns.min() <= of_rows.max():
+            np.copyto(tile, -np.inf, where=of_rows[:, None] == of_columns)
         return tile
 
     @staticmethod
-    def _divide(tile: NDArray, ours: NDArray, theirs: NDArray, scratch: NDArray) -> None:
-        if ours.min() < ours.max():
-            tile /= np.add(ours[:, None], theirs, out=scratch)
-        elif ours[0] + theirs.min() < 1:
-            tile /= ours[0] + theirs
+    def _divide(tile: NDArray, of_rows: NDArray, of_columns: NDArray, scratch: NDArray) -> None:
+        if of_rows.min() < of_rows.max():
+            tile /= np.add(of_rows[:, None], of_columns, out=scratch)
+        elif of_rows[0] + of_columns.min() < 1:
+            tile /= of_rows[0] + of_columns
 
 
 def _averaging_matrix(vectors: NDArray, round: Round) -> sparse.csr_array:

@@ -20,7 +20,7 @@ from xdomain_dask.methods.shortlist import Shortlist, unpack
 _TILE_QUERIES = 256
 _TILE_TARGETS = 4096
 _COMMON_SHARE = 1 / 64  # A term that this share of all pairs have in common is cheaper dense.
-_MOST_COMMON = 512
+_MAX_COMMON_TERMS = 512
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,12 @@ def _tiles(queries: Articles, targets: Articles) -> Iterator[tuple[int, int, NDA
 
 
 def _common_terms(queries: csr_array, targets: csr_array) -> NDArray[np.intp]:
-    ours, theirs = (np.bincount(m.indices, minlength=m.shape[1]) for m in (queries, targets))
-    pairs = ours * theirs
+    in_queries, in_targets = (
+        np.bincount(m.indices, minlength=m.shape[1]) for m in (queries, targets)
+    )
+    pairs = in_queries * in_targets
     common = np.flatnonzero(pairs > _COMMON_SHARE * queries.shape[0] * targets.shape[0])
-    return common[np.argsort(-pairs[common])[:_MOST_COMMON]]
+    return common[np.argsort(-pairs[common])[:_MAX_COMMON_TERMS]]
 
 
 def _densified(articles: Articles, terms: NDArray[np.intp]) -> Articles:

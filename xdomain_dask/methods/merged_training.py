@@ -1,6 +1,6 @@
 """Skip-gram in parts: each trains a slice of the text from the same weights, then all merge.
 
-The weights are held as ranges of rows, each an array of shape (2, rows, dimensions): the input
+The weights are before as ranges of rows, each an array of shape (2, rows, dimensions): the input
 vectors, then the output vectors.
 """
 
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.methods.skipgram import _NOISE_EXPONENT, Weights, _train, keep_chances
+from xdomain_dask.methods.skipgram import NOISE_EXPONENT, Weights, keep_chances, train_passages
 
 
 class Change(NamedTuple):
@@ -44,21 +44,21 @@ def train_slice(
     text = np.concatenate([np.empty(0, np.int32), *passages])
     uses = np.bincount(text, minlength=len(counts))
     terms = np.flatnonzero(uses)
-    starts = np.cumsum([0, *(held.shape[1] for held in ranges)])
+    starts = np.cumsum([0, *(before.shape[1] for before in ranges)])
     spans = [slice(*ends) for ends in pairwise(np.searchsorted(terms, starts))]
     rows = [terms[span] - start for span, start in zip(spans, starts, strict=False)]
     weights = np.empty((2, len(terms), ranges[0].shape[2]), np.float32)
-    for held, span, chosen in zip(ranges, spans, rows, strict=True):
-        weights[:, span] = held.take(chosen, axis=1)
+    for before, span, chosen in zip(ranges, spans, rows, strict=True):
+        weights[:, span] = before.take(chosen, axis=1)
 
     if len(terms):
         renumbered = np.cumsum(uses > 0, dtype=np.int32) - 1
         chances = keep_chances(counts, sample)[terms]
-        _train(
+        train_passages(
             (renumbered[passage] for passage in passages),
             Weights(*weights),
             chances=chances,
-            noise=uses[terms] * counts[terms].astype(float) ** (_NOISE_EXPONENT - 1),
+            noise=uses[terms] * counts[terms].astype(float) ** (NOISE_EXPONENT - 1),
             expected=float(uses[terms] @ chances),
             rates=rates,
             window=window,
@@ -67,12 +67,14 @@ def train_slice(
             threads=threads,
         )
     return [
-        Change(chosen, weights[:, span] - held.take(chosen, axis=1))
-        for held, span, chosen in zip(ranges, spans, rows, strict=True)
+        Change(chosen, weights[:, span] - before.take(chosen, axis=1))
+        for before, span, chosen in zip(ranges, spans, rows, strict=True)
     ]
 
 
-def merge_by_agreement(held: NDArray[np.float32], changes: Sequence[Change]) -> NDArray[np.float32]:
+def merge_by_agreement(
+    before: NDArray[np.float32], changes: Sequence[Change]
+) -> NDArray[np.float32]:
     """A new range, with each row moved by ``Σd · min(Σ|d|² ÷ |Σd|², 1)`` over its steps ``d``.
 
     That is the mean of steps that agree and the sum of those at right angles, as in Adasum
@@ -83,15 +85,15 @@ def merge_by_agreement(held: NDArray[np.float32], changes: Sequence[Change]) -> 
     >>> [merge_by_agreement(start, [east, other])[0, 0].tolist() for other in (east, north)]
     [[2.0, 0.0], [2.0, 2.0]]
     """
-    total = np.zeros_like(held)
-    apart = np.zeros(held.shape[:2], np.float32)
+    total = np.zeros_like(before)
+    apart = np.zeros(before.shape[:2], np.float32)
     for rows, steps in changes:
         for side in range(2):
             total[side, rows] += steps[side]
         apart[:, rows] += _squared_lengths(steps)
     together = _squared_lengths(total)
     total *= np.divide(apart, together, out=np.ones_like(apart), where=together > apart)[..., None]
-    total += held
+    total += before
     return total
 
 

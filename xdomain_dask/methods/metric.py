@@ -6,7 +6,6 @@ the metric. Rows are therefore read once, in any order and on any number of mach
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from xdomain_dask.errors import InputError, SettingsError, XDomainWarning
+from xdomain_dask.errors import InputError, SettingsError, warn
 
 MAX_FEATURES = 16_384  # The scatter is a dense square: 2 GB at this size.
 _BATCH_VALUES = 1 << 21
@@ -171,10 +170,9 @@ def _regularised(summary: Scatter, shrinkage: float) -> NDArray[np.float64]:
     varies = summary.within.diagonal() > _CONSTANT**2 * (summary.sizes @ summary.centroids**2)
     identity = np.eye(len(varies))
     if not varies.any():
-        warnings.warn(
+        warn(
             "No cluster has two different rows, so there is nothing to learn from and the metric "
             "is Euclidean. Give the same label to rows that belong together.",
-            XDomainWarning,
             stacklevel=4,
         )
         return identity

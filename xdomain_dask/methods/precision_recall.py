@@ -53,14 +53,14 @@ def average_precision(hits: ArrayLike) -> NDArray[np.float64]:
     >>> average_precision([[True, False, False, True]])
     array([0.75])
     """
-    found = _found(hits)
-    return (_precision(found) * np.asarray(hits)).sum(axis=1) / found[:, -1]
+    so_far = _hits_so_far(hits)
+    return (_precision(so_far) * np.asarray(hits)).sum(axis=1) / so_far[:, -1]
 
 
 def r_precision(hits: ArrayLike) -> NDArray[np.float64]:
     """Each query's precision after as many results as it has relevant items."""
-    found = _found(hits)
-    return _precision(found)[np.arange(len(found)), found[:, -1] - 1]
+    so_far = _hits_so_far(hits)
+    return _precision(so_far)[np.arange(len(so_far)), so_far[:, -1] - 1]
 
 
 def eleven_point_curve(hits: ArrayLike) -> NDArray[np.float64]:
@@ -72,19 +72,19 @@ def eleven_point_curve(hits: ArrayLike) -> NDArray[np.float64]:
     >>> eleven_point_curve([[True, False, False, True]])
     array([[1. , 1. , 1. , 1. , 1. , 1. , 0.5, 0.5, 0.5, 0.5, 0.5]])
     """
-    found = _found(hits)
-    best_beyond = np.maximum.accumulate(_precision(found)[:, ::-1], axis=1)[:, ::-1]
+    so_far = _hits_so_far(hits)
+    best_beyond = np.maximum.accumulate(_precision(so_far)[:, ::-1], axis=1)[:, ::-1]
     # Whole numbers, because 3 / 10 and 0.1 * 3 differ as floats.
-    reached = [(10 * found >= tenths * found[:, -1:]).argmax(axis=1) for tenths in range(11)]
+    reached = [(10 * so_far >= tenths * so_far[:, -1:]).argmax(axis=1) for tenths in range(11)]
     return np.take_along_axis(best_beyond, np.column_stack(reached), axis=1)
 
 
-def _found(hits: ArrayLike) -> NDArray[Any]:
+def _hits_so_far(hits: ArrayLike) -> NDArray[Any]:
     hits = np.asarray(hits, dtype=bool)
     if hits.ndim != 2 or not hits.size or not hits.any(axis=1).all():
         raise InputError("Precision needs (queries, ranks) hits with a relevant item in each row.")
     return hits.cumsum(axis=1)
 
 
-def _precision(found: NDArray[Any]) -> NDArray[np.float64]:
-    return found / np.arange(1, found.shape[1] + 1)
+def _precision(so_far: NDArray[Any]) -> NDArray[np.float64]:
+    return so_far / np.arange(1, so_far.shape[1] + 1)

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 # gensim ignores whatever follows the 10,000th token of a sentence. Short ones also mix better.
 PASSAGE_TOKENS = 300
+# Both are word2vec's: the last learning rate, and the power of a count in drawing negatives.
 FINAL_RATE = 1e-4
-_NOISE_EXPONENT = 0.75
+NOISE_EXPONENT = 0.75
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ def keep_chances(counts: NDArray[np.integer], sample: float) -> NDArray[np.float
     """word2vec's subsampling: the chance that an occurrence of each term is trained in an epoch."""
     if not sample:
         return np.ones(len(counts))
-    rarity = sample * counts.sum() / counts
-    return np.minimum(np.sqrt(rarity) + rarity, 1)
+    ratio = sample * counts.sum() / counts
+    return np.minimum(np.sqrt(ratio) + ratio, 1)
 
 
 def train_epoch(
@@ -72,15 +73,15 @@ def train_epoch(
     -------
     The new state, and the number of tokens read, before subsampling.
     """
-    weights = weights or _initial_weights(len(counts), dimensions, seed)
+    weights = weights or initial_weights(len(counts), dimensions, seed)
     chances = keep_chances(counts, sample)
-    read = _train(
+    read = train_passages(
         passages,
         weights,
         chances=chances,
-        noise=counts**_NOISE_EXPONENT,
+        noise=counts**NOISE_EXPONENT,
         expected=tokens * np.average(chances, weights=counts),
-        rates=_rates(learning_rate, epoch / epochs, (epoch + 1) / epochs),
+        rates=learning_rates(learning_rate, epoch / epochs, (epoch + 1) / epochs),
         window=window,
         negative=negative,
         seed=[seed, epoch],
@@ -89,19 +90,19 @@ def train_epoch(
     return weights, read
 
 
-def _initial_weights(terms: int, dimensions: int, seed: int) -> Weights:
+def initial_weights(terms: int, dimensions: int, seed: int) -> Weights:
     """As gensim starts: small random inputs, and outputs of zero."""
     vectors = np.random.default_rng(seed).random((terms, dimensions), np.float32)
     return Weights((2 * vectors - 1) / np.float32(dimensions), np.zeros_like(vectors))
 
 
-def _rates(learning_rate: float, start: float, stop: float) -> tuple[float, float]:
+def learning_rates(learning_rate: float, start: float, stop: float) -> tuple[float, float]:
     """The learning rates when these shares of the whole training are done."""
     first, last = np.interp([start, stop], [0, 1], [learning_rate, FINAL_RATE])
     return first, last
 
 
-def _train(
+def train_passages(
     passages: Iterable[NDArray[np.int32]],
     weights: Weights,
     *,
@@ -147,8 +148,8 @@ def _train(
     )
     if sentences.error:
         raise sentences.error
-    if seen != sentences.given:
-        raise RuntimeError(f"gensim saw {seen:,} of the {sentences.given:,} tokens it was given")
+    if seen != sentences.kept:
+        raise RuntimeError(f"gensim saw {seen:,} of the {sentences.kept:,} tokens it was given")
     return sentences.read
 
 
@@ -160,7 +161,7 @@ class _Sentences:
     chances: NDArray[np.float64]
     rng: np.random.Generator
     read: int = 0
-    given: int = 0
+    kept: int = 0
     error: Exception | None = None
 
     def __iter__(self) -> Iterator[list[int]]:
@@ -168,7 +169,10 @@ class _Sentences:
             for passage in self.passages:
                 kept = passage[self.rng.random(len(passage)) < self.chances[passage]]
                 self.read += len(passage)
-                self.given += len(kept)
+                self.kept += len(kept)
                 yield kept.tolist()
         except Exception as error:
             self.error = error
+
+
+_initial_weights, _rates = initial_weights, learning_rates

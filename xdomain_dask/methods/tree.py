@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from xdomain_dask.errors import InputError, SettingsError
+from xdomain_dask.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Tree:
         """Complete a tree from each node's parent and height, both of shape (nodes,)."""
         parent = np.asarray(parent, dtype=np.int32)
         height = np.asarray(height, dtype=np.float64)
-        n_leaves = _count_leaves(parent, height)
+        n_leaves = len(parent) - len(np.unique(parent[:-1]))
         above = parent.tolist()
         root = len(above) - 1
         size = [1] * n_leaves + [0] * (len(above) - n_leaves)
@@ -104,7 +104,7 @@ class Tree:
     def path(self, node: int) -> NDArray[np.int32]:
         """The nodes from the root down to ``node`` (a leaf or a cluster), both included."""
         if not 0 <= node < self.n_nodes:
-            raise InputError(f"The tree has no node {node}. Choose one from 0 to {self.root}.")
+            raise InputError(f"The tree has no cluster {node}. Choose one from 0 to {self.root}.")
         path = np.empty(self.depth[node] + 1, dtype=np.int32)
         for level in reversed(range(len(path))):
             path[level] = node
@@ -118,8 +118,6 @@ class Tree:
         largest cluster of every band. Keeping the top levels instead would spend them all on the
         outliers that a chain sheds first. A tree that already fits is returned as it is.
         """
-        if max_levels < 1:
-            raise SettingsError(f"max_levels is {max_levels}. It must be at least 1.")
         if self.depth.max() <= max_levels:
             return self
         shrinkage = np.log(self.n_leaves / (self.stop - self.start)) / np.log(self.n_leaves)
@@ -158,17 +156,3 @@ class Tree:
             scipy_id[node] = self.n_leaves + len(merges)
             merges.append((low, high, self.height[node], self.stop[child] - self.start[node]))
         return np.array(merges, dtype=np.float64).reshape(-1, 4)
-
-
-def _count_leaves(parent: NDArray[np.int32], height: NDArray[np.float64]) -> int:
-    """Count the leaves, having checked that the nodes are numbered as `Tree` requires."""
-    if parent.ndim == 1 and parent.size and parent.shape == height.shape and parent[-1] == -1:
-        inner = np.unique(parent[:-1])
-        n_leaves = len(parent) - len(inner)
-        parents_follow = (parent[:-1] > np.arange(len(parent) - 1)).all()
-        if parents_follow and np.array_equal(inner, np.arange(n_leaves, len(parent))):
-            return n_leaves
-    raise InputError(
-        "These parents and heights are not a tree. Give one of each for every node, with the "
-        "leaves first, every node before its parent, and last the root, whose parent is -1."
-    )

@@ -22,6 +22,7 @@ from xdomain_dask.stages.text.corpus.shards import check_domains
 from xdomain_dask.stages.text.corpus.sources import Piece
 from xdomain_dask.store.root import Snapshot
 
+# A dry run reads this many pieces of the input, which takes some seconds.
 SAMPLED_PIECES = 12
 
 
@@ -52,8 +53,8 @@ class Plan:
             to_lower = next(each.to_lower for each in STAGES if each.name == stage)
             lower = f"; or lower {to_lower}" if to_lower else ""
             raise ClusterError(
-                f"The {stage} stage needs about {in_bytes(needed)} for a task, and each worker "
-                f"thread has {in_bytes(self.memory)}. Use fewer --workers, or give the workers "
+                f"The {stage} stage needs about {format_bytes(needed)} for a task, and each worker "
+                f"thread has {format_bytes(self.memory)}. Use fewer --workers, or give the workers "
                 f"more memory (--memory-limit) or fewer threads{lower}."
             )
 
@@ -63,12 +64,12 @@ class Plan:
         table = pd.DataFrame(
             {
                 "tasks": stages["tasks"].astype(int),
-                "peak memory": stages["memory_bytes"].map(in_bytes),
-                "stored": stages["stored_bytes"].map(in_bytes),
-                "rough time": stages["seconds"].map(_in_time),
+                "peak memory": stages["memory_bytes"].map(format_bytes),
+                "stored": stages["stored_bytes"].map(format_bytes),
+                "rough time": stages["seconds"].map(_format_time),
             }
         )
-        limit = f" with {in_bytes(self.memory)} each" if self.memory else ""
+        limit = f" with {format_bytes(self.memory)} each" if self.memory else ""
         return (
             f"Estimates for a build from nothing, on {self.threads} cores{limit}.\n\n"
             f"{self.domains.to_string(index=False)}\n\n{table.rename_axis(None).to_string()}"
@@ -77,15 +78,15 @@ class Plan:
 
 def sampled_plan(request: Request, capacity: Capacity) -> Plan:
     """A plan that reads some of the input, to learn the domains and their sizes."""
-    if (source := request.given.source) is None:
+    if (source := request.inputs.source) is None:
         sizes = _vector_sizes(request)
     else:
         tokens = _sample_tokens(request, source.pieces) if source.pieces else {}
         for name, size in source.already.domains.items():
             tokens[name] = tokens.get(name, 0) + size["tokens"]
-        check_domains(tokens, request.given.settings.domains.max_domains)
+        check_domains(tokens, request.inputs.settings.domains.max_domains)
         sizes = {
-            name: Size.of_text(tokens[name], request.given.settings) for name in sorted(tokens)
+            name: Size.of_text(tokens[name], request.inputs.settings) for name in sorted(tokens)
         }
     bridges = request.bridges_among([*sizes])
     return _plan(request, sizes, bridges, capacity, len(source.pieces) if source else 0)
@@ -93,19 +94,19 @@ def sampled_plan(request: Request, capacity: Capacity) -> Plan:
 
 def quick_plan(request: Request, capacity: Capacity) -> Plan:
     """A plan from the files' sizes alone. It guesses low, so that it refuses only the hopeless."""
-    if (source := request.given.source) is None:
+    if (source := request.inputs.source) is None:
         sizes = _vector_sizes(request)
     else:
-        partition = request.given.partition
+        partition = request.inputs.partition
         domains = 100 if partition.step or partition.by else 4 * len(partition.periods)
         tokens = sum(piece.size for piece in source.pieces) / BYTES_A_TOKEN / domains
-        sizes = dict.fromkeys("ab", Size.of_text(tokens, request.given.settings))
+        sizes = dict.fromkeys("ab", Size.of_text(tokens, request.inputs.settings))
     return _plan(request, sizes, list(permutations(sizes, 2)), capacity)
 
 
 def measured_plan(request: Request, snapshot: Snapshot, capacity: Capacity) -> Plan:
     """A plan for the stages still to come, once the vocabularies are known."""
-    dimensions = request.given.settings.embeddings.dimensions
+    dimensions = request.inputs.settings.embeddings.dimensions
     sizes = {
         name: Size(snapshot.domains[name]["tokens"], snapshot.domains[name]["terms"], dimensions)
         for name in snapshot.prepared_domains
@@ -113,11 +114,11 @@ def measured_plan(request: Request, snapshot: Snapshot, capacity: Capacity) -> P
     return _plan(request, sizes, snapshot.bridges, capacity, done=snapshot.stages)
 
 
-def in_bytes(count: float) -> str:
+def format_bytes(count: float) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.0f} MB"
 
 
-def _in_time(seconds: float) -> str:
+def _format_time(seconds: float) -> str:
     if seconds < 120:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
@@ -131,7 +132,7 @@ def _plan(
     pieces: int = 0,
     done: Sequence[str] = (),
 ) -> Plan:
-    work = Workload(sizes, bridges, request.given.settings, pieces)
+    work = Workload(sizes, bridges, request.inputs.settings, pieces)
     by_stage = {stage.name: stage.cost(work) for stage in request.stages}
     stages = [
         {
@@ -149,9 +150,9 @@ def _plan(
 
 
 def _vector_sizes(request: Request) -> dict[str, Size]:
-    options = request.given.input_options
+    options = request.inputs.input_options
     files = {
-        name: find_files([url], options).files[0] for name, url in request.given.vectors.items()
+        name: find_files([url], options).files[0] for name, url in request.inputs.vectors.items()
     }
     return {name: Size(0, *estimate_shape(file, options)) for name, file in files.items()}
 
@@ -159,7 +160,7 @@ def _vector_sizes(request: Request) -> dict[str, Size]:
 def _sample_tokens(request: Request, pieces: Sequence[Piece]) -> dict[str, float]:
     """Each domain's tokens, from whole pieces spread evenly over the input."""
     chosen = np.unique(np.linspace(0, len(pieces) - 1, SAMPLED_PIECES).round().astype(int))
-    partition = request.given.partition
+    partition = request.inputs.partition
     characters: Counter[str] = Counter()
     tokenized = tokens = 1
     for piece in (pieces[i] for i in chosen):
@@ -170,12 +171,12 @@ def _sample_tokens(request: Request, pieces: Sequence[Piece]) -> dict[str, float
                     characters[domain.name] += len(article.text)
             for text in (article.text[:2000] for article in batch.articles[:20]):
                 tokenized += len(text)
-                tokens += sum(map(bool, request.given.tokenizer.forms(text)))
+                tokens += sum(map(bool, request.inputs.tokenizer.forms(text)))
     weights = np.array([piece.size or 1 for piece in pieces])
     scale = tokens / tokenized * weights.sum() / weights[chosen].sum()
-    found = {name: count * scale for name, count in characters.items()}
+    sizes = {name: count * scale for name, count in characters.items()}
     if len(chosen) < len(pieces) and not (partition.by or partition.step):
         # A period that the sample missed is likely one of the smaller ones.
-        least = min(found.values(), default=0.0)
-        found = dict.fromkeys(map(str, partition.periods), least) | found
-    return found
+        least = min(sizes.values(), default=0.0)
+        sizes = dict.fromkeys(map(str, partition.periods), least) | sizes
+    return sizes

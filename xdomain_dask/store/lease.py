@@ -64,7 +64,7 @@ class Lease:
 
     def _take(self) -> None:
         while not self._objects.create(LEASE, self._content(0)):
-            if (found := self._objects.get(LEASE)) is not None and self._take_over(found):
+            if (current := self._objects.get(LEASE)) is not None and self._take_over(current):
                 return
 
     def _take_over(self, lease: bytes) -> bool:
@@ -83,10 +83,10 @@ class Lease:
                 return False
             held = claim
         # An earlier claimant may have finished, and cleared its claim away.
-        if is_ours := self._objects.get(LEASE) == lease:
+        if is_taken := self._objects.get(LEASE) == lease:
             self._objects.put(LEASE, self._content(0))
         self._objects.delete_each(claims)
-        return is_ours
+        return is_taken
 
     def _renew(self) -> None:
         renewals = 0

@@ -20,10 +20,10 @@ def faults_among(objects: Objects, folder: str, listed: dict[str, list[Any]]) ->
 
 def find_faults(artifacts: Iterable[Artifact]) -> dict[str, str]:
     """Path from the study's root → fault, over whole artifacts."""
-    found: dict[str, str] = {}
+    all_faults: dict[str, str] = {}
     for artifact in artifacts:
         objects, folder = artifact.objects, artifact.folder
         faults = faults_among(objects, folder, {MANIFEST: [None, artifact.checksum]})
         faults = faults or faults_among(objects, folder, artifact.listed)
-        found |= {f"{folder}/{path}": fault for path, fault in faults.items()}
-    return found
+        all_faults |= {f"{folder}/{path}": fault for path, fault in faults.items()}
+    return all_faults

@@ -166,9 +166,9 @@ class ArtifactWriter:
         return self.finished
 
     def _sweep(self, wanted: set[str]) -> None:
-        found = self.objects.find(self.folder)
+        paths = self.objects.find(self.folder)
         inside = len(self.folder) + 1
-        self.objects.delete_each([path for path in found if path[inside:] not in wanted], tidy=True)
+        self.objects.delete_each([path for path in paths if path[inside:] not in wanted], tidy=True)
 
     def _stored_receipts(self) -> dict[str, Json]:
         paths = [p for p in self.objects.find(f"{self.folder}/{RECEIPTS}") if p.endswith(".json")]

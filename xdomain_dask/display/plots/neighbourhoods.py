@@ -27,16 +27,15 @@ class Neighbourhood(NamedTuple):
 
 
 def draw_neighbourhoods(base: Neighbourhood, target: Neighbourhood) -> Picture:
-    ours, theirs = base.terms, target.terms
     # No map is exact, and its one error for the whole group would hide which term lies by which.
     flat, kept = _flatten(np.vstack([s.vectors - s.vectors.mean(axis=0) for s in (base, target)]))
-    labels = [*map(shorten, [*ours, *theirs])]
-    pair = [0, len(ours)]
-    marks = [(ORANGE, "o")] * len(ours) + [(BLUE, "s")] * len(theirs)
+    labels = [*map(shorten, [*base.terms, *target.terms])]
+    pair = [0, len(base.terms)]
+    marks = [(BLUE, "o")] * len(base.terms) + [(ORANGE, "s")] * len(target.terms)
     styles = [{"size": 11, "weight": "bold"} if i in pair else {} for i in range(len(labels))]
 
     sheet = Sheet()
-    widths = [sheet.width_of([label], **own) for label, own in zip(labels, styles, strict=True)]
+    widths = [sheet.width_of([label], **style) for label, style in zip(labels, styles, strict=True)]
     sizes = np.column_stack([np.add(widths, 0.06), np.full(len(labels), LABEL_HEIGHT)])
     room = SMALLEST_MAP * max(1, np.sqrt(sizes.prod(1).sum() / CROWDING / SMALLEST_MAP.prod()))
     # One scale for both directions, so that distances mean the same in each.
@@ -56,7 +55,7 @@ def draw_neighbourhoods(base: Neighbourhood, target: Neighbourhood) -> Picture:
 
     key_width = _draw_key(sheet, {base.domain: marks[0], target.domain: marks[-1]})
     width, height = np.vstack([points, centres + sizes / 2]).max(axis=0)
-    title = f"Around {labels[0]} and {labels[len(ours)]}"
+    title = f"Around {labels[0]} and {labels[len(base.terms)]}"
     caption = f"Aligned, each group centred, then flattened. {kept:.0%} of the variance is kept."
     return sheet.finish(max(width, key_width), height, title, caption)
 

@@ -18,8 +18,10 @@ INK, FAINT, PALE = "#1c1e21", "#62676e", "#dfe2e6"
 # which colour-blind readers can tell apart.
 BLUE, ORANGE = "#1f5673", "#a3461f"
 COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#e69f00", INK)
+MARKERS = "osD^v"
+SMALL: dict[str, Any] = {"size": 9, "color": FAINT}
 
-PIXELS_AN_INCH = 96
+PIXELS_PER_INCH = 96
 MARGIN = 0.25
 LONGEST_LABEL = 40
 # For the scripts that Matplotlib's own font lacks, as Linux, macOS and Windows name them.
@@ -38,13 +40,13 @@ class Picture(Figure):
     """A figure that a notebook can show although pyplot does not know it."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(dpi=2 * PIXELS_AN_INCH, facecolor="white", **options)
+        super().__init__(dpi=2 * PIXELS_PER_INCH, facecolor="white", **options)
         FigureCanvasAgg(self)
 
     @property
     def shown_width(self) -> int:
         """In a web page's pixels. :meth:`png` has twice as many, for sharp screens."""
-        return round(self.get_figwidth() * PIXELS_AN_INCH)
+        return round(self.get_figwidth() * PIXELS_PER_INCH)
 
     def png(self) -> bytes:
         file = io.BytesIO()
@@ -67,11 +69,11 @@ class Sheet:
         self.axes.set_axis_off()
 
     def write(self, x: float, y: float, text: str, **style: Any) -> Text:
-        return self.axes.text(x, y, text, **lettering(**{"va": "center_baseline", **style}))
+        return self.axes.text(x, y, text, **_text_style(**{"va": "center_baseline", **style}))
 
     def width_of(self, texts: Iterable[str], **style: Any) -> float:
         """The width of the widest."""
-        labels = (Text(text=text, figure=self._picture, **lettering(**style)) for text in texts)
+        labels = (Text(text=text, figure=self._picture, **_text_style(**style)) for text in texts)
         return max(map(self._width, labels), default=0.0)
 
     def line(self, xs: Iterable[float], ys: Iterable[float], colour: str, **style: Any) -> None:
@@ -96,7 +98,7 @@ class Sheet:
         return label.get_window_extent().width / self._picture.dpi
 
 
-def lettering(**style: Any) -> dict[str, Any]:
+def _text_style(**style: Any) -> dict[str, Any]:
     """Text properties under which ``$`` is a dollar sign, and other scripts find a font."""
     family = [*rcParams["font.family"], *_installed_fallbacks()]
     plain = {"parse_math": False, "usetex": False, "family": family, "size": 10, "color": INK}

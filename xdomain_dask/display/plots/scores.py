@@ -10,16 +10,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from xdomain_dask.display.plots.picture import COLOURS, FAINT, PALE, Picture, Sheet, shorten
+from xdomain_dask.display.plots.picture import (
+    COLOURS,
+    MARKERS,
+    PALE,
+    SMALL,
+    Picture,
+    Sheet,
+    shorten,
+)
 from xdomain_dask.errors import InputError
 from xdomain_dask.methods.precision_recall import RECALL_LEVELS, cluster_hits, eleven_point_curve
 
-ROW = 0.28
+METHOD_HEIGHT = 0.28
 SCALE = 4.2  # Inches from 0 to 1.
 CURVE_HEIGHT = 3.2
 TICKS = np.arange(6) / 5
-MARKERS = "osD^v"
-SMALL = {"size": 9, "color": FAINT}
 
 
 def draw_methods(summary: pd.DataFrame) -> Picture:
@@ -33,7 +39,7 @@ def draw_methods(summary: pd.DataFrame) -> Picture:
     for heading, rows in summary.groupby(np.array(headings), sort=False):
         sheet.write(0, y + 0.05, str(heading), weight="bold")
         for row in rows.itertuples():
-            y += ROW
+            y += METHOD_HEIGHT
             low, mean, high = left + SCALE * np.array([row.mrr_low, row.mrr, row.mrr_high])
             figures = f"{row.mrr:.2f}  ({row.mrr_low:.2f}–{row.mrr_high:.2f})"
             sheet.write(0.15, y, shorten(row.method))
@@ -41,8 +47,8 @@ def draw_methods(summary: pd.DataFrame) -> Picture:
             sheet.line([mean], [y], colours[row.method], marker="o", markersize=7)
             sheet.write(left + SCALE + 0.2, y, figures)
             right = left + SCALE + 0.2 + sheet.width_of([figures])
-        y += 1.2 * ROW
-    _draw_scale(sheet, left, y - ROW / 2)
+        y += 1.2 * METHOD_HEIGHT
+    _draw_scale(sheet, left, y - METHOD_HEIGHT / 2)
     caption = "Mean reciprocal rank with its 95% bootstrap interval."
     return sheet.finish(right, y + 0.05, "Methods compared", caption)
 
@@ -83,9 +89,18 @@ def plot_precision_recall(
         style = {"marker": marker, "markersize": 4.5, "linewidth": 1.6}
         xs, ys = left + SCALE * RECALL_LEVELS, CURVE_HEIGHT * (1 - curve)
         sheet.line(xs, ys, colour, label=name, **style)
-        sheet.line(key + np.array([0, 0.15, 0.3]), [ROW * row] * 3, colour, markevery=[1], **style)
-        sheet.write(key + 0.4, ROW * row, name)
-    width, height = key + 0.4 + sheet.width_of(names), max(CURVE_HEIGHT + 0.45, ROW * len(names))
+        sheet.line(
+            key + np.array([0, 0.15, 0.3]),
+            [METHOD_HEIGHT * row] * 3,
+            colour,
+            markevery=[1],
+            **style,
+        )
+        sheet.write(key + 0.4, METHOD_HEIGHT * row, name)
+    width, height = (
+        key + 0.4 + sheet.width_of(names),
+        max(CURVE_HEIGHT + 0.45, METHOD_HEIGHT * len(names)),
+    )
     caption = "Averaged over the queries. In brackets, the 11-point average precision."
     return sheet.finish(width, height, "Precision against recall", caption)
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from xdomain_dask.config import HierarchySettings
 from xdomain_dask.execution.jobs import BuildContext, Job
-from xdomain_dask.methods.linkage import Round, build_tree, search_part
+from xdomain_dask.methods.linkage import build_tree
+from xdomain_dask.methods.linkage_search import Round, search_part
 from xdomain_dask.stages.costs import FLOPS_A_SECOND, Cost, Size, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.artifact import Artifact
@@ -66,14 +67,14 @@ def _search_on_cluster(
         return None
     turns = math.ceil(round.flops / threads / LONG_TASK_FLOPS)
     parts = min(turns * threads, 2 * math.ceil(round.flops / TASK_FLOPS / 2))
-    # Named by its content, so that a resumed build reuses only the answers to the same question.
+    # Named by its content, so that a resumed build reuses only the results of the same round.
     name = f"round-{round.number}-{checksum(round.labels.tobytes() + round.items.tobytes())}"
     job.scratch.append(name)
     job.here(name, partial(_write_round, round))
     search = partial(_search, embeddings, prepared, job.writer.so_far([name]), name)
     shares = {f"{name}-{i}-of-{parts}": partial(search, i, parts) for i in range(parts)}
-    found = job.prepare(shares)
-    return (_read_found(found, share) for share in shares)
+    shortlists = job.prepare(shares)
+    return (_read_shortlists(shortlists, share) for share in shares)
 
 
 def _write_round(round: Round, part: Part) -> Json:
@@ -85,22 +86,25 @@ def _write_round(round: Round, part: Part) -> Json:
 def _search(
     embeddings: Artifact,
     prepared: bool,
-    question: Artifact,
+    stored_round: Artifact,
     name: str,
     share: int,
     shares: int,
     part: Part,
 ) -> Json:
-    arrays: Json = {array: question.array(f"{name}/{array}").read() for array in ROUND_ARRAYS}
-    round = Round(**(question.part_info(name) | arrays))
-    found = search_part(read_space(embeddings, prepared=prepared), round, share, shares)
-    for key, values in found.items():
+    arrays: Json = {array: stored_round.array(f"{name}/{array}").read() for array in ROUND_ARRAYS}
+    round = Round(**(stored_round.part_info(name) | arrays))
+    shortlists = search_part(read_space(embeddings, prepared=prepared), round, share, shares)
+    for key, values in shortlists.items():
         part.array(f"{part.name}/{key}", values)
-    return {"arrays": list(found)}
+    return {"arrays": list(shortlists)}
 
 
-def _read_found(found: Artifact, name: str) -> dict[str, NDArray]:
-    return {key: found.array(f"{name}/{key}").read() for key in found.part_info(name)["arrays"]}
+def _read_shortlists(shortlists: Artifact, name: str) -> dict[str, NDArray]:
+    return {
+        key: shortlists.array(f"{name}/{key}").read()
+        for key in shortlists.part_info(name)["arrays"]
+    }
 
 
 def _cost(work: Workload) -> list[Cost]:
