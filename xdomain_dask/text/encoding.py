@@ -13,9 +13,10 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from xdomain_dask.text.codes import after_break, number_of, pack, with_breaks, with_numbers
+from xdomain_dask.text.codes import number_of, pack, with_breaks, with_numbers
 from xdomain_dask.text.markup import TURN_MARK, speaker_in
-from xdomain_dask.text.tokens import BREAK, Tokenizer, Turns, fold, normalise
+from xdomain_dask.text.spelling import CLOSING_MARKS, OPENING_MARKS
+from xdomain_dask.text.tokens import BREAK, ONE_SPACE, Tokenizer, Turns, fold, normalise
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,9 @@ class Encoded:
 
     def count_forms(self) -> pa.Table:
         """Each form's count, and its count inside a clause, where a capital means something."""
-        numbers = number_of(self.codes)
-        counts = np.bincount(numbers, minlength=len(self.forms))
-        initial = np.bincount(numbers[after_break(self.codes)], minlength=len(self.forms))
-        return pa.table({"form": self.forms, "count": counts, "inside": counts - initial})
+        uses = np.bincount(self.codes, minlength=pack(len(self.forms))).reshape(-1, pack(1))
+        counts, inside = uses[:, 0] + uses[:, pack(0, breaks=True)], uses[:, 0]
+        return pa.table({"form": self.forms, "count": counts, "inside": inside})
 
 
 class Tokenized(NamedTuple):
@@ -89,44 +89,60 @@ def encode(
     texts: Sequence[str], tokenizer: Tokenizer, turns: Sequence[Turns] | None = None
 ) -> Tokenized:
     """Tokenize articles as ``tokenizer.forms`` would. ``turns`` are each one's marked-up turns."""
-    import pyarrow.compute as pc  # Slow to import, and a query needs only Encoded.
-
     articles = zip(texts, turns or [None] * len(texts), strict=True)
     if tokenizer.split is None:
         hashed = [tokenizer.cleaned(*article).encode() for article in articles]
-        chunks = pc.ascii_split_whitespace(pa.array(hashed, pa.binary()).view(pa.string()))
+        chunks, text_bounds = _cut_at_spaces(hashed)
     else:
         # Hashing the pieces notices an edited tokenizer too.
         pieces = [tokenizer.chunks(*article) for article in articles]
         hashed = ["\0".join(text).encode() for text in pieces]
-        chunks = pa.array(pieces, pa.list_(pa.string()))
+        chunks = pa.array(chain.from_iterable(pieces), pa.string()).dictionary_encode()
+        text_bounds = offsets_of(np.array(list(map(len, pieces)), int))
     hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, hashed), np.uint64, len(hashed))
 
-    distinct = chunks.values.dictionary_encode()
-    forms, chunk_codes, chunk_lengths, ends_in_break = _examine(distinct.dictionary, tokenizer)
-    which = distinct.indices.to_numpy()
-    lengths = chunk_lengths[which]
-    starts = offsets_of(lengths)
-    chunk_starts = offsets_of(chunk_lengths)[:-1]
-    codes = chunk_codes[
-        np.arange(starts[-1]) + np.repeat(chunk_starts[which] - starts[:-1], lengths)
-    ]
+    forms, chunk_codes, chunk_lengths, ends_in_break = _examine(chunks.dictionary, tokenizer)
+    which = chunks.indices.to_numpy()
+    lengths = chunk_lengths.take(which)
+    starts = np.zeros(len(which) + 1, np.int32)
+    np.cumsum(lengths, out=starts[1:])
+    rows = np.repeat(offsets_of(chunk_lengths).astype(np.int32).take(which) - starts[:-1], lengths)
+    rows += np.arange(len(rows), dtype=np.int32)
 
-    offsets = starts[chunks.offsets.to_numpy()]
-    breaks = np.zeros(len(codes) + 1, bool)
-    breaks[offsets] = breaks[starts[1:][ends_in_break[which]]] = True
-    tokens = Encoded(forms, with_breaks(codes, breaks[:-1]), offsets)
-    return Tokenized(tokens, hashes, _turn_tags(distinct, chunks.offsets.to_numpy(), starts))
+    offsets = starts[text_bounds].astype(np.int64)
+    breaks = np.zeros(len(rows) + 1, bool)
+    breaks[offsets] = breaks[starts[1:].compress(ends_in_break.take(which))] = True
+    tokens = Encoded(forms, with_breaks(chunk_codes.take(rows), breaks[:-1]), offsets)
+    return Tokenized(tokens, hashes, _turn_tags(chunks, text_bounds, starts))
+
+
+def _cut_at_spaces(texts: Sequence[bytes]) -> tuple[pa.DictionaryArray, NDArray[np.int64]]:
+    """All the texts' chunks, and the number of each text's first chunk.
+
+    A chunk is a view of the bytes up to the next one, which is thrice as quick as Arrow's split.
+    """
+    import pyarrow.compute as pc  # Slow to import, and a query needs only Encoded.
+
+    joined = b" ".join([b"", *texts, b""]).translate(ONE_SPACE)
+    is_space = np.frombuffer(joined, np.uint8) == ord(" ")
+    starts = np.flatnonzero(is_space[:-1] > is_space[1:])
+    bounds = np.append(starts + 1, len(joined)).astype(np.int32)
+    views = pa.StringArray.from_buffers(len(starts), pa.py_buffer(bounds), pa.py_buffer(joined))
+    chunks = views.dictionary_encode()
+    trimmed = pc.ascii_rtrim(chunks.dictionary, " ")
+    text_starts = offsets_of(np.array([len(text) + 1 for text in texts], int))
+    chunks = pa.DictionaryArray.from_arrays(chunks.indices, trimmed, safe=False)
+    return chunks, starts.searchsorted(text_starts)
 
 
 def _turn_tags(
-    chunks: pa.DictionaryArray, text_bounds: NDArray[np.integer], first_tokens: NDArray[np.int64]
+    chunks: pa.DictionaryArray, text_bounds: NDArray[np.integer], first_tokens: NDArray[np.int32]
 ) -> pa.Array:
     """From the turn marks among the chunks. ``text_bounds`` counts chunks."""
     import pyarrow.compute as pc
 
     is_mark = np.asarray(pc.starts_with(chunks.dictionary, TURN_MARK))
-    marks = np.flatnonzero(is_mark[chunks.indices.to_numpy()])
+    marks = np.flatnonzero(is_mark.take(chunks.indices.to_numpy()))
     texts = text_bounds.searchsorted(marks, side="right") - 1
     tokens = first_tokens[marks] - first_tokens[text_bounds[texts]]
     next_marks = np.minimum(np.append(marks[1:], len(chunks)), text_bounds[texts + 1])
@@ -159,16 +175,31 @@ def lemma_tags(
 
 def _examine(
     chunks: pa.Array, tokenizer: Tokenizer
-) -> tuple[pa.Array, NDArray[np.int32], NDArray[np.int64], NDArray[np.bool_]]:
+) -> tuple[pa.Array, NDArray[np.int32], NDArray[np.int32], NDArray[np.bool_]]:
     """The forms, all chunks' codes end to end, their lengths, and which end in punctuation."""
-    forms_by_chunk = list(map(tokenizer.forms_in, chunks.to_pylist()))
-    marked = pa.array([BREAK, *chain.from_iterable(forms_by_chunk)]).dictionary_encode()
-    ids = marked.indices.to_numpy()[1:] - 1  # BREAK came first, so it becomes -1.
-    bounds = offsets_of(np.fromiter(map(len, forms_by_chunk), np.int64, len(chunks)))
+    import pyarrow.compute as pc
 
-    is_break = ids < 0
-    follows_break = np.concatenate([[False], is_break])
-    ends_in_break = follows_break[bounds[1:]] & (np.diff(bounds) > 0)
+    # Most chunks are one ASCII word in punctuation. Arrow reads those, and Python the others.
+    opened = pc.ascii_ltrim(chunks, OPENING_MARKS)
+    words = pc.ascii_rtrim(opened, CLOSING_MARKS)
+    is_plain = np.asarray(pc.ascii_is_alnum(words)) & (tokenizer.split is None)
+    sizes = [pc.binary_length(strings).to_numpy() for strings in (chunks, opened, words)]
+    others = list(map(tokenizer.forms_in, chunks.filter(~is_plain).to_pylist()))
+    other_forms = pa.array([BREAK, *chain.from_iterable(others)])
+    marked = pa.concat_arrays([other_forms, words.filter(is_plain)]).dictionary_encode()
+    other_ids, plain_ids = np.split(marked.indices.to_numpy()[1:] - 1, [len(other_forms) - 1])
+
+    # BREAK came first, so its id is -1.
+    bounds = offsets_of(np.fromiter(map(len, others), np.int64, len(others)))
+    follows_break = np.append(False, other_ids < 0)
+    ends_in_break = sizes[2] < sizes[1]
+    ends_in_break[~is_plain] = follows_break[bounds[1:]] & (np.diff(bounds) > 0)
     follows_break[bounds] = False
-    codes = pack(ids, breaks=follows_break[:-1])[~is_break].astype(np.int32)
-    return marked.dictionary[1:], codes, np.diff(offsets_of(~is_break)[bounds]), ends_in_break
+    lengths = np.ones(len(chunks), np.int32)
+    lengths[~is_plain] = np.diff(offsets_of(other_ids >= 0)[bounds])
+
+    from_plain = np.repeat(is_plain, lengths)
+    codes = np.empty(len(from_plain), np.int32)
+    codes[from_plain] = pack(plain_ids, breaks=(sizes[1] < sizes[0])[is_plain])
+    codes[~from_plain] = pack(other_ids, breaks=follows_break[:-1])[other_ids >= 0]
+    return marked.dictionary[1:], codes, lengths, ends_in_break

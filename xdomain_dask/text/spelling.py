@@ -63,7 +63,11 @@ _TOKEN = rf"""(?P<form>
     ) | (?:{_SIGN}+|[\#@+]|[^\p{{L}}\p{{N}}\s\x1c-\x1f_\#@+{_SIGN[1:]}+)
 """
 # Most chunks are one ASCII word in punctuation, which this finds sooner.
-_PLAIN = re.compile(r"""([("'\[]*)([A-Za-z0-9]++(?:-[A-Za-z0-9]++)*)([-,.;:?!)"'\]]*)""")
+OPENING_MARKS, CLOSING_MARKS = "(\"'[", "-,.;:?!)\"']"
+_PLAIN = re.compile(
+    f"([{re.escape(OPENING_MARKS)}]*)([A-Za-z0-9]++(?:-[A-Za-z0-9]++)*)"
+    f"([{re.escape(CLOSING_MARKS)}]*)"
+)
 _REST_OF_ADDRESS = r"""[^\s<>"\u2014\u3000-\u9fff\uff00-\uffef]*"""
 ADDRESS = re.compile(
     rf"""(?x)
@@ -118,7 +122,7 @@ def _token_pattern() -> Any:
     return regex.compile(_TOKEN, regex.VERBOSE)
 
 
-@lru_cache(maxsize=1 << 19)
+@lru_cache(maxsize=1 << 17)
 def forms_in(chunk: str) -> tuple[str, ...]:
     """The forms in a chunk, with :data:`BREAK` for punctuation."""
     if chunk.isascii():

@@ -26,7 +26,7 @@ RULES_VERSION = 4
 
 # Arrow cuts a corpus at ASCII white space alone.
 _CHUNK = re.compile(r"[^ \t-\r]+")
-_ONE_SPACE = bytes.maketrans(b"\t\n\v\f\r", b"     ")
+ONE_SPACE = bytes.maketrans(b"\t\n\v\f\r", b"     ")
 _ADDRESSES = markup.substitution("/@.", spelling.ADDRESS.pattern, "/")
 # Persian is typed with its own yeh, kaf and digits as well as with the Arabic ones.
 _SAME_WORD = str.maketrans("یک۰۱۲۳۴۵۶۷۸۹", "يك٠١٢٣٤٥٦٧٨٩")
@@ -200,7 +200,7 @@ class Tokenizer:
             spans = [(start, stop) for form, start, stop in self.located(text, turns) if form]
             return [spans[token] for token in tokens if token < len(spans)], len(spans)
         text, origin = markup.traced(text, self._steps(turns))
-        chunks = text.encode().translate(_ONE_SPACE).decode().split(" ")
+        chunks = text.encode().translate(ONE_SPACE).decode().split(" ")
         counts = list(accumulate(map(spelling.count_in, chunks), initial=0))
         lengths = list(accumulate(map(len, chunks), initial=0))
         spans = []
