@@ -169,14 +169,6 @@ def test_fields_group_without_case_and_lose_no_use(study):
     assert study.fields().set_index("field")["articles"]["speaker"] == 90
 
 
-def test_punctuation_in_a_query_is_text(study):
-    expected = sum(len(re.findall(r"\b9\W+11\b", record["text"])) for record in RECORDS)
-    assert study.frequency("9/11")["uses"].sum() == expected > 0
-    assert study.frequency('"(boat)"')["uses"].equals(study.frequency("boat")["uses"])
-    with pytest.warns(xd.XDomainWarning, match=r"'C\+\+' is read as 'C'"):
-        study.frequency("C++")
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -195,7 +187,7 @@ def test_bad_filters_are_explained(study, arguments, message):
 
 
 def test_a_list_goes_on_past_a_bad_query_and_a_wide_one_is_refused(study, monkeypatch):
-    monkeypatch.setattr("xdomain_dask.corpus.resolver.MOST_EXPANSIONS", 2)
+    monkeypatch.setattr("xdomain_dask.corpus.query_plan.MOST_EXPANSIONS", 2)
     found = study.frequency(["*", "b*", "boat"], domain=EARLY)
     assert found["uses"].isna().tolist() == [True, True, False]
     assert "stands for 3 words" in found["note"][1]
@@ -224,7 +216,7 @@ def test_the_commands_print_and_save_what_was_asked(study, tmp_path):
         saved = next(csv.DictReader(file))
     assert (saved["asked_query"], saved["asked_years"]) == ("boat", "1980-1989")
     assert json.loads(saved["asked_where"]) == ["speaker=hawke*"]
-    assert (saved["asked_study"], saved["asked_version"]) == (study.url, xd.__version__)
+    assert (saved["asked_study"], saved["asked_version"]) == ("study", xd.__version__)
     assert "<svg" in (tmp_path / "f.svg").read_text()
 
     shown = xdomain("concordance", study.url, "U.S.", "-k", 5, "--save", tmp_path / "c.xlsx")

@@ -6,6 +6,7 @@ import difflib
 import threading
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from itertools import islice, product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,19 +20,22 @@ from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.kinds.aliases import AliasGroups
 from xdomain_dask.store.kinds.catalog import Catalog
 from xdomain_dask.store.kinds.contexts import Contexts
+from xdomain_dask.store.kinds.duplicates import Duplicates
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.kinds.fields import Fields
 from xdomain_dask.store.kinds.hierarchy import read_tree
 from xdomain_dask.store.kinds.index import Index
 from xdomain_dask.store.kinds.positions import Positions
 from xdomain_dask.store.kinds.terms import TermText, Vocabulary
+from xdomain_dask.store.kinds.turns import Turns
 from xdomain_dask.store.kinds.words import WordText
 from xdomain_dask.store.root import Contents
 from xdomain_dask.text.codes import number_of
-from xdomain_dask.text.query import check_query, has_operators
+from xdomain_dask.text.grammar import check_query, has_operators
 from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
 
 T = TypeVar("T")
+SUGGESTIONS = 5
 CACHED_RESULTS = 256  # Most are masks of one byte for each article.
 
 
@@ -92,6 +96,18 @@ class Domain:
         return Fields(self.artifact("fields"))
 
     @cached_property
+    def turns(self) -> Turns:
+        return Turns(self.artifact("positions"))
+
+    @cached_property
+    def duplicates(self) -> Duplicates:
+        return Duplicates.of(self.contents, self.name)
+
+    @property
+    def article_count(self) -> int:
+        return len(self.positions.starts) - 1
+
+    @cached_property
     def aliases(self) -> AliasGroups | None:
         """None for imported vectors."""
         return (
@@ -115,9 +131,9 @@ class Domain:
         """This domain's output of one stage, or an error that says why there is none."""
         if self.contents.has(kind, self.name):
             return self.contents.get(kind, self.name)
-        raise self.lack_of(kind)
+        raise self._why_missing(kind)
 
-    def lack_of(self, kind: str) -> NotBuiltError:
+    def _why_missing(self, kind: str) -> NotBuiltError:
         if not self.has_text:
             return NotBuiltError(
                 f"{self.name} was imported with --vectors, so it has no articles, counts or "
@@ -167,24 +183,62 @@ class Domain:
 
     def id_of(self, term: str) -> int:
         """:meth:`find`, or an error that offers near spellings."""
-        found = self.find(check_query(term))
-        if found is None:
+        term_id = self.find(check_query(term))
+        if term_id is None:
+            close = self.near_spellings(term)
+            hint = "Check the spelling, and that this is the domain that uses it."
             raise UnknownNameError(
                 f"{quoted(term)} is not a term of {self.name}{self._why_unknown(term)}. "
-                + self.spelling_hint(term)
-                + self._how_else(term)
+                + (f"Did you mean {', '.join(close)}?" if close else hint)
+                + self._how_else(term),
+                suggestions=close,
             )
-        return found
+        return term_id
 
-    def spelling_hint(self, term: str) -> str:
-        if self.has_terms and (near := self._near_spellings(term)):
-            return f"Did you mean {', '.join(near)}?"
-        return "Check the spelling, and that this is the domain that uses it."
+    def written(self, word: str) -> str | None:
+        """A word as the text usually writes it, or None if the text lacks it."""
+        if not (numbers := self.positions.numbers(word)):
+            return None
+        return self._written_words[self.positions.ids.take(np.array(numbers))[0]].as_py()
+
+    def near_spellings(self, query: str) -> list[str]:
+        """The terms that are spelt most like a query that the domain does not have."""
+        if not self.has_terms:
+            return []
+        wanted, ids = query.strip().casefold(), self.vocabulary.ids
+        like_length = (term for term in ids if abs(len(term) - len(wanted)) <= 3)
+        close = difflib.get_close_matches(wanted, like_length, n=4 * SUGGESTIONS, cutoff=0.75)
+        # Among equally near spellings, scanning errors are the rare ones.
+        close.sort(
+            key=lambda n: (-round(difflib.SequenceMatcher(None, wanted, n).ratio(), 1), ids[n])
+        )
+        known_words = [word for word in reversed(wanted.split()) if word in ids]
+        terms = dict.fromkeys(
+            [*filter(ids.__contains__, self.accent_variants(query)), *known_words, *close]
+        )
+        return [self.vocabulary.written[ids[term]] for term in terms][:SUGGESTIONS]
+
+    def accent_variants(self, query: str) -> list[str]:
+        """A plain query with its words respelt by the other accents that the text gives them."""
+        if not (self.has_text and self.has_tokenizer) or has_operators(query):
+            return []
+        from xdomain_dask.text.collation import accented_words, unaccented
+
+        accented = self.cached("accented words", lambda: accented_words(self.positions.words))
+        words = [word_of(form) for form in self.tokenizer.forms(query) if form != BREAK]
+        choices = [[*accented.get(plain, ()), plain] for plain in map(unaccented, words)]
+        choices = [list(filter(self.positions.numbers, choice)) for choice in choices]
+        spellings = islice(product(*choices), 10 * SUGGESTIONS)
+        return [" ".join(spelling) for spelling in spellings if list(spelling) != words]
 
     def describe(self, terms: NDArray[np.integer] | list[int]) -> dict[str, Any]:
         """The columns ``term``, as usually written, and ``count`` if the domain has text."""
         columns = {"term": self.vocabulary.written[terms]}
         return columns | ({"count": self.vocabulary.counts[terms]} if self.has_text else {})
+
+    @cached_property
+    def _written_words(self) -> Any:
+        return WordText(self.artifact("words")).lexicon(["written"])[0]
 
     @cached_property
     def _term_of_word(self) -> NDArray[np.int32]:
@@ -200,8 +254,8 @@ class Domain:
         )
 
     def _count(self, word: str) -> int:
-        found = self.vocabulary.ids.get(word)
-        return 0 if found is None else int(self.vocabulary.counts[found])
+        term = self.vocabulary.ids.get(word) if self.has_terms else None
+        return 0 if term is None else int(self.vocabulary.counts[term])
 
     def _why_unknown(self, term: str) -> str:
         if not self.has_text:
@@ -210,22 +264,7 @@ class Domain:
             return ": these words would have to occur in a row to be a phrase"
         if len(term.split()) > 1:
             return ": these words are too rarely or too loosely together to be a phrase"
-        import pyarrow.compute as pc
-
-        words = WordText(self.artifact("words")).lexicon(["word", "count"])
-        row = pc.index(words["word"], term.strip().casefold()).as_py()
-        if row < 0:
+        count = self.positions.count(self.positions.numbers(word_of(term.strip())))
+        if not count:
             return ""
-        count = words["count"][row].as_py()
         return f": it occurs {counted(count, 'time')}, too few for a vector (terms.min_count)"
-
-    def _near_spellings(self, term: str, most: int = 5) -> list[str]:
-        wanted, ids = term.strip().casefold(), self.vocabulary.ids
-        like_length = (known for known in ids if abs(len(known) - len(wanted)) <= 3)
-        near = difflib.get_close_matches(wanted, like_length, n=4 * most, cutoff=0.75)
-        # Among equally near spellings, scanning errors are the rare ones.
-        near.sort(
-            key=lambda n: (-round(difflib.SequenceMatcher(None, wanted, n).ratio(), 1), ids[n])
-        )
-        own_words = [word for word in reversed(wanted.split()) if word in ids]
-        return [self.vocabulary.written[ids[known]] for known in [*own_words, *near][:most]]

@@ -1,29 +1,27 @@
-"""Uses: the places in a domain's text that a query matches, found through the positional index."""
+"""Occurrences: the places in a domain's text that a query matches. The manual calls them uses."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.store.kinds.positions import FLAG_BITS, Positions
-from xdomain_dask.store.paged import PAGE_BYTES
+from xdomain_dask.corpus.chunks import Chunk
+from xdomain_dask.store.array_layout import COMPRESSED_PAGE_BYTES
+from xdomain_dask.store.kinds.positions import Positions
+from xdomain_dask.text.codes import Case, after_break, case_of, number_of, pack, with_numbers
 
+# The reach of the filter ``near``, and of a term's contexts: about one sentence on each side.
 NEAR_WORDS = 15
+# More uses than this hardly change the contexts that are estimated from them.
 SAMPLED_USES = 1000
 # A word this many times as frequent as a phrase's candidates is quicker to check in the text.
-_RARER_ON_DISK, _RARER_ELSEWHERE = 8, PAGE_BYTES // 4
-
-
-class Slot(NamedTuple):
-    """What one word of a phrase accepts: these word ``numbers``, in one of these ``cases``."""
-
-    numbers: range
-    cases: tuple[int, ...] | None = None
-    after_break: bool = False
+_RARER_ON_DISK, _RARER_ELSEWHERE = 8, COMPRESSED_PAGE_BYTES // 4
+ALL_CASES = tuple(Case)
+NO_PLACES = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,13 @@ class Occurrences:
         """All of them, end to end."""
         return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
+    @classmethod
+    def union(cls, parts: Sequence[Occurrences]) -> Occurrences:
+        """All of them in order. A use that lies inside another is part of that one."""
+        uses = cls.joined(parts)
+        uses = uses[np.lexsort((-uses.lasts, uses.firsts))]
+        return uses[uses.lasts > np.maximum.accumulate(np.append(-1, uses.lasts))[:-1]]
+
     @property
     def article_count(self) -> int:
         return int(np.count_nonzero(self.articles[1:] != self.articles[:-1])) + bool(len(self))
@@ -60,8 +65,8 @@ class Occurrences:
         """Those in the ``chosen`` articles, or all if there is no choice."""
         return self if chosen is None else self[chosen[self.articles]]
 
-    def near(self, others: Occurrences) -> Occurrences:
-        """Those with one of ``others`` within :data:`NEAR_WORDS` words, in the same article."""
+    def near(self, others: Occurrences, distance: int = NEAR_WORDS) -> Occurrences:
+        """Those with one of ``others`` at most ``distance`` words away, in the same article."""
         if not len(others):
             return self[:0]
         before = np.searchsorted(others.lasts, self.firsts) - 1
@@ -69,23 +74,8 @@ class Occurrences:
         kept = np.zeros(len(self), bool)
         for rows in (before.clip(min=0), after.clip(max=len(others) - 1)):
             gaps = np.maximum(self.firsts - others.lasts[rows], others.firsts[rows] - self.lasts)
-            kept |= (gaps > 0) & (gaps <= NEAR_WORDS) & (others.articles[rows] == self.articles)
+            kept |= (gaps > 0) & (gaps <= distance) & (others.articles[rows] == self.articles)
         return self[kept]
-
-
-def find_uses(index: Positions, phrases: Sequence[Sequence[Slot]]) -> Occurrences:
-    """The uses of any of the phrases. One that lies inside another is part of that one."""
-    found = [_find_phrase(index, slots) for slots in phrases]
-    if len(found) == 1:
-        return found[0]
-    uses = Occurrences.joined(found)
-    uses = uses[np.lexsort((-uses.lasts, uses.firsts))]
-    return uses[uses.lasts > np.maximum.accumulate(np.append(-1, uses.lasts))[:-1]]
-
-
-def find_spelling(index: Positions, spelling: str) -> Occurrences:
-    """The uses of a term or phrase, spelt as a vocabulary would."""
-    return _find_phrase(index, [Slot(index.numbers(word)) for word in spelling.split(" ")])
 
 
 def codes_around(
@@ -101,39 +91,89 @@ def codes_around(
     return index.codes_at(inside), inside == places
 
 
-def _find_phrase(index: Positions, slots: Sequence[Slot]) -> Occurrences:
-    counts = [index.count(slot.numbers) for slot in slots] if len(slots) > 1 else [0]
-    rarest, *others = sorted(range(len(slots)), key=counts.__getitem__)
-    entries = index.occurrences(slots[rarest].numbers)
-    firsts = (_passing(entries, entries, slots, rarest) >> FLAG_BITS) - rarest
+@dataclass(frozen=True)
+class TokenSet:
+    """The tokens that can fill one slot of a phrase.
+
+    Attributes
+    ----------
+    ranges
+        Runs of word numbers, each with the letter cases that it may have.
+    places
+        Further tokens, in order. A lemma is known by its places.
+    cost
+        About how many entries of the index must be read to list the tokens.
+    """
+
+    ranges: Sequence[tuple[range, tuple[Case, ...]]] = ()
+    places: NDArray[np.int64] = field(default_factory=lambda: NO_PLACES)
+    cost: float = 0
+    is_any: bool = False
+
+    def entries(self, chunk: Chunk) -> NDArray[np.int64]:
+        """The code of each such token in the chunk, with its place in place of its word."""
+        places = self.places[slice(*self.places.searchsorted([chunk.start, chunk.stop]))]
+        lists = [with_numbers(chunk.codes_at(places), places)] if len(places) else []
+        if chunk.is_scanned and self.ranges:
+            rows = np.flatnonzero(self._accepted.take(chunk.codes, mode="clip"))
+            lists.append(with_numbers(chunk.codes[rows], rows + chunk.start))
+        for numbers, cases in () if chunk.is_scanned else self.ranges:
+            entries = chunk.index.occurrences(numbers)
+            lists.append(
+                entries if cases == ALL_CASES else entries[np.isin(case_of(entries), cases)]
+            )
+        if len(lists) == 1:
+            return lists[0]
+        entries = np.sort(np.concatenate([NO_PLACES, *lists]))
+        return entries[np.diff(entries, prepend=-1) > 0]
+
+    def accepts(self, codes: NDArray[np.int32], places: NDArray[np.int64]) -> NDArray[np.bool_]:
+        fits = self._accepted.take(codes, mode="clip") | self.is_any
+        if len(self.places):
+            fits |= self.places.take(self.places.searchsorted(places), mode="clip") == places
+        return fits
+
+    @cached_property
+    def _accepted(self) -> NDArray[np.bool_]:
+        """Whether each code is accepted. The last is not, and stands for all higher codes."""
+        accepted = np.zeros(pack(max((r.stop for r, _ in self.ranges), default=0)) + 1, bool)
+        for numbers, cases in self.ranges:
+            codes = np.arange(pack(numbers.start), pack(numbers.stop))
+            accepted[codes] |= cases == ALL_CASES or np.isin(case_of(codes), cases)
+        return accepted
+
+
+def find_spelling(index: Positions, spelling: str) -> Occurrences:
+    """The uses of a term or phrase, spelt as a vocabulary would."""
+    ranges = [index.numbers(word) for word in spelling.split(" ")]
+    sets = [TokenSet([(r, ALL_CASES)], cost=len(ranges) > 1 and index.count(r)) for r in ranges]
+    return find_phrase(Chunk.of_domain(index), sets, [False] * len(sets))
+
+
+def find_phrase(chunk: Chunk, sets: Sequence[TokenSet], breaks: Sequence[bool]) -> Occurrences:
+    """Lists the rarest slot's tokens, and checks the other slots beside them.
+
+    ``breaks`` says before which slots the text may have punctuation.
+    """
+    rarest, *others = sorted(range(len(sets)), key=lambda slot: sets[slot].cost)
+    entries = sets[rarest].entries(chunk)
+    if rarest and not breaks[rarest]:
+        entries = entries[~after_break(entries)]
+    firsts = number_of(entries) - rarest
     if others:
-        firsts = firsts[(firsts >= 0) & (firsts + len(slots) <= index.starts[-1])]
-    rarer = _RARER_ON_DISK if index.artifact.objects.is_local else _RARER_ELSEWHERE
-    for place in others:
+        firsts = firsts[(firsts >= chunk.start) & (firsts + len(sets) <= chunk.stop)]
+    rarer = _RARER_ON_DISK if chunk.index.artifact.objects.is_local else _RARER_ELSEWHERE
+    for slot in others:
         if not len(firsts):
             break
-        wanted, numbers = firsts + place, slots[place].numbers
-        if counts[place] > rarer * len(firsts):
-            codes = index.codes_at(wanted)
-            fits = (codes >= numbers.start << FLAG_BITS) & (codes < numbers.stop << FLAG_BITS)
+        places = firsts + slot
+        if chunk.is_scanned or sets[slot].cost > rarer * len(firsts):
+            codes = chunk.codes_at(places)
+            fits = sets[slot].accepts(codes, places)
         else:
-            entries = index.occurrences(numbers)
-            codes = entries.take(entries.searchsorted(wanted << FLAG_BITS), mode="clip")
-            fits = codes >> FLAG_BITS == wanted
-        firsts = _passing(firsts[fits], codes[fits], slots, place)
-    articles = index.starts.searchsorted(firsts, side="right") - 1
-    uses = Occurrences(firsts, firsts + (len(slots) - 1), articles)
-    if any(slot.after_break for slot in slots[1:]):
-        return uses[uses.lasts < index.starts[articles + 1]]
-    return uses
-
-
-def _passing(
-    values: NDArray[np.int64], codes: NDArray[np.integer], slots: Sequence[Slot], place: int
-) -> NDArray[np.int64]:
-    """The ``values`` whose codes' flags suit the slot at ``place``."""
-    slot = slots[place]
-    if place and not slot.after_break:
-        joined = codes & 1 == 0
-        values, codes = values[joined], codes[joined]
-    return values if slot.cases is None else values[np.isin(codes >> 1 & 3, slot.cases)]
+            entries = np.append(sets[slot].entries(chunk), pack(chunk.stop))
+            codes = entries[entries.searchsorted(pack(places))]
+            fits = number_of(codes) == places
+        firsts = firsts[fits & ~after_break(codes) if slot and not breaks[slot] else fits]
+    uses = Occurrences(firsts, firsts + (len(sets) - 1), chunk.articles_at(firsts))
+    return uses[uses.lasts < chunk.limits_of(uses.articles)[1]] if any(breaks) else uses

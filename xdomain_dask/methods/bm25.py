@@ -9,47 +9,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Above the usual 1.2, since articles are long and repeat their subject.
-SATURATION = 2.5
-LENGTH_WEIGHT = 0.75
-# No article counts as shorter than this share of the median.
+K1 = 2.5
+B = 0.75
+# No article counts as shorter than this share of the median, or headlines would always win.
 SHORTEST = 1 / 3
 
 
 class Hits(NamedTuple):
-    """The ascending ``articles`` that have an expansion, its ``counts`` there and its ``worth``."""
+    """The ascending ``articles`` with an expansion, its ``counts`` there and its ``weight``."""
 
     articles: NDArray[np.integer]
     counts: NDArray[np.floating]
-    worth: float
+    weight: float
 
 
-def rarity(having: int, articles: int) -> float:
-    """The inverse document frequency."""
+def idf(having: int, articles: int) -> float:
+    """The inverse document frequency of a word that ``having`` of the ``articles`` use."""
     return float(np.log(1 + (articles - having + 0.5) / (having + 0.5)))
 
 
+rarity = idf
+
+
 def length_norm(lengths: NDArray[np.integer]) -> NDArray[np.float64]:
-    """For each article, the count at which a word gives half of its worth."""
-    counted = np.maximum(lengths, SHORTEST * np.median(lengths))
-    return SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * counted / counted.mean())
+    """For each article, the count at which a word gives half of its weight."""
+    lengths = np.maximum(lengths, SHORTEST * np.median(lengths))
+    return K1 * (1 - B + B * lengths / lengths.mean())
 
 
-def gains(hits: Hits, damper: NDArray[np.float64]) -> NDArray[np.float64]:
-    return hits.worth * hits.counts / (hits.counts + damper[hits.articles])
+def term_scores(hits: Hits, norms: NDArray[np.float64]) -> NDArray[np.float64]:
+    return hits.weight * hits.counts / (hits.counts + norms[hits.articles])
 
 
-def relevance(words: Iterable[Sequence[Hits]], damper: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For every article, as a share of the most that the query could give.
+def scores(words: Iterable[Sequence[Hits]], norms: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Every article's score.
 
     >>> word = [Hits(np.array([0]), np.ones(1), 2), Hits(np.array([0, 1]), np.ones(2), 1)]
-    >>> relevance([word], np.ones(3)).tolist()
-    [0.5, 0.25, 0.0]
+    >>> scores([word], np.ones(3)).tolist()
+    [1.0, 0.5, 0.0]
     """
-    total, most = np.zeros(len(damper)), 0.0
+    total = np.zeros(len(norms))
     for expansions in words:
-        best = np.zeros(len(damper))
+        best = np.zeros(len(norms))
         for hits in expansions:
-            best[hits.articles] = np.maximum(best[hits.articles], gains(hits, damper))
+            best[hits.articles] = np.maximum(best[hits.articles], term_scores(hits, norms))
         total += best
-        most += max((hits.worth for hits in expansions if len(hits.articles)), default=0)
-    return total / (most or 1)
+    return total

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -14,28 +15,27 @@ from xdomain_dask.checks import check_count
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display import exports
 from xdomain_dask.errors import (
-    NotBuiltError,
     SettingsError,
     UnknownNameError,
-    quoted,
 )
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.catalog import rejected_records
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.store.root import Contents, read_root
 from xdomain_dask.store.verify import find_faults
 from xdomain_dask.study.bridge import Bridge
-from xdomain_dask.study.places import one_domain
-from xdomain_dask.study.provenance import fingerprint, with_provenance
+from xdomain_dask.study.domains import Scope
+from xdomain_dask.study.provenance import with_provenance
+from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.study.terms import question_parser, timeline
-from xdomain_dask.study.terms.counterparts import Request, answer, base_filters, listed
-from xdomain_dask.study.usage import collocates, concordance, frequency, overview
-from xdomain_dask.study.usage.passages import find_passages
+from xdomain_dask.study.terms.counterparts import Request, answer, listed
+from xdomain_dask.study.terms.question_parser import Question
+from xdomain_dask.study.usage.passages import passages_in
+from xdomain_dask.study.usage.questions import CorpusQuestions
 from xdomain_dask.text.domains import list_names
-from xdomain_dask.text.query import check_query
-from xdomain_dask.text.tokens import Split, Tokenizer
+from xdomain_dask.text.query import Filters
+from xdomain_dask.text.tokens import Split
 from xdomain_dask.urls import protocol_of, redact
 
 if TYPE_CHECKING:
@@ -66,16 +66,14 @@ def open(
     return Study(Objects.at(store, storage_options), tokenizer)
 
 
-class Study:
+class Study(CorpusQuestions):
     """Everything built from one corpus. Get one from :func:`open` or ``build``.
 
-    A *query* is any words in a row, a word's start such as ``immigra*``, or alternatives divided
-    by ``|``. These ``filters`` choose among its uses:
+    A *query* is words in a row, with wildcards such as ``immigra*``, groups such as
+    ``nuclear (test|arms) ban``, and the operators ``NEAR/5``, ``AND``, ``OR`` and ``NOT``.
+    A ``domain`` may be a :class:`Subcorpus`. The ``filters`` are the arguments of :meth:`select`,
+    and these two:
 
-    ``years``
-        ``1990`` or ``"1990-1991"``.
-    ``where``
-        ``{"speaker": "Hawke*"}``: articles whose field has that value, in any letter case.
     ``near``
         Another query, within 15 words.
     ``match_case``
@@ -83,26 +81,12 @@ class Study:
     """
 
     def __init__(self, objects: Objects, tokenizer: str | Split | None = None) -> None:
-        self._root = read_root(objects)
-        snapshot = self._root.finished or self._root.building
-        assert snapshot is not None
-        self._contents = Contents(objects, snapshot)
-        self._tokenizer = Tokenizer.recorded(snapshot.settings["corpus"], tokenizer)
-        self._domains: dict[str, Domain] = {}
+        super().__init__(objects, tokenizer)
         self._bridges: dict[tuple[str, str], Bridge] = {}
 
     @property
     def url(self) -> str:
         return str(self._contents.objects)
-
-    @property
-    def complete(self) -> bool:
-        """Whether a build has finished. Until then its words can at most be counted and listed."""
-        return self._root.finished is not None
-
-    @property
-    def domains(self) -> list[str]:
-        return list(self._contents.snapshot.domains)
 
     @property
     def bridges(self) -> list[tuple[str, str]]:
@@ -113,11 +97,6 @@ class Study:
     def settings(self) -> dict[str, Any]:
         """The settings of the build, as ``config`` takes them."""
         return deepcopy(self._contents.snapshot.settings)
-
-    @property
-    def fingerprint(self) -> str:
-        """A checksum of all that the study holds, to cite. A copy has the same one."""
-        return fingerprint(self._contents)
 
     def __repr__(self) -> str:
         state = "" if self.complete else "; unfinished"
@@ -165,11 +144,6 @@ class Study:
         faults = find_faults(dict.fromkeys(self._contents))
         return pd.DataFrame(list(faults.items()), columns=["object", "fault"])
 
-    def domain(self, name: str) -> Domain:
-        """The domain with this name, with this unambiguous part of a name, or of this country."""
-        self._check_complete()
-        return self._domain(name)
-
     def bridge(self, base: str, target: str) -> Bridge:
         """The bridge from the domain that you know to the one that you search.
 
@@ -183,120 +157,7 @@ class Study:
             self._bridges[pair] = Bridge(ours, theirs)
         return self._bridges[pair]
 
-    def fields(self, domain: str | None = None) -> pd.DataFrame:
-        """What ``where`` and ``per`` can name.
-
-        Returns
-        -------
-        DataFrame
-            Each ``field``, its numbers of ``articles`` and ``values``, and the ``commonest``.
-        """
-        return overview.list_fields(self._texts(domain))
-
-    def suggest(self, start: str, domain: str | None = None, k: int = 10) -> list[str]:
-        """The ``k`` most frequent terms that start with ``start``."""
-        check_count(k)
-        domains = [self.domain(domain)] if domain else self._trained()
-        return overview.complete(domains, check_query(start), k)
-
-    def frequency(
-        self,
-        queries: str | Iterable[str],
-        per: str = "domain",
-        domain: str | None = None,
-        **filters: Any,
-    ) -> pd.DataFrame:
-        """How often each query is used in each ``"domain"``, ``"year"`` or value of a field.
-
-        Returns
-        -------
-        DataFrame
-            ``query``, ``group``, ``uses``, the ``articles`` that have one, and the uses
-            ``per_million`` words of the group's articles that pass ``years`` and ``where``.
-        """
-        chosen, domains, each = base_filters(filters), self._texts(domain), listed(queries)
-        found = frequency.count_uses(domains, each or [queries], per, chosen)  # type: ignore[list-item]
-        given = {"query": each or queries, "per": per, "domain": domain and domains[0].name}
-        return with_provenance(found, domains[0], "frequency", **given, **chosen.as_arguments())
-
-    def plot_frequency(
-        self,
-        queries: str | Iterable[str],
-        per: str = "year",
-        domain: str | None = None,
-        **filters: Any,
-    ) -> Figure:
-        """A picture of :meth:`frequency`: lines over years, and bars for anything else."""
-        from xdomain_dask.display.plots.frequency import draw_frequency
-
-        return draw_frequency(self.frequency(queries, per, domain, **filters), per)
-
-    def concordance(
-        self,
-        query: str,
-        domain: str | None = None,
-        k: int = 50,
-        sort: str = "date",
-        *,
-        width: int = 60,
-        **filters: Any,
-    ) -> pd.DataFrame:
-        """The first ``k`` uses by ``"date"``, or by the words to the ``"left"`` or ``"right"``.
-
-        ``"random"`` gives a seeded sample of all the uses, in order of date.
-
-        Returns
-        -------
-        DataFrame
-            ``domain``, ``id``, ``date``, ``title``, and the ``match`` with up to ``width``
-            characters ``before`` and ``after`` it. ``attrs`` counts all ``uses`` and ``articles``.
-        """
-        check_count(k)
-        check_count(width, "width")
-        chosen, domains = base_filters(filters), self._texts(domain)
-        found = concordance.find_lines(domains, query, chosen, k=k, sort=sort, width=width)
-        given = {"query": query, "domain": domain and domains[0].name, "sort": sort}
-        return with_provenance(found, domains[0], "concordance", **given, **chosen.as_arguments())
-
-    def search(self, text: str, domain: str, k: int = 10, **filters: Any) -> pd.DataFrame:
-        """The ``k`` articles of one domain that best match some words, by BM25.
-
-        ``"Quoted phrases"``, ``*`` and ``|`` work. The columns are those of
-        :meth:`Bridge.similar_documents`.
-        """
-        from xdomain_dask.study.documents.search import search_within
-
-        check_count(k)
-        chosen, (here,) = base_filters(filters), self._texts(self._domain(domain).name)
-        given = {"text": text, "domain": here.name, **chosen.as_arguments()}
-        return with_provenance(search_within(here, text, k, chosen), here, "search", **given)
-
-    def collocates(
-        self, query: str, domain: str, versus: str | None = None, k: int = 20, **filters: Any
-    ) -> pd.DataFrame:
-        """The words that stand within 15 of the query far more often than chance has it.
-
-        With ``versus``, the ``k`` that it has ``gained`` in ``domain`` against that one, and the
-        ``k`` that it has ``lost``. The filters hold for both, except ``years`` where only one
-        has such years.
-
-        Returns
-        -------
-        DataFrame
-            ``rank``, ``word``, ``score``, and its ``uses`` near the query and their ``articles``.
-            With ``versus`` also ``change``, ``versus_uses`` and ``versus_articles``.
-        """
-        check_count(k)
-        chosen, here = base_filters(filters), self.domain(domain)
-        other = None if versus is None else self.domain(versus)
-        if other is None:
-            found = collocates.find_collocates(here, query, chosen, k)
-        else:
-            found = collocates.compare_collocates(here, other, query, chosen, k)
-        given = {"query": query, "domain": here.name, "versus": other and other.name}
-        return with_provenance(found, here, "collocates", **given, **chosen.as_arguments())
-
-    def senses(self, query: str, domain: str, **filters: Any) -> pd.DataFrame:
+    def senses(self, query: str, domain: Scope, **filters: Any) -> pd.DataFrame:
         """The query's uses in groups, by the company that they keep.
 
         Returns
@@ -307,36 +168,31 @@ class Study:
         """
         from xdomain_dask.study.terms.senses import list_senses
 
-        asked = ResolvedQuery(self.domain(domain), query, base_filters(filters))
-        given = {"query": query, "domain": asked.domain.name, **asked.filters.as_arguments()}
-        return with_provenance(list_senses(asked), asked.domain, "senses", **given)
+        scope, chosen, resolved = self._resolve(query, domain, filters)
+        commonest = max(resolved, key=lambda in_domain: len(in_domain.uses))
+        table = list_senses(commonest)
+        if len(resolved) > 1:
+            table.attrs["notes"] = [
+                f"These are the senses in {commonest.domain.name}, which has most of the uses. "
+                "Each domain has its own vectors, so ask the others one by one."
+            ]
+        return scope.cite(table, "senses", chosen, query=query)
 
-    def passages(self, term: str, domain: str, *, k: int = 5, **filters: Any) -> pd.DataFrame:
+    def passages(self, term: str, domain: Scope, *, k: int = 5, **filters: Any) -> pd.DataFrame:
         """Dated passages from ``k`` articles, in which ``passage[start:stop]`` is the query."""
         check_count(k)
-        asked = ResolvedQuery(self.domain(domain), term, base_filters(filters))
-        given = {"query": term, "domain": asked.domain.name, **asked.filters.as_arguments()}
-        return with_provenance(find_passages(asked, k=k), asked.domain, "passages", **given)
+        scope, chosen, resolved = self._resolve(term, domain, filters)
+        table = passages_in([(query.domain, query.uses) for query in resolved], k)
+        return scope.cite(table, "passages", chosen, query=term)
 
-    def article(
-        self, id: str, *, domain: str | None = None, query: str | None = None, **filters: Any
-    ) -> dict[str, Any]:
-        """An article's id, domain, date, title, original text and other fields.
-
-        With a ``query``, ``matches`` has the (start, stop) of each of its uses in the text.
-        """
-        if "corpus" not in self._contents.snapshot.stages:
-            self._check_complete()
-        searched = [self._domain(name) for name in ([domain] if domain else self.domains)]
-        for each in searched:
-            if (position := each.catalog.position_of(str(id))) is not None:
-                found = {"domain": each.name, **each.catalog.articles([position])[0]}
-                if query is not None:
-                    given = position, found["text"], query, base_filters(filters)
-                    found["matches"] = concordance.find_matches(each, *given)
-                return found
-        names = list_names([each.name for each in searched])
-        raise UnknownNameError(f"No article in {names} has the id {quoted(id)}.")
+    def parse_question(self, question: str, base: str | None = None, **filters: Any) -> Question:
+        """The ``query``, ``base``, ``target`` and ``target_years`` that :meth:`ask` chooses."""
+        self._check_complete()
+        domains = {name: self._domain(name) for name in self.domains}
+        bases = [self.domain(base)] if base else self._trained("hierarchy")
+        return question_parser.parse_question(
+            question, domains, bases, Request.of(**filters).filters
+        )
 
     def ask(
         self,
@@ -353,19 +209,23 @@ class Study:
         ``query``, ``base``, ``target`` and ``target_years`` say what was chosen. ``filters`` are
         all of :meth:`Bridge.counterparts`.
         """
-        self._check_complete()
-        request = Request.of(k, method, **filters)
-        reading = question_parser.read_question(question, self.domains)
-        home, target = question_parser.choose_domains(
-            reading, [self.domain(base)] if base else self._trained("hierarchy"), request.filters
+        request, parsed = (
+            Request.of(k, method, **filters),
+            self.parse_question(question, base, **filters),
         )
-        bridge = self.bridge(home.name, target)
-        years = request.target.years or question_parser.usable_years(reading, bridge.destination)
+        if parsed.base is None or parsed.target is None:
+            raise question_parser.why_no_target(question, self.domains)
+        home, target = self.domain(parsed.base), self.domain(parsed.target)
+        years = request.target.years or question_parser.years_filter(parsed, target)
+        searched = parsed.target_years
+        if request.target.years:
+            searched = self.subcorpus(target.name).narrowed(Filters(years)).years
         request = replace(request, target=replace(request.target, years=years))
-        chosen = {"query": reading.query, "base": home.name, "target": target}
-        found = answer(bridge.ranker, request.ask(home, reading.query), request)
-        found = found.assign(**chosen, target_years=str(years) if years else "")
-        return with_provenance(found, home, "counterparts", **chosen, **request.as_arguments())
+        chosen = {"query": parsed.query, "base": home.name, "target": target.name}
+        ranker = self.bridge(home.name, target.name).ranker
+        table = answer(ranker, request.ask(home, parsed.query), request)
+        table = table.assign(**chosen, target_years=searched)
+        return with_provenance(table, home, "counterparts", **chosen, **request.as_arguments())
 
     def timeline(
         self, term: str, base: str, *, k: int = 1, method: str = "fused", **filters: Any
@@ -487,15 +347,19 @@ class Study:
             artifact = self.domain(domain).artifact("embeddings" if name == "vectors" else "terms")
         return artifact.url(name)
 
-    def _domain(self, name: str) -> Domain:
-        name = one_domain(name, self.domains)
-        return self._domains.setdefault(name, Domain(self._contents, name, self._tokenizer))
-
-    def _texts(self, domain: str | None) -> list[Domain]:
-        """One domain or all, as soon as a build has indexed their words."""
-        if "positions" not in self._contents.snapshot.stages:
-            self._check_complete()
-        return [self._domain(name) for name in (self.domains if domain is None else [domain])]
+    def _resolve(
+        self, query: str, domain: Scope, filters: dict[str, Any]
+    ) -> tuple[Subcorpus, Filters, list[ResolvedQuery]]:
+        """The subcorpus, the filters, and the query in each of its domains that has a use."""
+        self._check_complete()
+        scope, part, chosen = self._narrow(domain, filters)
+        domains, resolved = [selection.domain for selection in part.selections], []
+        for home in domains:
+            with suppress(*[UnknownNameError] * (len(domains) > 1)):
+                resolved.append(ResolvedQuery(home, query, scope.filters & chosen))
+        if not resolved:
+            raise part.why_no_uses(query, chosen).as_error()
+        return scope, chosen, resolved
 
     def _trained(self, kind: str = "embeddings") -> list[Domain]:
         """The domains that can be searched; with ``hierarchy``, those that can be a base."""
@@ -513,12 +377,3 @@ class Study:
         objects = self._contents.objects
         suit = objects.is_local or protocol_of(url) == protocol_of(objects.url)
         return objects.storage_options if suit else None
-
-    def _check_complete(self) -> None:
-        if not self.complete:
-            stages = self._contents.snapshot.stages
-            reached = f"stopped after the {stages[-1]} stage" if stages else "has finished no stage"
-            raise NotBuiltError(
-                f"{self.url} is not complete: its build {reached}. "
-                "Run the build command again, without --until, to finish it."
-            )

@@ -1,136 +1,67 @@
-"""The syntax of queries and of their filters. Nothing here knows a corpus."""
+"""The filters that choose among a query's uses."""
 
 from __future__ import annotations
 
 import fnmatch
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-from xdomain_dask.errors import InputError, SettingsError, XDomainWarning, quoted
+from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.text.domains import Period
-from xdomain_dask.text.tokens import BREAK, Tokenizer
+from xdomain_dask.text.grammar import LONGEST_QUERY, as_typed, check_query, has_operators  # noqa: F401
 
-LONGEST_QUERY = 2000
-_PREFIX = re.compile(r"(?<=[^\s*])\*(?![^\s\"'”’)\].,;:?!])")
-_DRESSED = re.compile(r"\w+['’]\w+|_\w+_")
-_SIGN = re.compile(r"[+#@$%£€¥]")
+# The name under which ``where``, ``per`` and ``fields`` reach the label of a speaker's turn.
+TURN_SPEAKER = "turn_speaker"
 
 
 @dataclass(frozen=True)
-class Word:
-    """One word of a query, as typed. Only with ``after_break`` may punctuation come before it."""
+class Years:
+    """Runs of years, in order and with gaps between them.
 
-    form: str
-    is_prefix: bool = False
-    after_break: bool = False
-
-
-Phrase = tuple[Word, ...]
-
-
-def check_query(query: object) -> str:
-    """The query, unless it is no text, empty or too long."""
-    if not isinstance(query, str) or not query.strip():
-        raise InputError(f"A query must be some text, not {quoted(query)}.")
-    if len(query) > LONGEST_QUERY:
-        raise InputError(
-            f"The query {quoted(query)} is longer than the limit of {LONGEST_QUERY:,} characters. "
-            "Shorten it, or search for similar documents with the text."
-        )
-    return query
-
-
-def has_operators(query: str) -> bool:
-    return "*" in query or "|" in query
-
-
-def parse_query(query: str, tokenizer: Tokenizer) -> tuple[Phrase, ...]:
-    """The alternatives that ``|`` divides. Only ``|`` and a word's last ``*`` are not text.
-
-    >>> [[word.form for word in phrase] for phrase in parse_query("9/11|(boat) peo*", Tokenizer())]
-    [['9', '11'], ['boat', 'peo']]
+    >>> print(Years.of("1968, 1962 1963"), "and", Years.of("1980s") & Years.of([1989, 1990]))
+    1962-1963, 1968 and 1989
     """
-    phrases = [_parse_phrase(text, query, tokenizer) for text in check_query(query).split("|")]
-    return tuple(dict.fromkeys(phrases))
 
+    periods: tuple[Period, ...]
 
-def why_no_word(query: str, tokenizer: Tokenizer) -> str:
-    """For a lone word typed with what the tokenizer takes off words; otherwise empty.
-
-    >>> why_no_word("l'état", Tokenizer())[:45]
-    "'l'état' is no word of this study. Ask 'état'"
-    >>> [why_no_word(query, Tokenizer()) for query in ("Hawke's", "coup d'état", '"_so_"')]
-    ['', '', '']
-    """
-    if not _DRESSED.fullmatch(typed := query.strip()):
-        return ""
-    *before, word = [form for form in tokenizer.forms(typed) if form != BREAK] or [typed]
-    is_elided = len(before) == 1 and before[0].endswith("'")
-    if not is_elided and (before or not typed.startswith("_") or "_" in word):
-        return ""
-    phrase = f", or put {quoted(typed)} in double quotes for the two words" * is_elided
-    return f"{quoted(typed)} is no word of this study. Ask {quoted(word)}{phrase}."
-
-
-def warn_of_symbols(query: object, tokenizer: Tokenizer) -> None:
-    """Say so if the tokenizer drops a sign that is part of a word, as in ``C++`` or ``#tag``."""
-    if isinstance(query, str) and len(query) <= LONGEST_QUERY and (sign := _SIGN.search(query)):
-        forms = [form for form in tokenizer.forms(query.replace("|", " ")) if form != BREAK]
-        if forms and not any(sign[0] in form for form in forms):
-            warnings.warn(
-                f"{quoted(query)} is read as {quoted(' '.join(forms))}: the study's tokenizer "
-                f"keeps no {sign[0]}.",
-                XDomainWarning,
-                stacklevel=4,
+    @classmethod
+    def of(cls, years: object, name: str = "years") -> Years:
+        """From a year, from text such as ``1990-1991``, ``1980s`` or ``1962, 1968``, or a list."""
+        if isinstance(years, Years):
+            return years
+        # A pair is refused, since it could mean two years or all those between them.
+        items = list(years) if isinstance(years, list | set | range) else [years]
+        texts = [str(y) if isinstance(y, str | Integral | Period) else "?" for y in items]
+        pieces = re.sub(r"\s*([-–:])\s*", r"\1", " ".join(texts)).replace(",", " ").split()
+        periods = [p for p in map(Period.find, pieces) if p and p.first <= p.last]
+        if not pieces or len(periods) < len(pieces):
+            raise SettingsError(
+                f"Cannot read {name}={quoted(years)}. Give a year, the first and the last year in "
+                "full as in '1990-1991', a decade such as '1980s', or several as in '1962, 1968'."
             )
+        return cls.covering(year for p in periods for year in range(p.first, p.last + 1))
 
+    @classmethod
+    def covering(cls, years: Iterable[int]) -> Years:
+        periods: list[Period] = []
+        for year in sorted(set(years)):
+            follows = periods and periods[-1].last == year - 1
+            periods.append(Period(periods.pop().first if follows else year, year))
+        return cls(tuple(periods))
 
-def _parse_phrase(text: str, query: str, tokenizer: Tokenizer) -> Phrase:
-    pieces = _PREFIX.split(text)
-    words: list[Word] = []
-    after_break = False
-    for number, piece in enumerate(pieces):
-        forms = tokenizer.forms(piece) if piece.strip() else []
-        starred = number < len(pieces) - 1
-        if starred and piece.endswith("-") and len(forms) > 1 and forms[-1] == BREAK:
-            forms[-2:] = [forms[-2] + "-"]  # As in anti-*.
-        if "*" in piece or (starred and forms[-1:] in ([], [BREAK])):
-            raise InputError(
-                f"Cannot read the query {quoted(query)}: a * must end the start of a word, "
-                "as in immigra*."
-            )
-        for place, form in enumerate(forms, 1):
-            if form != BREAK:
-                words.append(Word(form, starred and place == len(forms), after_break))
-            after_break = form == BREAK
-    if not words:
-        where = "one of its alternatives has" if "|" in query else "it has"
-        raise InputError(
-            f"Cannot read the query {quoted(query)}: {where} no word. "
-            "Punctuation is not searched; give letters or digits."
-        )
-    return tuple(words)
+    def __iter__(self) -> Iterator[int]:
+        return (year for period in self.periods for year in range(period.first, period.last + 1))
 
+    def __and__(self, other: Years) -> Years:
+        return Years.covering(set(self) & set(other))
 
-def parse_years(years: object, name: str = "years") -> Period:
-    """A year, or text such as ``1990-1991`` or ``1980s``.
-
-    >>> parse_years(1990), parse_years("1980s")
-    (Period(first=1990, last=1990), Period(first=1980, last=1989))
-    """
-    period = Period.find(str(years)) if isinstance(years, str | Integral | Period) else None
-    if period is None or period.first > period.last:
-        raise SettingsError(
-            f"Cannot read {name}={quoted(years)}. Give a year, the first and the last year in "
-            "full, as in 1990-1991, or a decade such as 1980s."
-        )
-    return period
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.periods))
 
 
 def folded(value: object) -> str:
@@ -145,13 +76,13 @@ def field_values(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
     [('by.name', 'Hawke'), ('pages', '1'), ('pages', '2'), ('draft', 'false')]
     """
     for key, value in fields.items():
-        for each in value if isinstance(value, list) else [value]:
-            if isinstance(each, Mapping):
-                yield from field_values(each, f"{prefix}{key}.")
-            elif isinstance(each, list):
-                yield from field_values({key: each}, prefix)
-            elif each is not None:
-                yield f"{prefix}{key}", _as_text(each)
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, Mapping):
+                yield from field_values(item, f"{prefix}{key}.")
+            elif isinstance(item, list):
+                yield from field_values({key: item}, prefix)
+            elif item is not None:
+                yield f"{prefix}{key}", _as_text(item)
 
 
 def _as_text(value: object) -> str:
@@ -162,29 +93,42 @@ def _as_text(value: object) -> str:
 
 @dataclass(frozen=True)
 class Condition:
-    """A field must have one of ``values``, in any letter case. ``*`` stands for any text."""
+    """A field must have one of ``values``, or none of them if it ``is_negated``.
+
+    Letter case does not matter, and ``*`` stands for any text.
+    """
 
     field: str
     values: tuple[str, ...]
+    is_negated: bool = False
 
-    def accepts(self, value: str) -> bool:
-        return bool(self._pattern.match(folded(value)))
+    def names(self, value: str) -> bool:
+        """Whether ``value`` is one of :attr:`values`."""
+        value = folded(value)
+        return value in self._exact or bool(self._pattern.match(value))
+
+    def as_texts(self) -> list[str]:
+        return [f"{self.field}{'!' * self.is_negated}={value}" for value in self.values]
 
     def __str__(self) -> str:
-        return " or ".join(f"{self.field}={value}" for value in self.values)
+        return (" and " if self.is_negated else " or ").join(self.as_texts())
+
+    @cached_property
+    def _exact(self) -> frozenset[str]:
+        return frozenset(map(folded, self.values))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         # fnmatch's patterns never backtrack. Its other operators are made plain here.
-        plain = (re.sub(r"([?[])", r"[\1]", folded(value)) for value in self.values)
-        return re.compile("|".join(map(fnmatch.translate, plain)))
+        plain = (re.sub(r"([?[])", r"[\1]", value) for value in self._exact if "*" in value)
+        return re.compile("|".join(map(fnmatch.translate, plain)) or "(?!)")
 
 
 @dataclass(frozen=True)
 class Where:
     """Conditions on an article's fields, which must all hold. It is false if there are none.
 
-    >>> where = Where.of(["speaker=hawke*", "speaker=Keating*", "Type=speech"])
+    >>> where = Where.of(["speaker=hawke*", "speaker=Keating*", "Type!=interview"])
     >>> where.accepts({"speaker": "Hawke, Robert", "type": "Speech"}), where.accepts({})
     (True, False)
     """
@@ -192,60 +136,78 @@ class Where:
     conditions: tuple[Condition, ...] = ()
 
     @classmethod
-    def of(cls, given: object, name: str = "where") -> Where:
+    def of(cls, where: object, name: str = "where") -> Where:
         """From a mapping of each field to a value or a list of them, or from ``FIELD=VALUE``s."""
-        if isinstance(given, Where):
-            return given
+        if isinstance(where, Where):
+            return where
         values: dict[str, list[str]] = {}
-        for field, value in _pairs(given, name):
-            if not field.strip() or not value.strip() or len(field + value) > LONGEST_QUERY:
+        for field, value in _pairs(where, name):
+            if not field.strip("! ") or not value.strip() or len(field + value) > LONGEST_QUERY:
                 raise SettingsError(
                     f"Cannot read {name} {quoted(f'{field}={value}')}. Give a field and a value, "
                     f"as in speaker=Hawke*, within {LONGEST_QUERY:,} characters."
                 )
-            values.setdefault(folded(field), []).append(value.strip())
-        return cls(tuple(Condition(field, tuple(own)) for field, own in values.items()))
+            values.setdefault(folded(as_typed(field)), []).append(as_typed(value).strip())
+        return cls(
+            tuple(
+                Condition(field.rstrip("! "), tuple(listed), field.endswith("!"))
+                for field, listed in values.items()
+            )
+        )
 
     def __bool__(self) -> bool:
         return bool(self.conditions)
 
     def as_texts(self) -> list[str]:
         """What :meth:`of` reads back."""
-        return [f"{each.field}={value}" for each in self.conditions for value in each.values]
+        return [text for condition in self.conditions for text in condition.as_texts()]
 
     def accepts(self, fields: Mapping[str, Any]) -> bool:
         held = [(folded(field), value) for field, value in field_values(fields)]
         return all(
-            any(field == condition.field and condition.accepts(value) for field, value in held)
+            any(field == condition.field and condition.names(value) for field, value in held)
+            != condition.is_negated
             for condition in self.conditions
         )
 
 
-def _pairs(given: object, name: str) -> Iterator[tuple[str, str]]:
-    if isinstance(given, Mapping):
-        for field, value in given.items():
-            listed = list(value) if isinstance(value, list | tuple | set) else [value]
-            for each in listed or [None]:
-                yield str(field), "" if each is None else _as_text(each)
-    elif isinstance(given, Iterable):
-        for text in [given] if isinstance(given, str) else given:
+def _pairs(where: object, name: str) -> Iterator[tuple[str, str]]:
+    if isinstance(where, Mapping):
+        for field, values in where.items():
+            for value in as_list(values) or [None]:
+                yield str(field), "" if value is None else _as_text(value)
+    elif isinstance(where, Iterable):
+        for text in as_list(where):
             field, _, value = str(text).partition("=")
             yield field, value
-    elif given is not None:
+    elif where is not None:
         raise SettingsError(
-            f"{name} must be like {{'speaker': 'Hawke*'}} or 'speaker=Hawke*', not {quoted(given)}."
+            f"{name} must be like {{'speaker': 'Hawke*'}} or 'speaker=Hawke*', not {quoted(where)}."
         )
+
+
+def as_list(values: object) -> list[Any]:
+    """An argument that may be None, one value or several, as a list."""
+    if isinstance(values, Iterable) and not isinstance(values, str | bytes):
+        return list(values)
+    return [] if values is None else [values]
 
 
 @dataclass(frozen=True)
 class Filters:
-    """Which of a query's uses to keep. It is false if it keeps them all."""
+    """Which of a query's uses to keep. It is false if it keeps them all.
 
-    years: Period | None = None
+    ``near`` and ``match_case`` judge each use. The others choose articles or speakers' turns.
+    """
+
+    years: Years | None = None
     where: Where = Where()
     near: str | None = None
     match_case: bool = False
-    # What stands before each name in the call that gave them, for messages.
+    containing: tuple[str, ...] = ()
+    copies: bool = True
+    own_words: bool = False
+    # What stands before each name in the call that gave them, such as "target_".
     prefix: str = ""
 
     @classmethod
@@ -255,28 +217,97 @@ class Filters:
         where: object = None,
         near: object = None,
         match_case: object = False,
+        containing: object = None,
+        copies: object = True,
+        own_words: object = False,
         *,
         prefix: str = "",
     ) -> Filters:
-        if match_case not in (True, False):
-            raise SettingsError(f"match_case must be True or False, not {quoted(match_case)}.")
+        switches = {"match_case": match_case, "copies": copies, "own_words": own_words}
+        for name, value in switches.items():
+            if value not in (True, False):
+                raise SettingsError(f"{name} must be True or False, not {quoted(value)}.")
         return cls(
-            None if years is None else parse_years(years, f"{prefix}years"),
+            None if years is None else Years.of(years, f"{prefix}years"),
             Where.of(where, f"{prefix}where"),
             None if near is None else check_query(near),
             bool(match_case),
+            tuple(map(check_query, as_list(containing))),
+            bool(copies),
+            bool(own_words),
             prefix,
         )
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any], *, of_uses: bool = True) -> Filters:
+        """From a call's ``**filters``. A call with no query has no filters ``of_uses``."""
+        names = ["years", "where", "containing", "copies", "own_words"]
+        names += ["near", "match_case"] * of_uses
+        for name in arguments.keys() - set(names):
+            raise SettingsError(
+                f"There is no argument {quoted(name)}. The filters are {', '.join(names)}."
+            )
+        return cls.of(**arguments)
 
     def __bool__(self) -> bool:
         return bool(self.as_arguments())
 
+    def __and__(self, other: Filters) -> Filters:
+        """The filters that keep what both keep."""
+        years = self.years & other.years if self.years and other.years else None
+        return Filters(
+            years or self.years or other.years,
+            Where(tuple(dict.fromkeys(self.where.conditions + other.where.conditions))),
+            self.near or other.near,
+            self.match_case or other.match_case,
+            self.containing + other.containing,
+            self.copies and other.copies,
+            self.own_words or other.own_words,
+            self.prefix or other.prefix,
+        )
+
+    @property
+    def of_text(self) -> Filters:
+        """Only those that choose articles or turns."""
+        return replace(self, near=None, match_case=False)
+
+    @property
+    def of_uses(self) -> Filters:
+        """Only those that judge each use."""
+        return Filters(near=self.near, match_case=self.match_case, prefix=self.prefix)
+
+    def steps(self) -> list[Filters]:
+        """The filters that choose articles or turns, one at a time and in the order they apply."""
+        steps = [
+            Filters(years=self.years),
+            *(Filters(where=Where((condition,))) for condition in self.where.conditions),
+            *(Filters(containing=(query,)) for query in self.containing),
+            Filters(own_words=self.own_words),
+            Filters(copies=self.copies),
+        ]
+        return [replace(step, prefix=self.prefix) for step in steps if step]
+
+    def describe(self) -> str:
+        """The filters that choose articles or turns, in words.
+
+        >>> Filters.of("1980s", {"speaker": "Hawke*"}, copies=False).describe()
+        'years 1980-1989; speaker=Hawke*; near-duplicates once'
+        """
+        parts = [f"years {self.years}"] * bool(self.years) + [*map(str, self.where.conditions)]
+        parts += [f"containing {quoted(query, LONGEST_QUERY)}" for query in self.containing]
+        parts += ["without other speakers' turns"] * self.own_words
+        return "; ".join(parts + ["near-duplicates once"] * (not self.copies))
+
     def as_arguments(self) -> dict[str, Any]:
         """The keyword arguments that ask for these filters, in JSON types."""
-        given = {
-            "years": self.years and str(self.years),
+        values = {
+            "years": self.years and (str(self.years) or "none"),
             "where": self.where.as_texts(),
             "near": self.near,
             "match_case": self.match_case,
+            "containing": list(self.containing),
+            "own_words": self.own_words,
         }
-        return {f"{self.prefix}{name}": value for name, value in given.items() if value}
+        arguments = {name: value for name, value in values.items() if value}
+        arguments |= {} if self.copies else {"copies": False}
+        return {f"{self.prefix}{name}": value for name, value in arguments.items()}

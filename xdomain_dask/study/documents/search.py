@@ -1,9 +1,10 @@
-"""Articles to read, as a table; and the search within one domain."""
+"""Searching a subcorpus, and the table of articles to read that any search gives."""
 
 from __future__ import annotations
 
-import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,35 +12,87 @@ from numpy.typing import NDArray
 
 from xdomain_dask.corpus import resolver
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.errors import XDomainWarning, quoted
+from xdomain_dask.errors import quoted, warn
+from xdomain_dask.methods import bm25
 from xdomain_dask.methods.ranking import top_k
-from xdomain_dask.retrieval.search import Expansion, Search, words_of
+from xdomain_dask.retrieval.search import Expansion, Search, Word, score_ceiling, words_of
 from xdomain_dask.study.documents.snippets import SHOWN_MATCHES, Matches, snippet_of
+from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.text.domains import list_names
-from xdomain_dask.text.query import Filters, check_query
+from xdomain_dask.text.grammar import LONGEST_QUERY, check_query, literal
+from xdomain_dask.text.query import Filters, as_list
+
+# A long text is searched by this many of its words. More are slower, and add mostly noise.
+TELLING_WORDS = 30
 
 
-def search_within(domain: Domain, text: str, k: int, filters: Filters) -> pd.DataFrame:
-    domain.positions  # noqa: B018
-    of_uses = Filters(near=filters.near, match_case=filters.match_case)
-    words = words_of(check_query(text), [domain])
-    expansions = [Expansion(domain, word, word.query, word.query, 1, of_uses) for word in words]
-    search = Search(domain, expansions)
-    scores = search.scores()
-    best = best_articles(domain, scores, k, filters)
-    if len(best):
-        warn_of_idle_words(domain, expansions)
+def search_articles(
+    part: Subcorpus, text: object, k: int, filters: Filters, *, without: str | None = None
+) -> pd.DataFrame:
+    """The articles that best match ``text``, but for the one with the id ``without``.
+
+    Words are weighed over all the searched domains together, so that scores compare across them.
+    """
+    domains = part.searched_domains
+    if isinstance(text, str) and (without is not None or len(text) > LONGEST_QUERY):
+        words = _telling_words(text, domains)
     else:
-        message = resolver.why_none([domain], words[0].query, filters)
-        warnings.warn(f"No article was found. {message}", XDomainWarning, stacklevel=3)
-    return as_table(domain, best, scores, search.matched(best))
+        words = words_of(check_query(text), domains)
+    if any(selection.turns is not None for selection in part.searched):
+        filters = replace(part.filters, copies=True) & filters
+    expansions = [[Expansion(d, w, w.query, w.query, 1, filters) for d in domains] for w in words]
+    bounds = np.cumsum([0, *(domain.article_count for domain in domains)])
+    for word, by_domain in zip(words, expansions, strict=True):
+        idf = bm25.idf(sum(len(expansion.hits.articles) for expansion in by_domain), bounds[-1])
+        for expansion in by_domain:
+            expansion.hits = expansion.hits._replace(weight=word.share * idf)
+    ceiling = score_ceiling([expansion.hits for expansion in row] for row in expansions)
+    norms = bm25.length_norm(np.concatenate([np.diff(d.positions.starts) for d in domains]))
+    searches = [
+        Search(domain, [row[n] for row in expansions], norms[bounds[n] : bounds[n + 1]])
+        for n, domain in enumerate(domains)
+    ]
+    scores = np.concatenate([search.scores(ceiling) for search in searches])
+    scores *= np.concatenate([selection.articles for selection in part.searched])
+    for first, domain in zip(bounds, domains, strict=False):
+        if without is not None and (position := domain.catalog.position_of(without)) is not None:
+            scores[first + position] = 0
+
+    best, tables = top_k(scores, k), []
+    best = best[scores[best] > 0]
+    for n, (domain, search) in enumerate(zip(domains, searches, strict=True)):
+        rows = np.flatnonzero((best >= bounds[n]) & (best < bounds[n + 1]))
+        if len(rows) or (not n and not len(best)):
+            positions = best[rows] - bounds[n]
+            table = as_table(domain, positions, scores[bounds[n] :], search.matched(positions))
+            tables.append(table.assign(rank=rows + 1, domain=domain.name))
+    if len(best):
+        warn_of_idle_words(domains, [expansion for row in expansions for expansion in row])
+    elif words:
+        diagnosis = part.why_no_uses(words[0].query, filters)
+        warn(f"No article was found. {diagnosis.message}", suggestions=diagnosis.suggestions)
+    table = pd.concat(tables).sort_values("rank", ignore_index=True)
+    table.attrs["total"] = int(np.count_nonzero(scores))
+    return table
+
+
+def _telling_words(text: str, domains: Sequence[Domain]) -> list[Word]:
+    """The words with the highest tf-idf, of those that at least two articles use."""
+    articles, weights = sum(domain.article_count for domain in domains), {}
+    for word, count in Counter(filter(None, domains[0].words(text))).items():
+        runs = ((domain.positions, domain.positions.numbers(word)) for domain in domains)
+        having = sum(int(index.word_counts[1][run.start]) for index, run in runs if run)
+        if having > 1:
+            weights[word] = (1 + np.log(count)) * bm25.idf(having, articles)
+    telling = sorted(weights, key=weights.__getitem__, reverse=True)[:TELLING_WORDS]
+    return [Word(literal(word), weights[word] / weights[telling[0]]) for word in telling]
 
 
 def best_articles(
     domain: Domain, scores: NDArray[np.floating], k: int, filters: Filters
 ) -> NDArray[np.intp]:
-    """The positions of the first ``k`` that pass ``years`` and ``where``, and score above 0."""
-    if filters.years or filters.where:
+    """The positions of the first ``k`` that pass the filters and score above 0."""
+    if filters.of_text:
         scores = np.where(resolver.require_articles(domain, filters), scores, 0)
     best = top_k(scores, k)
     return best[scores[best] > 0]
@@ -54,27 +107,25 @@ def as_table(
         snippet_of(domain, position, article["text"], matches)
         for position, article, matches in zip(best.tolist(), articles, shown, strict=True)
     ]
-    found = domain.catalog.headings.select(["id", "date", "title"]).take(best).to_pandas()
-    found.insert(0, "rank", range(1, len(best) + 1))
-    return found.assign(
+    table = domain.catalog.headings.select(["id", "date", "title"]).take(best).to_pandas()
+    table.insert(0, "rank", range(1, len(best) + 1))
+    return table.assign(
         score=scores[best].astype(float),
-        matches=[", ".join(_arrow(each) for each, _ in own[:SHOWN_MATCHES]) for own in shown],
+        matches=[", ".join(_arrow(e) for e, _ in matches[:SHOWN_MATCHES]) for matches in shown],
         snippet=[snippet for snippet, _ in snippets],
         marks=pd.Series([marks for _, marks in snippets], dtype=object),
-        expansions=[", ".join(_names(own)) for own in shown],
+        expansions=[", ".join(_names(matches)) for matches in shown],
     )
 
 
-def warn_of_idle_words(domain: Domain, expansions: Sequence[Expansion]) -> None:
-    found = {each.word for each in expansions if len(each.hits.articles)}
-    idle = dict.fromkeys(
-        e.word.query for e in expansions if e.word.share == 1 and e.word not in found
-    )
+def warn_of_idle_words(domains: Domain | Sequence[Domain], expansions: Sequence[Expansion]) -> None:
+    matching = {expansion.word for expansion in expansions if len(expansion.hits.articles)}
+    idle = [e.word.query for e in expansions if e.word.share == 1 and e.word not in matching]
     if idle:
-        warnings.warn(
-            f"Nothing in {domain.name} matches {list_names([*map(quoted, idle)])}, so the results "
-            "rest on the other words. Check the spelling.",
-            XDomainWarning,
+        warn(
+            f"Nothing in {list_names([domain.name for domain in as_list(domains)], 5)} matches "
+            f"{list_names([*map(quoted, dict.fromkeys(idle))])}, so the results rest on the other "
+            "words. Check the spelling.",
             stacklevel=4,
         )
 
@@ -85,4 +136,4 @@ def _arrow(expansion: Expansion) -> str:
 
 
 def _names(matches: Matches) -> list[str]:
-    return list(dict.fromkeys(each.name for each, _ in matches[:SHOWN_MATCHES]))
+    return list(dict.fromkeys(expansion.name for expansion, _ in matches[:SHOWN_MATCHES]))

@@ -3,87 +3,97 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdomain_dask.corpus import resolver
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.errors import InputError, NotBuiltError, UnknownNameError, XDomainWarning, quoted
+from xdomain_dask.corpus.no_uses import FilteredOutError, years_of
+from xdomain_dask.corpus.resolver import selection_of
+from xdomain_dask.errors import (
+    InputError,
+    NotBuiltError,
+    UnknownNameError,
+    XDomainError,
+    quoted,
+    warn,
+)
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.study.places import find_domains
 from xdomain_dask.text.domains import Period, list_names
-from xdomain_dask.text.query import Filters, check_query
+from xdomain_dask.text.grammar import check_query, has_operators
+from xdomain_dask.text.query import Filters, Years
 
 _OPENING = re.compile(r"(?:who|what)\s+(?:was|is|were|are)\s+(?:the\s+)?(?=\S)", re.IGNORECASE)
-_JOINT = re.compile(r"(?<= )(?:in|during|of)(?= )", re.IGNORECASE)
+_JOINT = re.compile(r'["“„][^"“”„]*["”“]|(?<= )(?P<word>in|during|of)(?= )', re.IGNORECASE)
 _SHORT_DECADE = re.compile(r"['’]?(\d0)['’]?s")
-_SPAN = re.compile(r"\b(\d{4}) ?(?:[-–]|to|and) ?(\d{4}|\d\d)\b")
+_SPAN = re.compile(r"\b(\d{4}) ?(?:[-–]|to) ?(\d{4}|\d\d)\b")
+_FILLERS = ("the", "in")
 
 
 @dataclass(frozen=True)
-class Reading:
-    """``targets`` are the domains that fit equally well, and ``periods`` the years named."""
+class Question:
+    """What :meth:`Study.ask` makes of a question.
+
+    Attributes
+    ----------
+    base, target
+        The domains' names. Without a ``target``, the text named none, and is all ``query``.
+    target_years
+        Of the years that were named, those in which the target has articles; or else empty.
+    """
 
     query: str
-    where: str
+    base: str | None = None
+    target: str | None = None
+    target_years: str = ""
+
+
+@dataclass(frozen=True)
+class _Ending:
+    """The end of a question: the domains that fit it equally well, and the years that it names."""
+
+    text: str
     targets: list[str]
-    periods: list[Period]
-
-    def years_in(self, target: str) -> Period | None:
-        """The years to keep of the target, unless those named cover it."""
-        own = period_of(target)
-        if not self.periods or own is None:
-            return self.periods[-1] if self.periods else None
-        asked = max(self.periods, key=own.overlap)
-        shared = Period(max(own.first, asked.first), min(own.last, asked.last))
-        return None if shared == own else shared
+    years: Years | None = None
 
 
-def read_question(question: str, domains: Sequence[str]) -> Reading:
-    text = " ".join(check_query(question).split()).rstrip("?. ")
-    text = text[opening.end() :] if (opening := _OPENING.match(text)) else text
-    # Both a term and a place may hold "in" or "of", so try each, and the last first.
-    joints = list(_JOINT.finditer(text))[::-1]
+def parse_question(
+    question: str, domains: dict[str, Domain], bases: Sequence[Domain], filters: Filters
+) -> Question:
+    text, joints = _split(question)
+    # Both a term and a place may hold "in" or "of", so each is tried, and the last first.
     for joint in joints:
-        where = text[joint.end() + 1 :]
-        targets, periods = _targets(where, domains)
-        if targets:
-            return Reading(text[: joint.start()].strip(" \"'“”"), where, targets, periods)
+        ending = _read_ending(text[joint.end() + 1 :], list(domains))
+        if ending.targets:
+            query = text[: joint.start()].strip(" '")
+            query = query if has_operators(bare := query.strip('"“”„')) else bare
+            base, target = _choose_domains(query, ending, bases, filters)
+            years = ending.years and _searched_years(ending, domains[target], domains)
+            return Question(query, base.name, target, str(years or ""))
+        if ending.years and joint["word"].casefold() != "of":
+            raise UnknownNameError(
+                f"No domain fits {quoted(ending.text)}. They are {list_names(list(domains))}."
+            )
+    return Question(question.strip(), bases[0].name if len(bases) == 1 else None)
+
+
+def why_no_target(question: str, domains: Sequence[str]) -> XDomainError:
+    text, joints = _split(question)
     if joints:
-        where = quoted(text[joints[0].end() + 1 :])
-        raise UnknownNameError(f"No domain fits {where}. They are {list_names(domains)}.")
-    raise InputError(
+        ending = quoted(text[joints[0].end() + 1 :])
+        return UnknownNameError(f"No domain fits {ending}. They are {list_names(domains)}.")
+    return InputError(
         f'Cannot read the question {quoted(question)}. Ask "TERM in DOMAIN", where the domain is '
         f"a year, a decade or one of {list_names(domains)}."
     )
 
 
-def choose_domains(
-    reading: Reading, bases: Sequence[Domain], filters: Filters
-) -> tuple[Domain, str]:
-    """Where two domains fit the question, the query's own is the base and the other the target."""
-    if len(reading.targets) == 1 and len(bases) > 1:
-        bases = [base for base in bases if base.name != reading.targets[0]]
-    base = likeliest_base(bases, reading.query, filters) if len(bases) > 1 else bases[0]
-    others = [name for name in reading.targets if name != base.name] or reading.targets
-    if len(others) > 1 or len({*map(period_of, reading.targets)}) > 1:
-        raise UnknownNameError(
-            f"{quoted(reading.where)} could mean {list_names(reading.targets)}. Name one of them."
-        )
-    return base, others[0]
-
-
-def usable_years(reading: Reading, target: Domain) -> Period | None:
-    """The years to keep of the target. If it cannot be narrowed so, that is said."""
-    years = reading.years_in(target.name)
-    try:
-        if years:
-            resolver.require_articles(target, Filters(years=years))
-    except (NotBuiltError, UnknownNameError) as why:
-        warnings.warn(f"All of {target.name} was searched: {why}", XDomainWarning, stacklevel=3)
+def years_filter(question: Question, target: Domain) -> Years | None:
+    """The years to keep of the target, or None if those of the question keep all of it."""
+    if not question.target_years or not target.has_text:
         return None
-    return years
+    years = Years.of(question.target_years)
+    return None if selection_of(target, Filters(years)).is_whole else years
 
 
 def likeliest_base(bases: Sequence[Domain], query: str, filters: Filters) -> Domain:
@@ -97,39 +107,113 @@ def likeliest_base(bases: Sequence[Domain], query: str, filters: Filters) -> Dom
     if not frequencies:
         nowhere = f"No base has the term {quoted(query)}. " * (len(bases) > 1 and not filters)
         # A filter's complaint says most where the query itself is used.
-        telling = max(reversed(failures), key=lambda error: "leaves none" in str(error))
-        raise type(telling)(f"{nowhere}{telling}") from None
+        error_shown = max(reversed(failures), key=lambda error: isinstance(error, FilteredOutError))
+        message = f"{nowhere}{error_shown}"
+        raise type(error_shown)(message, suggestions=error_shown.suggestions) from None
     return max(frequencies, key=frequencies.__getitem__)
 
 
-def period_of(domain: str) -> Period | None:
-    return Period.find(domain.rsplit("/", 1)[-1])
+def _split(question: str) -> tuple[str, list[re.Match[str]]]:
+    """The question without its opening, and each "in" or "of" outside quotes, the last first."""
+    text = " ".join(check_query(question).split()).rstrip("?. ")
+    text = text[opening.end() :] if (opening := _OPENING.match(text)) else text
+    return text, [joint for joint in _JOINT.finditer(text) if joint["word"]][::-1]
 
 
-def _targets(where: str, domains: Sequence[str]) -> tuple[list[str], list[Period]]:
+def _read_ending(text: str, domains: Sequence[str]) -> _Ending:
     """The domains with the named place, and among them those with most of the named years."""
-    if where in domains:
-        return [where], []
-    where = _SPAN.sub(lambda span: f"{span[1]}-{span[1][: 4 - len(span[2])]}{span[2]}", where)
-    words = [word for word in re.split(r"[\s,/]+", where) if word.casefold() not in ("the", "in")]
-    years = [word for word in words if Period.find(word) or _SHORT_DECADE.fullmatch(word)]
-    place = " ".join(word for word in words if word not in years)
+    if text in domains:
+        period = _period_of(text)
+        return _Ending(text, [text], period and Years.of(period))
+    spans = _SPAN.sub(lambda span: f"{span[1]}-{span[1][: 4 - len(span[2])]}{span[2]}", text)
+    spans = re.sub(r"(?<=[\ds]),? (?:and|or) (?=(?:the |in )*['’]?\d)", " ", spans)
+    words = [word for word in re.split(r"[\s,/]+", spans) if word.casefold() not in _FILLERS]
+    times = [word for word in words if Period.find(word) or _SHORT_DECADE.fullmatch(word)]
+    place = " ".join(word for word in words if word not in times)
     fitting = list(domains)
     if place:
         fitting = find_domains(place, domains) or find_domains(place.replace(".", ""), domains)
-    if not years:
-        return fitting if place else [], []
-    short = _SHORT_DECADE.fullmatch(years[0])
-    spellings = [f"{century}{short[1]}s" for century in range(15, 21)] if short else years[:1]
-    asked = [period for period in map(Period.find, spellings) if period]
-    if not any(map(period_of, fitting)):
-        return fitting, asked[-2:-1] or asked
-    shared = {name: _years_shared(name, asked) for name in fitting}
-    # Of periods that share as many years, the one that has least else.
-    best = max(shared.values())
-    return [name for name in fitting if shared[name] == best and best[0]], asked
+    if not times or not fitting:
+        return _Ending(text, fitting if place else [])
+    years = Years.of([_in_full(time, fitting) for time in times], "the years")
+    if not any(map(_period_of, fitting)):
+        return _Ending(text, fitting, years)
+    # Of periods that share as many years, the one that has least else is the best.
+    fits = {name: (_years_shared(name, years), -_years_shared(name, None)) for name in fitting}
+    best = max(fits.values())
+    return _Ending(text, [name for name in fitting if fits[name] == best and best[0]], years)
 
 
-def _years_shared(name: str, asked: Sequence[Period]) -> tuple[int, int]:
-    own = period_of(name)
-    return (max(map(own.overlap, asked)), own.first - own.last) if own else (0, 0)
+def _in_full(time: str, domains: Sequence[str]) -> str:
+    """A decade such as "the 80s" lies in the century that fits best, or else in the twentieth."""
+    if not (short := _SHORT_DECADE.fullmatch(time)):
+        return time
+    decades = [f"{century}{short[1]}s" for century in (19, 20, 18, 17, 16, 15)]
+    return max(decades, key=lambda d: max(_years_shared(name, Years.of(d)) for name in domains))
+
+
+def _period_of(domain: str) -> Period | None:
+    return Period.find(domain.rsplit("/", 1)[-1])
+
+
+def _years_shared(domain: str, years: Years | None) -> int:
+    """How many of the domain's years are among ``years``, or how many it has."""
+    period = _period_of(domain)
+    return sum(map(period.overlap, years.periods if years else [period])) if period else 0
+
+
+def _choose_domains(
+    query: str, ending: _Ending, bases: Sequence[Domain], filters: Filters
+) -> tuple[Domain, str]:
+    """Where two domains fit the question, the query's own is the base and the other the target."""
+    if len({*map(_period_of, ending.targets)}) > 1:
+        raise _ambiguous(ending)
+    if len(ending.targets) == 1 and len(bases) > 1:
+        bases = [base for base in bases if base.name != ending.targets[0]]
+    base = likeliest_base(bases, query, filters) if len(bases) > 1 else bases[0]
+    others = [name for name in ending.targets if name != base.name] or ending.targets
+    if len(others) > 1:
+        raise _ambiguous(ending)
+    return base, others[0]
+
+
+def _ambiguous(ending: _Ending) -> UnknownNameError:
+    return UnknownNameError(
+        f"{quoted(ending.text)} could mean {list_names(ending.targets)}. A question searches one "
+        "domain, so name one of them."
+    )
+
+
+def _searched_years(ending: _Ending, target: Domain, domains: dict[str, Domain]) -> Years | None:
+    """The named years that the target can answer for. Any difference is an error, or is said."""
+    assert ending.years is not None
+    period = _period_of(target.name)
+    if not target.has_text:
+        if not period or _years_shared(target.name, ending.years) < _years_shared(
+            target.name, None
+        ):
+            warn(f"All of {target.name} was searched, since imported vectors have no dates.")
+        return period and Years.of(period)
+    selection = selection_of(target, Filters(ending.years))
+    if not selection.articles.any():
+        held = years_of([selection_of(target, Filters())])
+        raise FilteredOutError(
+            f"{target.name} has no article dated within {ending.years}. Its articles are of the "
+            f"years {list_names([*map(str, held.periods)]) or 'unknown'}."
+        )
+    searched = years_of([selection])
+    missed = Years.covering(set(ending.years) - set(searched))
+    place = target.name.rpartition("/")[0]
+    elsewhere = [
+        name
+        for name in domains
+        if name != target.name and name.rpartition("/")[0] == place and _years_shared(name, missed)
+    ]
+    if elsewhere:
+        warn(
+            f"Only {searched} was searched, since a question searches one domain. Ask again for "
+            f"{missed}, in {list_names(elsewhere)}."
+        )
+    elif any(not set(searched) & set(Years.of(named)) for named in ending.years.periods):
+        warn(f"Only {searched} was searched, since {target.name} has no article of {missed}.")
+    return searched

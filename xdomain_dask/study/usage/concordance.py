@@ -2,67 +2,220 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
 from numpy.typing import NDArray
 
-from xdomain_dask.corpus import resolver
+from xdomain_dask.checks import check_count
+from xdomain_dask.corpus import no_uses
+from xdomain_dask.corpus.chunks import Chunk
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import Occurrences, codes_around
+from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.corpus.offsets import LocatedArticle, Span, around
-from xdomain_dask.errors import SettingsError, XDomainWarning, quoted
-from xdomain_dask.store.kinds.positions import FLAG_BITS
-from xdomain_dask.text.query import Filters
+from xdomain_dask.corpus.query_plan import QueryPlan
+from xdomain_dask.corpus.selection import is_about_turns
+from xdomain_dask.errors import SettingsError, quoted
+from xdomain_dask.study.subcorpus import Subcorpus
+from xdomain_dask.text.codes import number_of
+from xdomain_dask.text.collation import collation_keys
+from xdomain_dask.text.query import Filters, field_values, folded
 
 COLUMNS = ["domain", "id", "date", "title", "before", "match", "after"]
-SORTS = ("date", "left", "right", "random")
-SORTED_WORDS = {"left": np.array([-1, -2, -3]), "right": np.array([1, 2, 3])}
-_LAST_DAY = 99_999_999
+# For each order, how far from the use are the words that decide it.
+SORTS = {"date": (), "left": (-1, -2, -3), "right": (1, 2, 3), "random": ()}
+# The articles of this many lines are in memory at once.
+BATCH_LINES = 1000
+_UNDATED = 99_999_999
 
 
-def find_lines(
-    domains: Sequence[Domain], query: str, filters: Filters, *, k: int, sort: str, width: int
-) -> pd.DataFrame:
-    if sort not in SORTS:
-        raise SettingsError(f"There is no sort {quoted(sort)}. Choose {', '.join(SORTS)}.")
-    resolver.check_fields(domains, filters)
-    found = [resolver.select(domain, query, filters) for domain in domains]
-    total = sum(map(len, found))
-    if not total:
-        message = resolver.why_none(domains, query, filters)
-        if filters and any(len(resolver.uses_of(domain, query)) for domain in domains):
-            raise resolver.NoUsesError(message)
-        warnings.warn(message, XDomainWarning, stacklevel=3)
-    articles = sum(uses.article_count for uses in found)
-    if sort == "random":
-        found = _sample(found, k)
+@dataclass(frozen=True)
+class LineOrder:
+    """Which of a query's uses become lines, and in what order.
 
-    keyed = sorted(
-        (key, number, row)
-        for number, (domain, uses) in enumerate(zip(domains, found, strict=True))
-        for key, row in _first_keys(domain, uses, sort, k)
-    )[:k]
-    lines = {}
-    for number, (domain, uses) in enumerate(zip(domains, found, strict=True)):
-        rows = sorted(row for _, own, row in keyed if own == number)
-        located = locate(domain, uses[np.array(rows, int)])
-        for row, (article, text, span) in zip(rows, located, strict=True):
-            heading = domain.name, article["id"], article["date"], article["title"]
-            lines[number, row] = (*heading, *around(text, span, width))
-    table = pd.DataFrame([lines[number, row] for _, number, row in keyed], columns=COLUMNS)
-    table.attrs |= {"uses": total, "articles": articles}
-    return table
+    A use is a row of a table, whose columns ``word0`` to ``word2``, ``day``, ``domain`` and
+    ``first`` sort it. A sample is the uses with the lowest ``draw``, a hash of their places.
+    """
+
+    sort: str
+    k: int | None
+    offset: int
+    sample: int | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.sort, str) or self.sort not in SORTS:
+            raise SettingsError(f"There is no sort {quoted(self.sort)}. Choose {', '.join(SORTS)}.")
+        for name, least in (("k", 1), ("sample", 1), ("offset", 0), ("seed", 0)):
+            if getattr(self, name) is not None or not least:
+                check_count(getattr(self, name), name, least=least)
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.sort == "random" or self.sample is not None
+
+    @property
+    def limit(self) -> int | None:
+        """How many uses must be kept until all have been seen."""
+        return self.sample or (self.k and self.offset + self.k)
+
+    def rows_of(
+        self, domain: int, name: str, chunk: Chunk, uses: Occurrences
+    ) -> tuple[pa.Table, int, int]:
+        """The chunk's uses that may be among the first, and its numbers of uses and articles."""
+        sizes, distances = (len(uses), uses.article_count), SORTS[self.sort]
+        if self.limit and len(uses) > self.limit:
+            if self.is_drawn:
+                keys = self._draws(name, uses)
+            elif distances:
+                numbers, rows = np.unique(
+                    _neighbours(chunk, uses, distances[0]), return_inverse=True
+                )
+                keys = pc.rank(_sort_keys(chunk, numbers)).to_numpy()[rows]
+            else:
+                keys = _days(chunk, uses)
+            uses = uses[keys <= np.partition(keys, self.limit - 1)[self.limit - 1]]
+        columns = {
+            f"word{number}": _sort_keys(chunk, _neighbours(chunk, uses, distance))
+            for number, distance in enumerate(distances)
+        }
+        columns |= {"day": _days(chunk, uses), "domain": np.full(len(uses), domain)}
+        columns |= {"first": uses.firsts, "last": uses.lasts, "article": uses.articles}
+        return pa.table(columns | {"draw": self._draws(name, uses)}), *sizes
+
+    def leading(self, rows: pa.Table) -> pa.Table:
+        rows = rows.sort_by("draw") if self.is_drawn else _sorted(rows)
+        return rows.slice(0, self.limit)
+
+    def page(self, rows: pa.Table) -> pa.Table:
+        rows = self.leading(rows)
+        if self.sort == "random":
+            return _sorted(rows.slice(self.offset, self.k))
+        return (_sorted(rows) if self.is_drawn else rows).slice(self.offset, self.k)
+
+    def _draws(self, domain: str, uses: Occurrences) -> NDArray[np.uint64]:
+        salt = xxhash.xxh3_64_intdigest(f"{self.seed} {domain}".encode())
+        return pd.util.hash_array(uses.firsts.astype(np.uint64) + np.uint64(salt))
 
 
-def find_matches(
-    domain: Domain, position: int, text: str, query: str, filters: Filters
-) -> list[Span]:
-    """The bounds of the query's uses in one article's text, if they can be found in it."""
-    uses = resolver.select(domain, query, filters)
+def _sorted(rows: pa.Table) -> pa.Table:
+    keys = rows.column_names[: rows.column_names.index("last")]
+    return rows.sort_by([(name, "ascending") for name in keys])
+
+
+def _days(chunk: Chunk, uses: Occurrences) -> NDArray[np.integer]:
+    days = chunk.days[uses.articles - chunk.first_article]
+    return np.where(days, days, _UNDATED)
+
+
+def _neighbours(chunk: Chunk, uses: Occurrences, distance: int) -> NDArray[np.int32]:
+    """The number of the word so far from each use, or -1 outside its article."""
+    places = (uses.firsts if distance < 0 else uses.lasts) + distance
+    starts, stops = chunk.limits_of(uses.articles)
+    inside = places.clip(starts, stops - 1)
+    return np.where(inside == places, number_of(chunk.codes_at(inside)), -1)
+
+
+def _sort_keys(chunk: Chunk, numbers: NDArray[np.int32]) -> pa.Array:
+    return collation_keys(chunk.index.words.take(pa.array(numbers, mask=numbers < 0)).fill_null(""))
+
+
+class Concordance:
+    """The chosen uses of a query. Their text is read only when lines are asked for."""
+
+    def __init__(self, part: Subcorpus, query: str, filters: Filters, order: LineOrder) -> None:
+        self._domains = part.searched_domains
+        self.uses = self.articles = 0
+        tables: list[pa.Table] = []
+        for number, selection in enumerate(part.searched):
+            plan = QueryPlan.of(selection.domain, query, filters)
+            summarise = partial(order.rows_of, number, selection.domain.name)
+            for rows, uses, articles in selection.map_uses(plan, summarise):
+                self.uses, self.articles = self.uses + uses, self.articles + articles
+                tables.append(rows)
+                if order.limit and sum(map(len, tables)) > 2 * max(order.limit, BATCH_LINES):
+                    tables = [order.leading(pa.concat_tables(tables))]
+        self._rows = order.page(pa.concat_tables(tables)) if tables else pa.table({})
+
+    def batches(self, width: int, fields: Sequence[str], offsets: bool) -> Iterator[pd.DataFrame]:
+        """The lines in order, in at least one table."""
+        check_count(width, "width")
+        for field in fields:
+            if not any(folded(field) in domain.fields.too_long for domain in self._domains):
+                no_uses.check_field(self._domains, folded(field))
+        fields = [f for f in dict.fromkeys(fields) if f not in ("id", "date", "title")]
+        columns = COLUMNS + ["start", "stop"] * offsets + ["duplicate_group"]
+        names = [f"field_{field}" if field in columns else field for field in fields]
+        has_duplicates = any((domain.duplicates.groups >= 0).any() for domain in self._domains)
+        shown = columns[:-1] + names + columns[-1:] * has_duplicates
+
+        def batch(start: int) -> pd.DataFrame:
+            lines = self._lines(
+                self._rows.slice(start, BATCH_LINES),
+                width,
+                dict(zip(names, map(folded, fields), strict=True)),
+            )
+            return pd.DataFrame(
+                lines, columns=shown, index=pd.RangeIndex(start, start + len(lines))
+            )
+
+        return map(batch, range(0, max(len(self._rows), 1), BATCH_LINES))
+
+    def _lines(self, rows: pa.Table, width: int, fields: dict[str, str]) -> list[dict[str, Any]]:
+        lines: list[dict[str, Any]] = [{} for _ in range(len(rows))]
+        if not lines:
+            return lines
+        numbers, *places = (
+            rows[name].to_numpy() for name in ("domain", "first", "last", "article")
+        )
+        for number in np.unique(numbers).tolist():
+            domain, chosen = self._domains[number], np.flatnonzero(numbers == number)
+            chosen = chosen[np.argsort(places[0][chosen])]
+            uses = Occurrences(*places)[chosen]
+            for row, (article, text, span) in zip(
+                chosen.tolist(), locate(domain, uses), strict=True
+            ):
+                heading = domain.name, article["id"], article["date"], article["title"]
+                line = dict(zip(COLUMNS, (*heading, *around(text, span, width)), strict=True))
+                line |= {"start": span[0], "stop": span[1]}
+                position, place = places[2][row], places[0][row]
+                if (group := domain.duplicates.groups[position]) >= 0:
+                    line["duplicate_group"] = domain.duplicates.original_ids[group]
+                for name, field in fields.items():
+                    line[name] = _value(domain, field, article, place)
+                lines[row] = line
+        return lines
+
+
+def with_attrs_of(first: pd.DataFrame, others: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """All the tables, each with the first one's ``attrs``."""
+    yield first
+    for table in others:
+        table.attrs = first.attrs
+        yield table
+
+
+def _value(domain: Domain, field: str, article: dict[str, Any], place: int) -> object:
+    """A field's value as it came. Several values are joined into one text."""
+    if is_about_turns(domain, field):
+        (speaker,) = domain.turns.speaker_at(np.array([place]))
+        return domain.turns.names[speaker] if speaker >= 0 else None
+    fields = article["fields"] | {name: article[name] for name in ("id", "date", "title")}
+    for name, value in fields.items():
+        if folded(name) == field and not isinstance(value, list | dict):
+            return value
+    return "; ".join(v for name, v in field_values(fields) if folded(name) == field) or None
+
+
+def find_matches(domain: Domain, position: int, text: str, uses: Occurrences) -> list[Span]:
+    """The bounds of the uses that lie in one article's text, if they can be found in it."""
     uses, located = uses[uses.articles == position], LocatedArticle(domain, position, text)
     spans = located.spans(uses.firsts.tolist(), uses.lasts.tolist()) if len(uses) else []
     return spans if located.text == text else []
@@ -76,42 +229,6 @@ def locate(domain: Domain, uses: Occurrences) -> Iterator[tuple[dict[str, Any], 
     firsts, lasts = uses.firsts.tolist(), uses.lasts.tolist()
     for number, (position, article) in enumerate(zip(positions.tolist(), articles, strict=True)):
         located = LocatedArticle(domain, position, article["text"])
-        own = slice(bounds[number], bounds[number + 1])
-        spans = located.spans(firsts[own], lasts[own])
+        rows = slice(bounds[number], bounds[number + 1])
+        spans = located.spans(firsts[rows], lasts[rows])
         yield from ((article, located.text, span) for span in spans)
-
-
-def _sample(found: list[Occurrences], k: int) -> list[Occurrences]:
-    bounds = np.cumsum([0, *map(len, found)])
-    chosen = np.sort(np.random.default_rng(0).choice(bounds[-1], min(k, bounds[-1]), replace=False))
-    parts = np.split(chosen, chosen.searchsorted(bounds[1:-1]))
-    return [uses[part - first] for uses, part, first in zip(found, parts, bounds, strict=False)]
-
-
-def _first_keys(
-    domain: Domain, uses: Occurrences, sort: str, k: int
-) -> list[tuple[tuple[Any, ...], int]]:
-    """The first ``k`` uses in order, each with a key that compares across domains."""
-    if not len(uses):
-        return []
-    days = domain.fields.days[uses.articles]
-    days[days == 0] = _LAST_DAY
-    if sort not in SORTED_WORDS:
-        rows = _least(days, k)
-        rows = rows[np.argsort(days[rows], kind="stable")[:k]]
-        return [((day,), row) for day, row in zip(days[rows].tolist(), rows.tolist(), strict=True)]
-    codes, inside = codes_around(domain.positions, uses, SORTED_WORDS[sort])
-    numbers = np.where(inside, codes >> FLAG_BITS, -1)
-    rows = _least(numbers[:, 0], k)
-    rows = rows[np.lexsort((days[rows], *numbers[rows].T[::-1]))[:k]]
-    spell = domain.positions.spelling
-    return [
-        ((*(spell(n) if n >= 0 else "" for n in numbers[row].tolist()), int(days[row])), row)
-        for row in rows.tolist()
-    ]
-
-
-def _least(values: NDArray[np.integer], k: int) -> NDArray[np.intp]:
-    """The places of the ``k`` least values and of those that tie with them."""
-    k = min(k, len(values))
-    return np.flatnonzero(values <= np.partition(values, k - 1)[k - 1])

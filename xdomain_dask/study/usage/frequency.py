@@ -1,111 +1,190 @@
-"""How often queries are used, by domain, year or field."""
+"""How often queries are used, by domain, time, field or speaker."""
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from xdomain_dask.corpus import resolver
-from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.errors import InputError, SettingsError, XDomainWarning, quoted
-from xdomain_dask.store.kinds.fields import count_values
+from xdomain_dask.corpus import no_uses
+from xdomain_dask.corpus.query_plan import QueryPlan
+from xdomain_dask.corpus.selection import SPEAKER_FIELDS, Selection, is_about_turns, other_turns
+from xdomain_dask.errors import InputError, SettingsError, counted, quoted, warn
+from xdomain_dask.methods.association import count_interval
+from xdomain_dask.store.kinds.fields import DAY_NUMBERS, count_values
+from xdomain_dask.study.subcorpus import Subcorpus
+from xdomain_dask.text.collation import unaccented
 from xdomain_dask.text.query import Filters, folded
 
-COLUMNS = ["query", "group", "uses", "articles", "per_million"]
+Numbers = NDArray[np.integer]
+_TIME_LABELS = {
+    "day": lambda n: f"{n // 10_000:04}-{n // 100 % 100:02}-{n % 100:02}",
+    "month": lambda n: f"{n // 100:04}-{n % 100:02}",
+    "year": int,
+    "decade": lambda n: f"{10 * n}s",
+}
 
 
-class _Members(NamedTuple):
-    """Pairs of an article of one domain and a group that it belongs to."""
+@dataclass(frozen=True)
+class _Grouping:
+    """How one selection's spans add up to groups.
 
-    articles: NDArray[np.integer]
-    groups: NDArray[np.integer]
+    A *unit* is an article, or one speaker's turns in an article. Each span lies in one of
+    ``units``, and the unit ``members[i]`` belongs to the group ``groups[i]``.
+    """
+
+    units: Numbers
+    members: Numbers
+    groups: Numbers
+
+    def by_member(self, amounts: NDArray[Any]) -> NDArray[np.float64]:
+        return np.bincount(self.units, amounts)[self.members]
 
 
-def count_uses(
-    domains: Sequence[Domain], queries: Sequence[str], per: str, filters: Filters
-) -> pd.DataFrame:
-    if not isinstance(per, str) or not per.strip():
-        raise SettingsError(f'per must be "domain", "year" or a field, not {quoted(per)}.')
-    resolver.check_fields(domains, filters)
-    labels, members = _groups(domains, folded(per))
-    members = [_chosen(domain, own, filters) for domain, own in zip(domains, members, strict=True)]
+class _Groups:
+    """Counts queries in the groups of a subcorpus."""
 
-    def by_group(amounts: list[NDArray[Any]]) -> NDArray[np.int64]:
-        sums = (
-            np.bincount(own.groups, each[own.articles], len(labels))
-            for own, each in zip(members, amounts, strict=True)
+    def __init__(self, part: Subcorpus, per: str) -> None:
+        domain = part.searched[0].domain
+        by_speaker = per in SPEAKER_FIELDS and any(s.words for s in part.in_other_turns())
+        self._counts_other_turns = by_speaker or part.takes_in_other_turns
+        by_turn = self._counts_other_turns or is_about_turns(domain, per)
+        self._selections = [s.by_turn() if by_turn else s for s in part.searched]
+        self._labels, self._groupings = _group(self._selections, per)
+        self._groups = np.concatenate([grouping.groups for grouping in self._groupings])
+        self._lengths = self._by_member([s.spans.lengths for s in self._selections])
+        self._words, self.articles = self._sum(self._lengths), self._sum(None)
+        # A year or a value with no article is no evidence of disuse, so it has no row.
+        self._is_shown = (self._words > 0) | (per == "domain") | (not self._words.any())
+
+    def count(self, query: str, filters: Filters) -> pd.DataFrame:
+        spans = [s.count_uses(QueryPlan.of(s.domain, query, filters)) for s in self._selections]
+        counts = self._by_member(spans)
+        uses, words = self._sum(counts), self._words.clip(min=1)
+        # Uses come in bursts, so the articles and not the words are taken as independent.
+        residuals = counts - (uses / words)[self._groups] * self._lengths
+        variances = np.bincount(self._groups, residuals**2, len(words))
+        low, high = count_interval(
+            uses, variances * self.articles / (self.articles - 1).clip(min=1)
         )
-        return np.sum(list(sums), axis=0).astype(np.int64)
+        table = {
+            "query": query,
+            "group": self._labels,
+            "uses": uses,
+            "articles": self._sum(counts > 0),
+            "per_million": 1e6 * uses / words,
+            "per_million_low": 1e6 * low / words,
+            "per_million_high": np.where(self._words, 1e6 * high / words, np.nan),
+            "words": self._words,
+        }
+        if self._counts_other_turns:
+            masks = (other_turns(s.domain)[s.turns] for s in self._selections)
+            table["other_turns"] = self._sum(self._by_member([*map(np.multiply, spans, masks)]))
+        return pd.DataFrame(table)[self._is_shown]
 
-    lengths = [np.diff(domain.positions.starts) for domain in domains]
-    words = by_group(lengths)
-    # A year or a value with no article is no evidence of disuse, so it has no row.
-    shown = np.flatnonzero(words) if words.any() and folded(per) != "domain" else range(len(labels))
-    frames = []
+    def _by_member(self, amounts: Sequence[NDArray[Any]]) -> NDArray[np.float64]:
+        return np.concatenate([*map(_Grouping.by_member, self._groupings, amounts)])
+
+    def _sum(self, amounts: NDArray[Any] | None) -> NDArray[np.int64]:
+        return np.bincount(self._groups, amounts, len(self._labels)).astype(np.int64)
+
+
+def count_uses(part: Subcorpus, queries: Sequence[str], per: str, filters: Filters) -> pd.DataFrame:
+    if not isinstance(per, str) or not (per := folded(per)):
+        raise SettingsError(
+            f"per must be domain, {', '.join(DAY_NUMBERS)} or a field, not {quoted(per)}."
+        )
+    groups, tables, notes = _Groups(part, per), [], []
+    remarks = {"too_vague": part.too_vague}
     for query in queries:
         try:
-            found = [resolver.select(domain, query, filters).articles for domain in domains]
+            tables.append(table := groups.count(query, filters))
         except InputError as error:
             if len(queries) == 1:
                 raise
-            frames.append(pd.DataFrame({"query": [query], "note": [str(error)]}))
+            tables.append(pd.DataFrame({"query": [query], "note": [str(error)]}))
             continue
-        if not any(map(len, found)) and (filters or resolver.is_no_word(domains[0], query)):
-            message = resolver.why_none(domains, query, filters)
-            warnings.warn(message, XDomainWarning, stacklevel=3)
-        counts = [np.bincount(f, minlength=len(n)) for f, n in zip(found, lengths, strict=True)]
-        uses = by_group(counts)
-        columns = labels, uses, by_group([c > 0 for c in counts]), 1e6 * uses / words.clip(min=1)
-        table = dict(zip(COLUMNS, [query, *columns], strict=True))
-        frames.append(pd.DataFrame(table).iloc[shown])
-    table = pd.concat(frames, ignore_index=True)
-    if "note" not in table:
-        return table
-    table = table.reindex(columns=[*COLUMNS, "note"]).fillna({"note": ""})
-    years = {"group": "Int64"} if folded(per) == "year" else {}
-    return table.astype({"uses": "Int64", "articles": "Int64", **years})
+        if not table["uses"].any():
+            _explain_zero(part, query, filters)
+        about_query = part.remarks(query, filters)
+        notes += about_query.pop("notes")
+        if "other_turns" in about_query:
+            remarks["other_turns"] = remarks.get("other_turns", 0) + about_query["other_turns"]
+    if per in DAY_NUMBERS and (too_vague := _count_too_vague(part, per)):
+        remarks["too_vague"] += too_vague
+        notes.append(
+            f"The dates of {counted(too_vague, 'article')} are too vague for a {per}. "
+            f"They are counted in the row with no {per}."
+        )
+    table = pd.concat(tables, ignore_index=True)
+    if "note" in table:
+        names = ["query", "group", "uses", "articles", "per_million", *table.columns.drop("note")]
+        table = table.reindex(columns=[*dict.fromkeys(names), "note"]).fillna({"note": ""})
+        whole_numbers = ["uses", "articles", "words", "other_turns"] + ["group"] * (per == "year")
+        table = table.astype({name: "Int64" for name in whole_numbers if name in table})
+    table.attrs |= remarks | {"notes": list(dict.fromkeys(notes))}
+    return table
 
 
-def _chosen(domain: Domain, members: _Members, filters: Filters) -> _Members:
-    chosen = resolver.chosen_articles(domain, filters)
-    if chosen is None:
-        return members
-    return _Members(*(column[chosen[members.articles]] for column in members))
+def _explain_zero(part: Subcorpus, query: str, filters: Filters) -> None:
+    """A plain zero needs no comment, unless the text has the query in another guise."""
+    domains = part.searched_domains
+    if part.filters or filters or query.endswith("?") or no_uses.accent_variants(domains, query):
+        diagnosis = part.why_no_uses(query, filters)
+        warn(diagnosis.message, suggestions=diagnosis.suggestions, stacklevel=4)
 
 
-def _groups(domains: Sequence[Domain], per: str) -> tuple[Any, list[_Members]]:
-    """Each group's label, which is missing for the articles that have no year or value."""
-    everyone = [np.arange(len(domain.positions.starts) - 1) for domain in domains]
+def _count_too_vague(part: Subcorpus, per: str) -> int:
+    fields = [(s.domain.fields, s.articles) for s in part.selections]
+    masks = ((f.enclosing(DAY_NUMBERS[per]) == 0) & (f.days > 0) & chosen for f, chosen in fields)
+    return int(sum(mask.sum() for mask in masks))
+
+
+def _group(selections: Sequence[Selection], per: str) -> tuple[Any, list[_Grouping]]:
+    """Each group's label, which is missing for the articles that have no such date or value."""
+    if per != "domain" and per not in DAY_NUMBERS:
+        no_uses.check_field([selection.domain for selection in selections], per)
+        return _group_by_field(selections, per)
+    members = [np.unique(selection.spans.articles) for selection in selections]
     if per == "domain":
-        members = [_Members(own, np.full(len(own), n)) for n, own in enumerate(everyone)]
-        return [domain.name for domain in domains], members
-    if per == "year":
-        years = np.unique(np.concatenate([domain.fields.years for domain in domains]))
-        members = [
-            _Members(own, years.searchsorted(domain.fields.years))
-            for domain, own in zip(domains, everyone, strict=True)
+        labels: Any = [selection.domain.name for selection in selections]
+        groups = [np.full(len(articles), number) for number, articles in enumerate(members)]
+    else:
+        times = [
+            selection.domain.fields.enclosing(DAY_NUMBERS[per])[articles]
+            for selection, articles in zip(selections, members, strict=True)
         ]
-        return years if years[0] else pd.array([None, *years[1:]], "Int64"), members
-    resolver.check_field(domains, per)
-    return _by_field(domains, per, everyone)
+        distinct = np.unique(np.concatenate(times))
+        labels = [_TIME_LABELS[per](time) if time else None for time in distinct.tolist()]
+        labels = pd.array(labels, "Int64") if per == "year" and None in labels else labels
+        groups = [distinct.searchsorted(time) for time in times]
+    units = [selection.spans.articles for selection in selections]
+    return labels, [*map(_Grouping, units, members, groups)]
 
 
-def _by_field(
-    domains: Sequence[Domain], field: str, everyone: list[NDArray[np.intp]]
-) -> tuple[list[str | None], list[_Members]]:
+def _group_by_field(selections: Sequence[Selection], field: str) -> tuple[Any, list[_Grouping]]:
     """Values that differ only in case or spaces are one, under their commonest spelling."""
-    columns = [domain.fields.column(field) for domain in domains]
+    columns = [selection.column(field) for selection in selections]
     usual = {folded(value): value for value, _ in reversed(count_values(columns).most_common())}
-    numbers = {key: number for number, key in enumerate(sorted(usual))}
-    members = []
-    for column, articles in zip(columns, everyone, strict=True):
-        groups = np.array([numbers[folded(value)] for value in column.values], int)[column.codes]
-        lacking = np.setdiff1d(articles, column.articles)
-        pairs = np.r_[column.articles, lacking], np.r_[groups, np.full(len(lacking), len(numbers))]
-        members.append(_Members(*np.unique(pairs, axis=1)))
-    return [*map(usual.get, numbers), None], members
+    numbers = {
+        key: n for n, key in enumerate(sorted(usual, key=lambda key: (unaccented(key), key)))
+    }
+    size, groupings = len(numbers) + 1, []
+    for selection, column in zip(selections, columns, strict=True):
+        # The last stands for no value.
+        group_of = np.array([numbers.get(folded(value), 0) for value in column.values] + [size - 1])
+        units = selection.spans.articles.astype(np.int64)
+        if selection.turns is not None and is_about_turns(selection.domain, field):
+            speakers = selection.domain.turns.speakers[selection.turns]
+            pairs, units = np.unique(units * size + group_of[speakers], return_inverse=True)
+            groupings.append(_Grouping(units, np.arange(len(pairs)), pairs % size))
+            continue
+        lacking = np.setdiff1d(units, column.articles)
+        pairs = np.r_[column.articles, lacking].astype(np.int64) * size
+        pairs = np.unique(pairs + group_of[np.r_[column.codes, np.full(len(lacking), -1)]])
+        groupings.append(_Grouping(units, pairs // size, pairs % size))
+    return [*map(usual.get, numbers), None], groupings

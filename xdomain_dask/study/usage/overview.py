@@ -3,34 +3,50 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.store.kinds.fields import count_values
-from xdomain_dask.text.query import folded
+from xdomain_dask.text.query import TURN_SPEAKER, folded
 
-SHOWN_VALUES = 12
+LISTED_VALUES = 12
 
 
-def list_fields(domains: Sequence[Domain]) -> pd.DataFrame:
+def list_fields(selections: Sequence[Selection]) -> pd.DataFrame:
     rows = []
-    for name in sorted({name for domain in domains for name in domain.fields.names}):
-        columns = [domain.fields.column(name) for domain in domains]
+    names = {name for selection in selections for name in selection.domain.fields.names}
+    for name in sorted(names | {TURN_SPEAKER}):
+        columns = [selection.column(name) for selection in selections]
         counts = count_values(columns)
-        articles = sum(len(np.unique(column.articles)) for column in columns)
-        rows.append((name, articles, len(counts), [v for v, _ in counts.most_common(SHOWN_VALUES)]))
+        if articles := sum(len(np.unique(column.articles)) for column in columns):
+            commonest = [value for value, _ in counts.most_common(LISTED_VALUES)]
+            rows.append((name, articles, len(counts), commonest))
     return pd.DataFrame(rows, columns=["field", "articles", "values", "commonest"])
 
 
 def complete(domains: Sequence[Domain], start: str, k: int) -> list[str]:
     """The most frequent terms that start so, as they are usually written."""
-    wanted, frequencies, written = folded(start), Counter[str](), {}
-    for vocabulary in (domain.vocabulary for domain in domains):
-        found = (term for spelling, term in vocabulary.ids.items() if spelling.startswith(wanted))
-        for term, _ in zip(found, range(k), strict=False):
-            frequencies[vocabulary.terms[term]] += vocabulary.frequencies[term]
-            written[vocabulary.terms[term]] = vocabulary.written[term]
-    return [written[spelling] for spelling, _ in frequencies.most_common(k)]
+    frequencies, spellings = Counter[str](), {}
+    for domain in domains:
+        for written, frequency in islice(_completions(domain, folded(start)), k):
+            frequencies[folded(written)] += frequency  # type: ignore[assignment]
+            spellings[folded(written)] = written
+    return [spellings[term] for term, _ in frequencies.most_common(k)]
+
+
+def _completions(domain: Domain, start: str) -> Iterator[tuple[str, float]]:
+    """Each one as it is written, with its share of the text; the commonest first."""
+    if domain.has_terms:
+        vocabulary = domain.vocabulary
+        terms = (term for spelling, term in vocabulary.ids.items() if spelling.startswith(start))
+        return ((vocabulary.written[term], vocabulary.frequencies[term]) for term in terms)
+    index = domain.positions
+    numbers = np.array(index.numbers(start, is_prefix=True), int)
+    shares = index.word_counts[0][numbers] / index.starts[-1]
+    rows = np.argsort(-shares, kind="stable").tolist()
+    return ((domain.written(index.spelling(numbers[row])) or "", shares[row]) for row in rows)

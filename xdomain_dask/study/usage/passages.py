@@ -18,21 +18,30 @@ from xdomain_dask.text.codes import number_of
 
 COLUMNS = ["domain", "id", "date", "title", "passage", "start", "stop"]
 REACH = 140  # Characters on each side of the term.
-SUPPORT_WORDS = 6
+SUPPORT_WORDS = 6  # A context this near the use is sure to be shown.
 # Articles read for each passage shown, to choose the ones that bear out the shared contexts.
-CHOICE = 2
+ARTICLES_A_PASSAGE = 2
+# A passage is a reprint if an earlier one has this share of its runs of three words.
 REPRINT_SHARE = 0.7
 
 # How many of the wanted contexts stand by a use; its article; a text; its bounds in that.
-Found = tuple[int, dict[str, Any], str, Span]
+Passage = tuple[int, dict[str, Any], str, Span]
 
 
-def find_passages(asked: ResolvedQuery, *, k: int, contexts: Collection[str] = ()) -> pd.DataFrame:
+def find_passages(query: ResolvedQuery, *, k: int, contexts: Collection[str] = ()) -> pd.DataFrame:
     """Up to ``k`` passages from different articles, best where ``contexts`` stand near the use.
 
     ``passage[start:stop]`` is the use itself.
     """
-    return passages_of(asked.domain, asked.uses, k=k, contexts=contexts)
+    return passages_of(query.domain, query.uses, k=k, contexts=contexts)
+
+
+def passages_in(uses_by_domain: Sequence[tuple[Domain, Occurrences]], k: int) -> pd.DataFrame:
+    """``k`` passages in order of date, taken from the domains in turn."""
+    tables = [passages_of(domain, uses, k=k) for domain, uses in uses_by_domain]
+    table = pd.concat(tables).sort_index(kind="stable").head(k)
+    table.attrs["total"] = sum(uses.article_count for _, uses in uses_by_domain)
+    return table.sort_values("date", ignore_index=True)
 
 
 def passages_of(
@@ -52,10 +61,10 @@ def passages_of(
         support += (numbers == number).any(axis=1)
     order = np.lexsort((-support, uses.articles))
     best = order[np.flatnonzero(np.diff(uses.articles[order], prepend=-1))]
-    found = [
+    passages = [
         (int(n), *rest) for n, rest in zip(support[best], locate(domain, uses[best]), strict=True)
     ]
-    return _table(domain, [found[i] for i in uses.articles[best].searchsorted(chosen)], k)
+    return _table(domain, [passages[i] for i in uses.articles[best].searchsorted(chosen)], k)
 
 
 def without_reprints(passages: Sequence[str]) -> list[int]:
@@ -75,13 +84,15 @@ def without_reprints(passages: Sequence[str]) -> list[int]:
 
 def _most_about(uses: np.ndarray, lengths: np.ndarray, k: int) -> np.ndarray:
     """Articles that are about the term, rather than those that are merely long."""
-    return np.argsort(-uses.astype(float) / np.sqrt(lengths), kind="stable")[: CHOICE * k]
+    return np.argsort(-uses.astype(float) / np.sqrt(lengths), kind="stable")[
+        : ARTICLES_A_PASSAGE * k
+    ]
 
 
-def _table(domain: Domain, found: Iterable[Found], k: int) -> pd.DataFrame:
+def _table(domain: Domain, passages: Iterable[Passage], k: int) -> pd.DataFrame:
     rows = [
         [domain.name, article["id"], article["date"], article["title"], *_excerpt(text, span)]
-        for _, article, text, span in sorted(found, key=lambda each: -each[0])
+        for _, article, text, span in sorted(passages, key=lambda passage: -passage[0])
     ]
     rows = [rows[i] for i in without_reprints([str(row[4]) for row in rows])[:k]]
     return pd.DataFrame(rows, columns=COLUMNS).sort_values("date", ignore_index=True)
