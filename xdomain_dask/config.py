@@ -33,8 +33,9 @@ class DomainSettings:
 @dataclass(frozen=True)
 class CorpusSettings:
     tokenizer: str = "standard"
+    language: str | None = None
     drop_reprints: bool = False
-    max_rejected_share: Share = 0.25
+    max_rejected_share: Share = 0.05
     block_bytes: Count = 64_000_000
     drop_repeated_lines: bool = False
     repeated_line_share: Share = 0.02
@@ -92,6 +93,8 @@ class ContextSettings:
 class HierarchySettings:
     linkage: Literal["ward", "average", "single"] = "ward"
     max_levels: Count | None = None
+    # More than there can be anchors. An exact tree costs the square of its terms; 0 is all of them.
+    exact_terms: Annotated[int, Meta(ge=0)] = 25_000
 
 
 @dataclass(frozen=True)
@@ -169,7 +172,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "phrases": {"enabled": False},
         "embeddings": {"epochs": 5, "learning_rate": 0.025},
         "contexts": {"full_precision": True},
-        "hierarchy": {"linkage": "single"},
+        "hierarchy": {"linkage": "single", "exact_terms": 0},
         "mappings": {
             "prepare": False,
             "kind": "ridge",

@@ -41,18 +41,17 @@ def add(client):
 
 
 def test_domains_that_leave_are_named_and_kept_until_pruned(
-    build, corpus, planted, planted_copy, tmp_path
+    build, corpus, planted, planted_copy, capsys
 ):
     before = trained(planted_copy)
     others = [{**a, "date": f"19{int(a['date'][:4]) % 7}5"} for a in articles(each=40)]
-    with pytest.warns(xd.XDomainWarning, match=f"leaves out {EARLY}, {LATE}.*xdomain prune"):
-        study = build(others, planted_copy, every="10y")
+    study = build(others, planted_copy, every="10y", replace=True, progress=True)
+    assert f"{EARLY}, {LATE} will leave the study" in capsys.readouterr().err
     assert EARLY not in study.domains
     assert trained(planted_copy).items() > before.items()
 
     both = trained(planted_copy)
-    with pytest.warns(xd.XDomainWarning, match=f"leaves out {study.domains[0]}"):
-        assert answers(build(corpus, planted_copy, joint=True)).equals(answers(planted))
+    assert answers(build(corpus, planted_copy, joint=True, replace=True)).equals(answers(planted))
     assert trained(planted_copy) == both
 
     foreseen = xd.prune(planted_copy, dry_run=True)
@@ -64,13 +63,9 @@ def test_domains_that_leave_are_named_and_kept_until_pruned(
     assert xd.prune(planted_copy) == {"domains": [], "artifacts": 0, "bytes": 0}
 
 
-def test_a_domain_that_loses_articles_is_named(build, planted_copy):
-    with pytest.warns(xd.XDomainWarning, match=f"fewer articles.*{LATE} from 400 to 10"):
-        build(articles()[:410], planted_copy, until="corpus")
-
-
 def test_another_number_of_workers_gives_the_same_study(corpus, planted):
-    options = {"periods": [EARLY, LATE], "config": QUICK, "joint": True, "progress": False}
+    config = {"embeddings": QUICK["embeddings"] | {"threads": None}}
+    options = {"periods": [EARLY, LATE], "config": config, "joint": True, "progress": False}
     study = xd.build(corpus, "memory://three-workers", workers=3, **options)
     assert study.fingerprint == planted.fingerprint
 
@@ -102,8 +97,7 @@ def test_adding_files_retrains_only_the_domains_that_grew(build, add, tmp_path):
     with pytest.raises(xd.XDomainError, match="keeps the study's domains.every"):
         add(folder, store, every="5y")
     os.utime(first, (0, 0))
-    with pytest.raises(xd.XDomainError, match="a.jsonl, which has changed since"):
-        add(folder, store)
+    assert add(folder, store).fingerprint == study.fingerprint
     shutil.rmtree(folder)
     more = [{**records[0], "id": "new"}]
     assert (

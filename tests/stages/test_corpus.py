@@ -41,10 +41,10 @@ def test_every_record_is_kept_outside_or_set_aside_with_its_line(build, tmp_path
 
 
 def test_too_many_bad_records_stop_the_build_and_can_still_be_listed(build, tmp_path):
-    records = articles(each=5) + [{"date": "1985"}] * 10
-    with pytest.raises(xd.XDomainError, match="10 of 20 records.*max_rejected_share"):
+    records = articles(each=5) + [{"date": "1985"}] * 21
+    with pytest.raises(xd.XDomainError, match="21 of 31 records.*max_rejected_share"):
         build(records, tmp_path / "study")
-    assert xd.open(tmp_path / "study").rejected()["line"].tolist() == list(range(11, 21))
+    assert xd.open(tmp_path / "study").rejected()["line"].tolist() == list(range(11, 32))
 
 
 def test_a_truncated_archive_is_an_error_that_names_the_file(build, tmp_path):

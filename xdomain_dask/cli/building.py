@@ -1,4 +1,4 @@
-"""``xdomain build``, ``upgrade`` and ``prune``."""
+"""``xdomain build``, ``annotate``, ``remove``, ``upgrade`` and ``prune``."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from xdomain_dask.cli.options import (
 )
 from xdomain_dask.cli.output import records, write, write_json
 from xdomain_dask.config import PRESETS, read_config
-from xdomain_dask.errors import SettingsError
+from xdomain_dask.errors import SettingsError, counted
 from xdomain_dask.inputs.settings import InputSettings
 from xdomain_dask.text.domains import list_names
 
@@ -75,6 +75,12 @@ METHOD = group(
         "--dry-run", action="store_true", help="only print each stage's tasks, memory and time"
     ),
 )
+INPUT_ACCESS = argument(
+    "--input-storage-option",
+    action="append",
+    metavar="KEY=VALUE",
+    help="an fsspec option for the input, where it differs from the store's",
+)
 INPUT = group(
     "input",
     *map(_input_flag, fields(InputSettings)),
@@ -84,12 +90,7 @@ INPUT = group(
         action="store_true",
         help="do not train on mastheads and other lines that many articles repeat",
     ),
-    argument(
-        "--input-storage-option",
-        action="append",
-        metavar="KEY=VALUE",
-        help="an fsspec option for the input, where it differs from the store's",
-    ),
+    INPUT_ACCESS,
 )
 
 
@@ -100,6 +101,7 @@ INPUT = group(
     argument(
         "--add", action="store_true", help="keep the study's articles and settings, and add these"
     ),
+    argument("--replace", action="store_true", help="allow leaving out articles that it has"),
     JSON,
     DOMAINS,
     METHOD,
@@ -109,13 +111,12 @@ INPUT = group(
 )
 def build(args: Args) -> None:
     """Build a study, or do what is missing, stale or damaged in an existing one."""
-    input_access = options.assignments(args.input_storage_option, "--input-storage-option")
     result = call(
         args,
         inputs=args.inputs or None,
         vectors=_vector_files(args.vectors or []),
         config=_config(args),
-        input_storage_options=input_access or None,
+        input_storage_options=_input_options(args),
     )
     if not args.dry_run:
         (write_json if args.json else _describe)(result.status())
@@ -127,10 +128,66 @@ def build(args: Args) -> None:
     result.check()
 
 
-@command("upgrade", STUDY, JSON, CLUSTER)
+@command(
+    "annotate",
+    STUDY,
+    argument("table", metavar="TABLE", help="a CSV, TSV, xlsx, Parquet or JSON file of new fields"),
+    argument("--on", action="append", metavar="FIELD", help="the column to join on; repeat it"),
+    INPUT_ACCESS,
+    JSON,
+    CLUSTER,
+)
+def annotate(args: Args) -> None:
+    """Add fields from a table to a study's articles, with no training."""
+    report = call(args, input_storage_options=_input_options(args))
+    if args.json:
+        write_json(report)
+        return
+    write(f"Added {list_names(report['fields'])} to {counted(report['articles'], 'article')}.")
+    if report["articles_without"]:
+        write(f"The table has no row for {counted(report['articles_without'], 'article')}.")
+    if unmatched := report["unmatched"]:
+        write(f"Keys that matched nothing: {list_names(unmatched, 100)}.")
+
+
+@command(
+    "remove",
+    STUDY,
+    argument("ids", nargs="+", metavar="ID", help="the articles' ids, as results show them"),
+    argument("--domain", metavar="A", help="where to look, if several domains have the id"),
+    JSON,
+    CLUSTER,
+)
+def remove(args: Args) -> None:
+    """Take articles out of a study, with every trace of their text."""
+    report = call(args)
+    if args.json:
+        write_json(report)
+        return
+    write(f"Removed {counted(len(report['removed']), 'article')}. Later builds leave them out.")
+    if pruned := report["pruned_domains"]:
+        write(f"Also deleted what the study kept of its former domains: {list_names(pruned)}.")
+    write("\n".join(["What this cannot undo:", *(f"- {note}" for note in report["cannot_undo"])]))
+
+
+@command(
+    "upgrade",
+    STUDY,
+    argument("--out", metavar="URL", help="write the result here, and only read the original"),
+    argument(
+        "--out-storage-option",
+        action="append",
+        metavar="KEY=VALUE",
+        help="an fsspec option for --out, where it differs from the store's",
+    ),
+    JSON,
+    CLUSTER,
+)
 def upgrade(args: Args) -> None:
-    """Add to a study what this release makes and it lacks, with no input and no training."""
-    (write_json if args.json else _describe)(call(args).status())
+    """Bring a study from an earlier release to the current format, with no input or training."""
+    access = options.assignments(args.out_storage_option, "--out-storage-option")
+    study = call(args, out_storage_options=access or None)
+    (write_json if args.json else _describe)(study.status())
 
 
 @command(
@@ -152,6 +209,10 @@ def prune(args: Args) -> None:
         write("Nothing to free: the study keeps no domain that has left it.")
 
 
+def _input_options(args: Args) -> dict[str, Any] | None:
+    return options.assignments(args.input_storage_option, "--input-storage-option") or None
+
+
 def _describe(status: dict[str, Any]) -> None:
     write(describe(status))
 
@@ -165,17 +226,17 @@ def _vector_files(texts: list[str]) -> dict[str, str]:
 
 def _config(args: Args) -> dict[str, Any]:
     """The file, then ``--set``, then the flags."""
-    given = {field.name: getattr(args, field.name) for field in fields(InputSettings)}
+    values = {field.name: getattr(args, field.name) for field in fields(InputSettings)}
     flags = {
-        "input": {name: value for name, value in given.items() if value is not None},
+        "input": {name: value for name, value in values.items() if value is not None},
         "corpus": {
             name: True for name in ("drop_reprints", "drop_repeated_lines") if getattr(args, name)
         },
     }
     config = read_config(args.config) if args.config else {}
     for layer in (options.assignments(args.set, "--set"), flags):
-        for name, values in layer.items():
+        for name, changes in layer.items():
             earlier = config.get(name, {})
-            both_tables = isinstance(earlier, dict) and isinstance(values, dict)
-            config[name] = earlier | values if both_tables else values
+            both_tables = isinstance(earlier, dict) and isinstance(changes, dict)
+            config[name] = earlier | changes if both_tables else changes
     return config

@@ -5,13 +5,12 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
-from xdomain_dask.errors import XDomainError
-from xdomain_dask.execution.runner import Runner, caught
+from xdomain_dask.execution.runner import Runner
 from xdomain_dask.store.artifact import Artifact, worker_cache
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents
 from xdomain_dask.store.verify import faults_among
 from xdomain_dask.store.writer import ArtifactWriter, Part, folder_for
@@ -31,9 +30,9 @@ class Task:
     part: Part
     write: Callable[..., Json | None]
 
-    def __call__(self, *extra: Any) -> Json | XDomainError:
+    def __call__(self, *extra: Any) -> Json:
         worker_cache.enabled = True
-        return caught(lambda: self.part.finish(self.write(self.part, *extra) or {}))
+        return self.part.finish(self.write(self.part, *extra) or {})
 
 
 class Job:
@@ -113,6 +112,19 @@ class BuildContext:
             stored.add(folder_for(kind, plan))
         return ArtifactWriter(self.contents.objects, kind, plan, is_new=is_new, check=self._faulty)
 
+    def folder_for(self, kind: str, name: str, plan: Json) -> str:
+        return folder_for(kind, {"name": name, **plan, "code": self.code})
+
+    def find(self, kind: str, name: str, plan: Json) -> Artifact | None:
+        """The artifact for ``plan``, if the store has it whole."""
+        return self.writer(kind, {"name": name, **plan}).finished
+
+    def check_intact(self, artifact: Artifact) -> None:
+        """Raise if an artifact is damaged that this build needs and cannot make again."""
+        for path in self._faulty(artifact.folder, artifact.listed):
+            artifact.whole(path)
+            raise artifact.damage(path, "fails its checksum")  # A cache still had the object.
+
     def make(self, kind: str, name: str, plan: Json, fill: Callable[[Job], Json]) -> Artifact:
         """Add the artifact for ``plan``, calling ``fill`` unless it is already there and intact.
 
@@ -146,17 +158,7 @@ class BuildContext:
             total += entry[0]
         if self.runner.cluster.is_own and total < BYTES_A_CHECK:
             return list(faults_among(objects, folder, listed))
-        checks = [_Check(objects, folder, share) for share in shares.values()]
+        checks = [partial(faults_among, objects, folder, share) for share in shares.values()]
         results = self.runner.submit("check", checks)
         self.runner.progress.update(planned=-len(checks), done=-len(checks))  # They make nothing.
         return [path for faults in results for path in faults]
-
-
-@dataclass(frozen=True, repr=False)
-class _Check:
-    objects: Objects
-    folder: str
-    listed: dict[str, list[Any]]
-
-    def __call__(self) -> dict[str, str] | XDomainError:
-        return caught(faults_among, self.objects, self.folder, self.listed)

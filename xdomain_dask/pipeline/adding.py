@@ -13,13 +13,11 @@ from xdomain_dask.store.root import Contents, Root
 FIXED = {"domains": ("periods", "every", "by"), "corpus": ("tokenizer",)}
 
 
-def study_to_add_to(store: Objects, root: Root) -> Contents:
-    snapshot = root.finished or root.building
-    if snapshot is None or "corpus" not in snapshot.stages:
-        raise StoreError(
-            f"{store} holds no study of articles to add to. Check the path, or build without --add."
-        )
-    return Contents(store, snapshot)
+def study_of_articles(store: Objects, root: Root, purpose: str) -> Contents:
+    """The study's current snapshot. ``purpose`` ends the error for a store that has no articles."""
+    if root.current is None or "corpus" not in root.current.stages:
+        raise StoreError(f"{store} holds no study of articles {purpose}")
+    return Contents(store, root.current)
 
 
 def check_addition(study: Contents, stored: Settings, inputs: BuildInputs) -> None:

@@ -2,32 +2,33 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from xdomain_dask.config import Settings, load_settings
 from xdomain_dask.errors import SettingsError
-from xdomain_dask.execution.cluster import Cluster
-from xdomain_dask.execution.progress import Progress
+from xdomain_dask.execution.progress import ShowProgress
 from xdomain_dask.inputs import find_files
 from xdomain_dask.inputs.settings import conditions
-from xdomain_dask.pipeline.adding import check_addition, study_to_add_to
+from xdomain_dask.pipeline.adding import check_addition, study_of_articles
 from xdomain_dask.pipeline.planning import sampled_plan
 from xdomain_dask.pipeline.request import Request, tokenizer_for
-from xdomain_dask.pipeline.run import run_build
+from xdomain_dask.pipeline.run import make_runner, run_build
 from xdomain_dask.stages.stage import BuildInputs
-from xdomain_dask.stages.text.corpus.adding import AlreadyRead
+from xdomain_dask.stages.text.corpus.history import History
 from xdomain_dask.stages.text.corpus.sources import open_source
-from xdomain_dask.store.lease import LEASE
+from xdomain_dask.stages.text.corpus.stored import stored_source
+from xdomain_dask.store.edits import read_edits
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.store.root import root_to_build_on
+from xdomain_dask.store.root import Contents, root_to_build_on
 from xdomain_dask.study.study import Study
 from xdomain_dask.text.tokens import Split, Tokenizer
 from xdomain_dask.urls import protocol_of
 
 Path = str | os.PathLike[str]
+NOTHING_TO_ADD_TO = "to add to. Check the path, or build without --add."
 
 
 def build(
@@ -48,6 +49,7 @@ def build(
     joint: bool | None = None,
     config: Path | Mapping[str, Any] | None = None,
     add: bool = False,
+    replace: bool = False,
     until: str | None = None,
     dry_run: bool = False,
     refresh_phrases: bool = False,
@@ -55,7 +57,7 @@ def build(
     scheduler: str | None = None,
     storage_options: Mapping[str, Any] | None = None,
     input_storage_options: Mapping[str, Any] | None = None,
-    progress: bool = True,
+    progress: ShowProgress = True,
 ) -> Any:
     """Build a study, or do only what is missing, stale or damaged in an existing one.
 
@@ -91,20 +93,22 @@ def build(
         A TOML file, or a mapping such as ``{"embeddings": {"epochs": 20}}``. It overrides the
         preset, and the other arguments override it.
     add
-        Keep the study's articles and settings, and add the input that it has not read. Only the
+        Keep the study's articles and settings, and add the articles that it lacks. Only the
         domains that grow are trained again.
+    replace
+        Allow the build to leave out articles that the study has. Without it, such a build stops.
     until
         Stop after this stage. ``"corpus"`` stops after tokenizing.
     dry_run
         Write nothing, and return a ``Plan`` of each stage's tasks, memory, bytes and time.
     refresh_phrases
-        Learn the phrase list again from all the domains, which retrains them.
+        Learn the phrase list again from all the domains, and train them again.
     workers, scheduler
         The size of a local cluster, or the address of a running one.
     storage_options, input_storage_options
         For fsspec. Inputs with the store's protocol use its options, unless given their own.
     progress
-        Show progress on stderr.
+        Show progress on stderr, or pass each event to this function.
 
     Returns
     -------
@@ -112,6 +116,8 @@ def build(
     """
     if store is None:
         raise SettingsError("Say where to keep the study: give store, a folder or a URL.")
+    if add and replace:
+        raise SettingsError("--add keeps all the study's articles, so it cannot go with --replace.")
     if isinstance(pairs, str):
         pairs = [pairs]
     chosen = tokenizer and Tokenizer.of(tokenizer)
@@ -135,7 +141,7 @@ def build(
     }
     objects = Objects.at(store, storage_options)
     root = root_to_build_on(objects)
-    added_to = study_to_add_to(objects, root) if add else None
+    added_to = study_of_articles(objects, root, NOTHING_TO_ADD_TO) if add else None
     stored = Settings.stored(added_to.snapshot.settings) if added_to else Settings()
     settings = load_settings(preset, config, stored).updated(passed, "the arguments")
 
@@ -153,15 +159,13 @@ def build(
         anchors=anchors,
         input_options=input_storage_options,
         refresh_phrases=refresh_phrases,
+        replace=replace,
+        edits=read_edits(objects, root),
     )
     if added_to:
         check_addition(added_to, stored, build_inputs)
     request = Request(objects, build_inputs, until)
-    shown = Progress(show=progress)
-    witness = None if dry_run else LEASE
-    cluster = Cluster(
-        objects, workers=workers, scheduler=scheduler, tell=shown.tell, witness=witness
-    )
+    runner = make_runner(objects, workers, scheduler, progress, writes=not dry_run)
 
     if files:
         find_files([*files.values()], input_storage_options)
@@ -172,13 +176,18 @@ def build(
             build_inputs.partition,
             storage_options=input_storage_options,
             store=objects.url,
-            already=AlreadyRead.by(added_to) if added_to else None,
+            history=root.current and History.of(Contents(objects, root.current)),
+            add=add,
+            replace=replace,
         )
-        request = replace(request, inputs=replace(build_inputs, source=source))
+        if added_to:
+            removed = build_inputs.edits.removed_keys
+            source = stored_source(added_to, build_inputs.partition, removed, source)
+        request = Request(objects, dataclasses.replace(build_inputs, source=source), until)
     if dry_run:
-        with cluster:
-            return sampled_plan(request, cluster.capacity())
-    run_build(request, cluster, shown, added_to.snapshot if added_to else None)
+        with runner.cluster:
+            return sampled_plan(request, runner.cluster.capacity())
+    run_build(request, runner, root)
     return Study(objects, tokenizer)
 
 

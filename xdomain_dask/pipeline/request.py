@@ -11,6 +11,7 @@ from xdomain_dask.pipeline.bridges import choose_bridges
 from xdomain_dask.pipeline.stages import stages_for, up_to
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.text.domains import Partition
 from xdomain_dask.text.tokens import Split, Tokenizer
 
 
@@ -27,11 +28,8 @@ class Request:
             raise SettingsError("Each --vectors file is a domain: drop --period, --every and --by.")
         if vectors and settings.embeddings.joint:
             raise SettingsError("--joint trains on articles, which --vectors files do not have.")
-        up_to(self.all_stages, self.until)
-
-    @property
-    def given(self) -> BuildInputs:
-        return self.inputs
+        if self.makes_bridges and not vectors:
+            Partition.parse(domains.periods, domains.every, domains.by)
 
     @property
     def all_stages(self) -> list[Stage]:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import warnings
 from contextlib import suppress
 from dataclasses import asdict
 
-from xdomain_dask.errors import StoreError, XDomainWarning
+from xdomain_dask.errors import InputError, StoreError, warn
 from xdomain_dask.execution.cluster import Cluster
 from xdomain_dask.execution.jobs import BuildContext
-from xdomain_dask.execution.progress import Progress
+from xdomain_dask.execution.progress import Progress, ShowProgress
 from xdomain_dask.execution.runner import Runner
 from xdomain_dask.pipeline.planning import measured_plan, quick_plan
 from xdomain_dask.pipeline.request import Request
 from xdomain_dask.pipeline.stages import KINDS
 from xdomain_dask.stages.stage import BuildInputs
-from xdomain_dask.store.lease import Lease
+from xdomain_dask.stages.text.corpus.checks import describe_losses
+from xdomain_dask.store.edits import read_edits
+from xdomain_dask.store.lease import LEASE, Lease
+from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import (
     FEWEST_TERMS,
     Contents,
@@ -30,24 +32,34 @@ from xdomain_dask.text.domains import list_names
 from xdomain_dask.version import __version__
 
 
-def run_build(
-    request: Request, cluster: Cluster, progress: Progress, added_to: Snapshot | None = None
-) -> None:
+def make_runner(
+    store: Objects,
+    workers: int | None,
+    scheduler: str | None,
+    progress: ShowProgress,
+    *,
+    writes: bool = True,
+) -> Runner:
+    """Its cluster starts on first use. The workers of one that ``writes`` must see the lease."""
+    shown, witness = Progress(show=progress), LEASE if writes else None
+    cluster = Cluster(store, workers=workers, scheduler=scheduler, tell=shown.tell, witness=witness)
+    return Runner(cluster, shown)
+
+
+def run_build(request: Request, runner: Runner, before: Root) -> None:
+    """Build a new snapshot. ``before`` is the root that the request was worked out from."""
     store, inputs = request.store, request.inputs
-    with Lease(store, progress.tell) as lease, cluster:
-        before = root_to_build_on(store)
-        if added_to and added_to not in before.snapshots:
+    with Lease(store, runner.progress.tell) as lease, runner.cluster:
+        if root_to_build_on(store) != before or read_edits(store, before) != inputs.edits:
             raise StoreError(f"Another build has just changed {store}. Run this again.")
         if not before.snapshots:
-            quick_plan(request, cluster.capacity()).check()
+            quick_plan(request, runner.cluster.capacity()).check()
         snapshot = Snapshot(__version__, asdict(inputs.settings))
-        if added_to:  # How to read the new files holds for them alone.
-            snapshot.settings["input"] = added_to.settings["input"]
+        if inputs.source and inputs.source.added_to:  # The input flags hold for the new files.
+            snapshot.settings["input"] = inputs.source.already.settings["input"]
         earlier = [Contents(store, old) for old in (*before.snapshots, *before.retired)]
         stored = stored_folders(store, KINDS)
-        build = BuildContext(
-            Contents(store, snapshot), Runner(cluster, progress), earlier, stored=stored
-        )
+        build = BuildContext(Contents(store, snapshot), runner, earlier, stored=stored)
         if inputs.vectors:
             snapshot.bridges = request.bridges_among([*inputs.vectors])
 
@@ -59,21 +71,25 @@ def run_build(
             write_root(store, root := Root(finished, building, retired))
             return root
 
-        # A failure leaves the finished snapshot answering, and shows `status` how far this one got.
-        if not before.building:
-            record(before.finished, snapshot)
+        def record_progress() -> None:
+            """Show `status` how far the build is, but never for input that may yet be refused."""
+            if snapshot.stages or not before.current:
+                record(before.finished, snapshot)
+
+        record_progress()
         try:
             for stage in request.stages:
-                with progress.stage(stage.name):
-                    _look_ahead(request, build)
+                with runner.progress.stage(stage.name):
                     stage.run_in(build, inputs)
+                    if not snapshot.stages:
+                        _check_domains(request, build, before.current)
+                    if "terms" in stage.makes and request.makes_bridges:
+                        _check_vocabularies(request, build)
                 snapshot.stages.append(stage.name)
-                if before.finished and stage is request.stages[0]:
-                    _name_what_leaves(before.finished, snapshot)
-                record(before.finished, snapshot)
+                record_progress()
         except BaseException:
             with suppress(StoreError):
-                record(before.finished, snapshot)
+                record_progress()
             raise
         if request.stages == request.all_stages:
             root = record(snapshot, None)
@@ -82,45 +98,36 @@ def run_build(
             record(before.finished, None)
 
 
-def _name_what_leaves(finished: Snapshot, snapshot: Snapshot) -> None:
-    if leaving := [name for name in finished.domains if name not in snapshot.domains]:
-        warnings.warn(
-            f"This build leaves out {list_names(leaving)}, which the study has. Their artifacts "
-            "are kept, so building them again trains nothing, and `xdomain prune` frees the "
-            "space. To keep a study's articles and add others, use --add.",
-            XDomainWarning,
-            stacklevel=2,
-        )
-    shrinking = [
-        f"{name} from {then['articles']:,} to {now['articles']:,}"
-        for name, now in snapshot.domains.items()
-        if (then := finished.domains.get(name)) and now["articles"] < then["articles"]
-    ]
-    if shrinking:
-        warnings.warn(
-            f"This build has fewer articles than the study: {list_names(shrinking, 4)}. It "
-            "replaces those domains when it finishes. To keep the study's articles and add "
-            "others, stop it and use --add.",
-            XDomainWarning,
-            stacklevel=2,
-        )
-
-
-def _look_ahead(request: Request, build: BuildContext) -> None:
-    """Refuse what cannot work as soon as the stages so far show it."""
+def _check_domains(request: Request, build: BuildContext, current: Snapshot | None) -> None:
+    """Refuse domains that cannot be bridged, or that lack some of the study's articles."""
     snapshot, inputs = build.contents.snapshot, request.inputs
-    tell = build.runner.progress.tell
-    if snapshot.domains and not snapshot.bridges:
-        snapshot.bridges = request.bridges_among([*snapshot.domains])
-    if any("terms" in s.makes and [s.name] == snapshot.stages[-1:] for s in request.stages):
-        if not request.makes_bridges:
-            return
-        snapshot.bridges = request.bridges_among(_large_enough(snapshot, inputs), tell)
-        for later in request.all_stages:
-            if later.check:
-                later.check(build, inputs)
-        if not inputs.vectors:
-            measured_plan(request, snapshot, build.runner.cluster.capacity()).check()
+    snapshot.bridges = request.bridges_among([*snapshot.domains])
+    if current is None:
+        return
+    study = Contents(request.store, current)
+    if lost := describe_losses(study, build.contents, inputs.edits.removed_keys):
+        if not inputs.replace:
+            raise InputError(
+                f"This build would drop {lost}. The study is unchanged. To keep its articles and "
+                "add others, use --add. To drop them, use --replace."
+            )
+        build.runner.progress.tell(f"This build drops {lost}.")
+    if leaving := [name for name in current.domains if name not in snapshot.domains]:
+        build.runner.progress.tell(
+            f"{list_names(leaving)} will leave the study. Their artifacts are kept, so building "
+            "them again trains nothing, and `xdomain prune` frees the space."
+        )
+
+
+def _check_vocabularies(request: Request, build: BuildContext) -> None:
+    """Refuse what cannot work, before any time goes into training."""
+    snapshot, inputs, runner = build.contents.snapshot, request.inputs, build.runner
+    snapshot.bridges = request.bridges_among(_large_enough(snapshot, inputs), runner.progress.tell)
+    for stage in request.all_stages:
+        if stage.check:
+            stage.check(build, inputs)
+    if not inputs.vectors:
+        measured_plan(request, snapshot, runner.cluster.capacity()).check()
 
 
 def _large_enough(snapshot: Snapshot, inputs: BuildInputs) -> list[str]:
@@ -129,10 +136,8 @@ def _large_enough(snapshot: Snapshot, inputs: BuildInputs) -> list[str]:
     if inputs.settings.domains.pairs or len(snapshot.domains) - len(small) < 2:
         return [*snapshot.domains]
     if small:
-        warnings.warn(
+        warn(
             f"Too little text to train on, with under {FEWEST_TERMS} terms: {list_names(small)}. "
-            "Their articles can be searched, but they get no vectors. Wider domains would.",
-            XDomainWarning,
-            stacklevel=2,
+            "Their articles can be searched, but they get no vectors. Wider domains would."
         )
     return [name for name in snapshot.domains if name not in small]

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from xdomain_dask.config import Settings
 from xdomain_dask.execution.jobs import BuildContext
 from xdomain_dask.stages.costs import Cost, Workload
+from xdomain_dask.stages.trained import Trained
 from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.edits import Edits
 from xdomain_dask.text.domains import Partition
 from xdomain_dask.text.tokens import Tokenizer
 
@@ -20,7 +22,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class BuildInputs:
-    """What a build works from, besides the store. It has no ``repr``, which could show secrets."""
+    """What a build works from, besides the store. It has no ``repr``, which could show secrets.
+
+    With ``trained``, the build takes its phrases, terms and vectors from there, and trains nothing.
+    With ``replace``, it may leave out articles that the study has.
+    """
 
     settings: Settings
     tokenizer: Tokenizer
@@ -29,10 +35,15 @@ class BuildInputs:
     anchors: str | os.PathLike[str] | Sequence[tuple[str, str]] | None = None
     input_options: Mapping[str, Any] | None = None
     refresh_phrases: bool = False
+    replace: bool = False
+    edits: Edits = field(default_factory=Edits)
+    trained: Trained | None = None
 
     @property
     def partition(self) -> Partition:
         domains = self.settings.domains
+        if not (domains.periods or domains.every or domains.by):
+            return Partition()  # Words can be counted in one domain that holds every article.
         return Partition.parse(domains.periods, domains.every, domains.by)
 
 

@@ -87,6 +87,11 @@ class Contents:
         folder, checksum = self.snapshot.artifacts[kind][name]
         return self._opened.setdefault((folder, checksum), Artifact(self.objects, folder, checksum))
 
+    def all(self, kind: str) -> list[Artifact]:
+        """The artifacts of a kind. Those that are numbered come in the order of their numbers."""
+        names = sorted(self.snapshot.artifacts.get(kind, ()), key=lambda name: name.zfill(9))
+        return [self.get(kind, name) for name in names]
+
     def add(self, kind: str, name: str, artifact: Artifact) -> None:
         self._opened[artifact.folder, artifact.checksum] = artifact
         self.snapshot.artifacts.setdefault(kind, {})[name] = [artifact.folder, artifact.checksum]
@@ -112,6 +117,12 @@ class Root:
     def snapshots(self) -> list[Snapshot]:
         """Newest first."""
         return [snapshot for snapshot in (self.building, self.finished) if snapshot]
+
+    @property
+    def current(self) -> Snapshot | None:
+        """The snapshot that questions use, once its articles have been read."""
+        snapshot = self.finished or self.building
+        return snapshot if snapshot and snapshot.stages else None
 
     def left_behind_by(self, snapshot: Snapshot) -> list[Snapshot]:
         """The snapshots to keep for their domains that ``snapshot`` and all newer ones lack."""

@@ -9,6 +9,9 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from xdomain_dask.execution.jobs import BuildContext, Job, Task
 from xdomain_dask.execution.runner import Runner
 from xdomain_dask.methods.skipgram import FINAL_RATE, PASSAGE_TOKENS, Weights, train_epoch
@@ -23,6 +26,7 @@ from xdomain_dask.stages.models.training.text import (
     SpaceText,
 )
 from xdomain_dask.stages.stage import BuildInputs, Stage
+from xdomain_dask.stages.trained import ReadTerms, ReadVectors
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.embeddings import write_vectors
@@ -37,9 +41,14 @@ Space = tuple[str, str]
 def run(build: BuildContext, inputs: BuildInputs) -> None:
     settings = inputs.settings.embeddings
     snapshot = build.contents.snapshot
-    domains = {("embeddings", name): [name] for name in snapshot.prepared_domains}
+    names = snapshot.domains if inputs.trained else snapshot.prepared_domains
+    domains = {("embeddings", name): [name] for name in names if snapshot.domains[name]["terms"]}
     if settings.joint:
         domains |= {("joint", joint_name(*pair)): sorted(pair) for pair in snapshot.bridges}
+    if inputs.trained:
+        domains = {
+            space: names for space, names in domains.items() if space in inputs.trained.vectors
+        }
     texts = {
         space: SpaceText(tuple(TermText.of(build.contents, name) for name in names))
         for space, names in domains.items()
@@ -51,6 +60,11 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
         text = texts[space]
         # Unset epochs and parts stay unset in the plan, so that a new default retrains nothing.
         plan = {"terms": [side.terms.checksum for side in text.texts], "settings": settings.recipe}
+        if trained := inputs.trained:
+            sides = [trained.terms[name] for name in domains[space]], trained.vectors[space]
+            copy = partial(_copy_vectors, text, *sides)
+            build.make(*space, plan, lambda job: job.one("vectors", copy))
+            return
         recipe = settings.recipe | {"epochs": settings.epochs_for(text.tokens)}
         del recipe["parts"]
         threads = settings.threads or 1  # gensim repeats a training exactly only on one thread.
@@ -170,13 +184,29 @@ def _load(checkpoint: Artifact) -> Weights:
 def _write_vectors(text: SpaceText, checkpoint: Artifact, part: Part) -> Json:
     info = _checkpoint_info(checkpoint)
     vectors = checkpoint.array(f"{info['attempt']}/vectors").read()
-    if len(text.texts) == 1:
-        write_vectors(part, vectors)
-    else:
-        for side, ids in enumerate(text.vocabulary[1]):
-            write_side(part, side, vectors[ids])
+    _write_sides(part, [vectors[ids] for ids in text.vocabulary[1]])
     history = {key: info[key] for key in ("tokens_trained", "parts")}
     return {"terms": len(vectors), "dimensions": vectors.shape[1], **history}
+
+
+def _copy_vectors(
+    text: SpaceText, terms: list[ReadTerms], vectors: list[ReadVectors], part: Part
+) -> Json:
+    """Give each term the vector that it had before."""
+    sides = []
+    for side, read_terms, read_vectors in zip(text.texts, terms, vectors, strict=True):
+        rows = {term: row for row, term in enumerate(read_terms())}
+        sides.append(read_vectors()[[rows[term] for term in side.vocabulary.terms.tolist()]])
+    _write_sides(part, sides)
+    return {"terms": len(text.counts), "dimensions": sides[0].shape[1]}
+
+
+def _write_sides(part: Part, sides: list[NDArray[np.float32]]) -> None:
+    if len(sides) == 1:
+        write_vectors(part, sides[0])
+    else:
+        for number, vectors in enumerate(sides):
+            write_side(part, number, vectors)
 
 
 def _cost(work: Workload) -> list[Cost]:

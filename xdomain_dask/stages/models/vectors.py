@@ -12,7 +12,8 @@ from xdomain_dask.inputs import find_files
 from xdomain_dask.inputs.vector_files import read_vectors
 from xdomain_dask.stages.costs import Cost, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
-from xdomain_dask.store.checksums import Json
+from xdomain_dask.stages.trained import ReadTerms, ReadVectors
+from xdomain_dask.store.checksums import Json, checksum, to_json
 from xdomain_dask.store.kinds.embeddings import write_vectors
 from xdomain_dask.store.kinds.terms import Vocabulary
 from xdomain_dask.store.writer import Part
@@ -22,15 +23,19 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     files, options = inputs.vectors, inputs.input_options
 
     def make(domain: str) -> Json:
-        matches = find_files([files[domain]], options).files
-        if len(matches) != 1:
-            raise InputError(f"--vectors {domain}=... matches {len(matches)} files. Name one.")
-        (file,) = matches
-        write = partial(_import, file.url, options)
-        plan = {"file": [file.name, file.size, file.stamp]}
+        if trained := inputs.trained:
+            name, plan = domain, {"kept": trained.origin}
+            write = partial(_copy, trained.terms[domain], *trained.vectors["embeddings", domain])
+        else:
+            matches = find_files([files[domain]], options).files
+            if len(matches) != 1:
+                raise InputError(f"--vectors {domain}=... matches {len(matches)} files. Name one.")
+            (file,) = matches
+            name, plan = file.name, {"file": checksum(to_json([file.name, file.size, file.stamp]))}
+            write = partial(_import, file.url, options)
         artifact = build.make("embeddings", domain, plan, lambda job: job.one("vectors", write))
         build.contents.add("terms", domain, artifact)
-        return {**artifact.info, "file": file.name}
+        return {**artifact.info, "file": name}
 
     for domain, info in zip(files, build.runner.each(make, files), strict=True):
         build.contents.snapshot.domains[domain] = {
@@ -38,7 +43,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
             "tokens": 0,
             "terms": info["terms"],
         }
-        if set_aside := info["set_aside"]:
+        if set_aside := info.get("set_aside"):
             shown = "; ".join(f"line {line}: {reason}" for line, reason in set_aside[:5])
             more = f"; and {len(set_aside) - 5:,} more" if len(set_aside) > 5 else ""
             warn(f"Rows of {info['file']} were set aside: {shown}{more}.")
@@ -46,10 +51,14 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 
 def _import(url: str, options: Mapping[str, Any] | None, part: Part) -> Json:
     file = read_vectors(url, options)
-    Vocabulary.write_imported(part, file.terms)
-    write_vectors(part, file.vectors)
-    terms, dimensions = file.vectors.shape
-    return {"terms": terms, "dimensions": dimensions, "set_aside": list(map(list, file.set_aside))}
+    info = _copy(lambda: file.terms, lambda: file.vectors, part)
+    return info | {"set_aside": list(map(list, file.set_aside))}
+
+
+def _copy(read_terms: ReadTerms, read_vectors: ReadVectors, part: Part) -> Json:
+    Vocabulary.write_imported(part, read_terms())
+    write_vectors(part, vectors := read_vectors())
+    return {"terms": len(vectors), "dimensions": vectors.shape[1]}
 
 
 def _cost(work: Workload) -> list[Cost]:

@@ -16,6 +16,7 @@ from xdomain_dask.errors import StoreError
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.stages.costs import Cost, Workload, text_pass
 from xdomain_dask.stages.stage import BuildInputs, Stage
+from xdomain_dask.stages.trained import PhraseList
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json, checksum, to_json
 from xdomain_dask.store.kinds.phrases import write_phrases
@@ -23,7 +24,7 @@ from xdomain_dask.store.kinds.words import WordText
 from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text import phrases as rules
-from xdomain_dask.text.phrases import MOST_WORD_IDS, NgramCounts, choose_phrases
+from xdomain_dask.text.phrases import MOST_WORD_IDS, NgramCounts, PhraseFinder, choose_phrases
 
 # Counts are bounded for each run of so many blocks, and then for each bucket of n-grams. Both
 # follow from the text alone, so the number of tasks decides nothing.
@@ -44,8 +45,11 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     texts = {name: build.contents.get("words", name) for name in build.contents.snapshot.domains}
     plan = {"settings": asdict(settings), "texts": sorted(t.checksum for t in texts.values())}
     frozen = None if inputs.refresh_phrases else _frozen_list(build, plan)
-    if frozen:
+    if frozen and not (inputs.replace and frozen.info["plan"]["texts"] != plan["texts"]):
         build.contents.add("phrases", "", frozen)
+    elif kept := (inputs.trained and inputs.trained.phrases) or (frozen and PhraseList.of(frozen)):
+        plan |= {"kept": checksum(to_json(kept.phrases)), "only_used": inputs.replace}
+        build.make("phrases", "", plan, partial(_keep, list(texts.values()), kept, plan))
     else:
         build.make("phrases", "", plan, partial(_fill, list(texts.values()), settings, plan))
 
@@ -67,13 +71,36 @@ def _frozen_list(build: BuildContext, plan: Json) -> Artifact | None:
             and old_plan["settings"] == plan["settings"]
             and _texts_in_common(earlier, plan)
         ):
-            return build.writer("phrases", {"name": "", **old_plan}).finished
+            return build.find("phrases", "", old_plan)
     return None
 
 
 def _texts_in_common(earlier: Contents, plan: Json) -> int:
     old = {text for _, text in earlier.snapshot.artifacts.get("words", {}).values()}
     return len(old & {*plan["texts"]})
+
+
+def _keep(texts: list[Artifact], kept: PhraseList, plan: Json, job: Job) -> Json:
+    """Keep an earlier list. If articles have left, blank the phrases that only they had."""
+    phrases = kept.phrases
+    if plan["only_used"]:
+        searches = {
+            _counts_name(text, span): partial(_find_used, phrases, text, span)
+            for text in texts
+            for span in _spans(text)
+        }
+        used = {number for info in job.run(searches, scratch=True) for number in info["used"]}
+        phrases = [phrase if number in used else "" for number, phrase in enumerate(phrases)]
+    job.here("list", partial(write_phrases, phrases=phrases))
+    # A blank matched nothing in any text, so with the same digest no other domain goes stale.
+    return {"plan": plan, "phrases": sum(map(bool, phrases)), "digest": kept.digest}
+
+
+def _find_used(phrases: list[str], source: Artifact, span: range, _: Part) -> Json:
+    text = WordText(source)
+    finder = PhraseFinder(phrases, text.lexicon(["word"])["word"].to_pylist())
+    numbers = [finder.find(text.block(block))[2] for block in span]
+    return {"used": np.unique(np.concatenate(numbers)).tolist()}
 
 
 def _fill(texts: list[Artifact], settings: PhraseSettings, plan: Json, job: Job) -> Json:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
@@ -22,12 +23,44 @@ from xdomain_dask.store.kinds.terms import TermText, Vocabulary
 from xdomain_dask.store.kinds.words import WordText, block_spans
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.codes import Case
-from xdomain_dask.text.phrases import LONGEST, PhraseFinder
+from xdomain_dask.text.phrases import LONGEST, MOST_WORD_IDS, PhraseFinder
 from xdomain_dask.text.tokens import POSSESSIVE
 
 
+@dataclass(frozen=True)
+class _Choice:
+    """How a domain's terms are chosen: by the settings, or as those that have ``kept`` vectors."""
+
+    settings: TermSettings
+    kept: Callable[[], Sequence[str]] | None = None
+    only_used: bool = False
+
+    def words_of(self, words: Artifact) -> pd.DataFrame:
+        """The start of the lexicon that holds every word that may be a term."""
+        table = WordText(words).lexicon()
+        if self.kept:
+            return table[:MOST_WORD_IDS].to_pandas()
+        frequent = np.count_nonzero(table["count"].to_numpy() >= self.settings.min_count)
+        return table[: min(frequent, self.settings.max_terms)].to_pandas()
+
+    def terms_among(self, candidates: pd.DataFrame) -> pd.DataFrame:
+        """The terms, indexed by their rows in ``candidates`` or by -1."""
+        if not self.kept:
+            terms = candidates[candidates["count"] >= self.settings.min_count]
+            return _by_count(terms)[: self.settings.max_terms]
+        terms = pd.DataFrame({"word": pd.Series(self.kept(), dtype=str)})
+        terms = terms.merge(candidates.reset_index(names="row"), how="left", on="word")
+        terms = terms.fillna({"row": -1, "count": 0, "capitals": 0, "written": terms["word"]})
+        terms = terms.astype({"row": int}).set_index("row")
+        return _by_count(terms[terms["count"] > 0]) if self.only_used else terms
+
+
+def _by_count(terms: pd.DataFrame) -> pd.DataFrame:
+    return terms.sort_values(["count", "word"], ascending=[False, True])
+
+
 def run(build: BuildContext, inputs: BuildInputs) -> None:
-    settings = inputs.settings.terms
+    settings, trained = inputs.settings.terms, inputs.trained
     phrases = build.contents.get("phrases") if build.contents.has("phrases") else None
 
     def make(domain: str) -> None:
@@ -41,49 +74,48 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
         if build.contents.snapshot.domains[domain].get("repeated_tokens"):
             repeats = build.contents.get("repeats", domain)
             plan["without"] = repeats.checksum
-        terms = build.make("terms", domain, plan, partial(_fill, words, phrases, repeats, settings))
+        # A vocabulary that was kept for its vectors serves later builds too, until they retrain.
+        kept_plan, choice = (
+            plan | {"kept_for": inputs.settings.embeddings.recipe},
+            _Choice(settings),
+        )
+        if trained and trained.must_keep(domain, build.folder_for("terms", domain, plan)):
+            plan, choice = kept_plan, _Choice(settings, trained.terms[domain], inputs.replace)
+        elif not inputs.refresh_phrases and build.find("terms", domain, kept_plan):
+            plan = kept_plan
+        terms = build.make("terms", domain, plan, partial(_fill, words, phrases, repeats, choice))
         build.contents.snapshot.domains[domain]["terms"] = terms.info["terms"]
 
     build.runner.each(make, build.contents.snapshot.domains)
 
 
 def _fill(
-    words: Artifact,
-    phrases: Artifact | None,
-    repeats: Artifact | None,
-    settings: TermSettings,
-    job: Job,
+    words: Artifact, phrases: Artifact | None, repeats: Artifact | None, choice: _Choice, job: Job
 ) -> Json:
     marking = {
-        f"cases-{span.start}": partial(_mark_phrases, words, phrases, repeats, settings, span)
+        f"cases-{span.start}": partial(_mark_phrases, words, phrases, repeats, choice, span)
         for span in block_spans(len(WordText(words)))
     }
     # The largest domain goes first, so that the others' tasks run while its vocabulary is written.
     priority = WordText(words).tokens
     job.run(marking, priority=priority)
     marked = job.writer.so_far(marking)
-    write = partial(_write_vocabulary, words, phrases, settings, marked, bool(repeats))
+    write = partial(_write_vocabulary, words, phrases, choice, marked, bool(repeats))
     info = job.run({"vocabulary": write}, priority=priority)[0]
     return info | {"has_gaps": True} if repeats else info
-
-
-def _frequent_words(words: Artifact, settings: TermSettings) -> pd.DataFrame:
-    table = WordText(words).lexicon()
-    frequent = np.count_nonzero(table["count"].to_numpy() >= settings.min_count)
-    return table[: min(frequent, settings.max_terms)].to_pandas()
 
 
 def _mark_phrases(
     words: Artifact,
     phrases: Artifact | None,
     repeats: Artifact | None,
-    settings: TermSettings,
+    choice: _Choice,
     span: range,
     part: Part,
 ) -> None:
     """Write each block's occurrences, and how often each word of a phrase has each case."""
     listed = read_phrases(phrases)
-    frequent = _frequent_words(words, settings)["word"].tolist()
+    frequent = choice.words_of(words)["word"].tolist()
     finder = PhraseFinder(listed, frequent)
     left_out = np.zeros(len(frequent), np.int64)
     uses = np.zeros(len(listed) * LONGEST * len(Case), np.int64)
@@ -109,12 +141,12 @@ def _mark_phrases(
 def _write_vocabulary(
     source: Artifact,
     phrases: Artifact | None,
-    settings: TermSettings,
+    choice: _Choice,
     marked: Artifact,
     has_gaps: bool,
     part: Part,
 ) -> Json:
-    words = _frequent_words(source, settings)
+    words = choice.words_of(source)
     for name in marked.manifest["parts"] if has_gaps else ():
         words["count"] -= marked.table(f"{name}.left-out")["uses"].to_numpy()
     uses = [marked.table(name)["uses"].to_numpy() for name in marked.manifest["parts"]]
@@ -122,12 +154,10 @@ def _write_vocabulary(
     candidates = pd.concat(
         [words, _describe_phrases(read_phrases(phrases), cases, words)], ignore_index=True
     )
-    terms = candidates[candidates["count"] >= settings.min_count]
-    terms = terms.sort_values(["count", "word"], ascending=[False, True])[: settings.max_terms]
-
-    ids = np.full(len(candidates), -1, np.int32)
+    terms = choice.terms_among(candidates)
+    ids = np.full(len(candidates) + 1, -1, np.int32)  # The last serves terms that are no candidate.
     ids[terms.index] = np.arange(len(terms))
-    TermText.write_ids(part, ids[: len(words)], ids[len(words) :])
+    TermText.write_ids(part, ids[: len(words)], ids[len(words) : -1])
     Vocabulary.write(
         part,
         terms["word"].tolist(),

@@ -14,6 +14,10 @@ def write_side(part: Part, side: int, vectors: NDArray[np.float32]) -> None:
     part.array(f"vectors-{side}", vectors)
 
 
+def side_vectors(joint: Artifact, side: int) -> StoredArray:
+    return joint.array(f"vectors-{side}")
+
+
 def joint_vectors(joint: Artifact, domain: str, other: str) -> StoredArray:
     """The rows of ``domain``'s terms."""
-    return joint.array(f"vectors-{int(domain > other)}")
+    return side_vectors(joint, int(domain > other))

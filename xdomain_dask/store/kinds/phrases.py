@@ -15,5 +15,5 @@ def write_phrases(part: Part, phrases: Sequence[str]) -> None:
 
 
 def read_phrases(phrases: Artifact | None) -> list[str]:
-    """A study without phrases has an empty list."""
+    """A phrase that left with its articles is empty, so that the others keep their numbers."""
     return phrases.table("phrases")["phrase"].to_pylist() if phrases else []

@@ -171,7 +171,8 @@ class TermText:
     @staticmethod
     def write_ids(part: Part, of_words: NDArray[np.int32], of_phrases: NDArray[np.int32]) -> None:
         """The term that each frequent word and each listed phrase became, or -1."""
-        part.array("term_of_word", np.append(of_words, np.int32(-1)))
+        needed = np.flatnonzero(of_words >= 0).max(initial=-1) + 1
+        part.array("term_of_word", np.append(of_words[:needed], np.int32(-1)))
         part.array("term_of_phrase", of_phrases)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xdomain_dask.methods.merged_training import Change, merge_by_agreement, train_slice
-from xdomain_dask.methods.skipgram import Weights, _initial_weights, _rates
+from xdomain_dask.methods.skipgram import Weights, initial_weights, learning_rates
 from xdomain_dask.stages.models.training.text import SpaceText, Strip
 from xdomain_dask.store.checksums import Json
 
@@ -91,7 +91,7 @@ class SharedEpoch:
         ]
         del whole
         for step, span in zip(steps, pairwise(done), strict=True):
-            rates = _rates(self.recipe["learning_rate"], *span)
+            rates = learning_rates(self.recipe["learning_rate"], *span)
             dealt = []
             for part in range(len(step)):
                 trained = submit(
@@ -124,7 +124,7 @@ class SharedEpoch:
 
     def _starting_ranges(self, load: Callable[[], Weights] | None, count: int) -> list[Range]:
         shape = len(self.text.counts), self.recipe["dimensions"]
-        start = load() if load else _initial_weights(*shape, self.recipe["seed"])
+        start = load() if load else initial_weights(*shape, self.recipe["seed"])
         sides = (np.array_split(side, count) for side in (start.vectors, start.outputs))
         return [np.stack(pair) for pair in zip(*sides, strict=True)]
 

@@ -2,122 +2,158 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from xdomain_dask.config import Settings
-from xdomain_dask.errors import InputError, XDomainWarning, counted, quoted
+from xdomain_dask.errors import counted
 from xdomain_dask.execution.jobs import BuildContext, Task
 from xdomain_dask.stages.costs import MB, Cost, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
+from xdomain_dask.stages.text.corpus import checks
 from xdomain_dask.stages.text.corpus.catalog import write_catalog
-from xdomain_dask.stages.text.corpus.shards import check_domains, write_shards
-from xdomain_dask.stages.text.corpus.sources import Piece
+from xdomain_dask.stages.text.corpus.pieces import Piece, write_piece
+from xdomain_dask.stages.text.corpus.shards import PARAMETERS, check_domains, write_shards
+from xdomain_dask.stages.text.corpus.sources import Source, StoredPiece
+from xdomain_dask.stages.text.corpus.stored import place_in
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.kinds.catalog import rejected_records
+from xdomain_dask.store.checksums import Json, checksum, to_json
 from xdomain_dask.store.writer import ArtifactWriter
 from xdomain_dask.text.domains import Partition, place_key, usual_spellings
-from xdomain_dask.text.tokens import RULES_VERSION, Tokenizer
-
-UNSEGMENTED_SHARE = 0.1
+from xdomain_dask.text.tokens import Tokenizer
 
 
 def run(build: BuildContext, inputs: BuildInputs) -> None:
-    source, settings, partition = inputs.source, inputs.settings, inputs.partition
-    tokenizer = inputs.tokenizer
+    source, snapshot = inputs.source, build.contents.snapshot
     assert source is not None
-    snapshot = build.contents.snapshot
-    already = source.already
-    artifacts = _read(build, source.pieces, settings, partition, tokenizer)
-    for number, artifact in enumerate([*already.pieces, *artifacts]):
-        build.contents.add("shards", str(number), artifact)
-    skipped = [*source.skipped, *(each for piece in artifacts for each in piece.info["skipped"])]
-    snapshot.corpus = _tally([*already.pieces, *artifacts])
-    own: Json = {
-        "inputs": [name for name in source.inputs if name not in already.tally.get("inputs", ())],
-        "skipped_files": [f for f in skipped if f not in already.tally.get("skipped_files", ())],
-        "lines_before": _lines_before(source.pieces, artifacts),
-    }
-    snapshot.corpus |= {key: [*already.tally.get(key, ()), *new] for key, new in own.items()}
-    if already.pieces and not artifacts:
-        build.runner.progress.tell("The study has all of this input already.")
-    if skipped:
-        build.runner.progress.tell(
-            f"Skipped {len(skipped):,} with no articles, first {skipped[0][0]}: {skipped[0][1]}. "
-            "`xdomain status` lists them."
-        )
-    _check_rejected(build, settings.corpus.max_rejected_share)
-    _warn_of_guesses(artifacts)
-    _check_wanted([*already.pieces, *artifacts], settings.input.where)
+    for note in source.notes:
+        build.runner.progress.tell(note)
+    build.runner.each(build.check_intact, source.added_to)
+    read = _placed(source.pieces, _read(build, inputs, source))
+    new = [stored for stored, piece in zip(read, source.pieces, strict=True) if piece.is_input]
+    new_artifacts = [stored.artifact for stored in new]
+    if source.added_to and all(a.info.get("repeated") and not _adds(a) for a in new_artifacts):
+        read, source = read[: len(read) - len(new)], replace(source, inputs=[], skipped=[])
+    pieces = sorted([*source.kept, *read], key=lambda stored: stored.sequence)
+    _record(build, inputs, source, pieces)
+    if not inputs.trained:
+        _check_input(build, inputs, source, new_artifacts, first_piece=len(pieces) - len(new))
 
-    spelt = _speller(artifacts, already.shards, partition)
-    shards = _shards_by_domain(source.pieces, artifacts, spelt)
+    spell = _speller([stored.artifact for stored in read], source.already.domains, inputs.partition)
+    shards = _shards_by_domain(pieces, spell)
+    if not inputs.trained:
+        checks.check_periods(shards, inputs.partition, snapshot.corpus)
+    check_domains(shards, inputs.settings.domains.max_domains)
     unsegmented: Counter[str] = Counter()
     for name, count in snapshot.corpus["unsegmented"].items():
-        unsegmented[spelt(name)] += count
-    for domain, kept in already.shards.items():
-        shards[domain][:0] = kept
-    _check_not_empty(shards, partition, snapshot.corpus)
-    check_domains(shards, settings.domains.max_domains)
-
-    def make_catalog(domain: str) -> Json:
-        plan: Json = {
-            "shards": shards[domain],
-            "tokenizer": tokenizer.name,
-            "drop_reprints": settings.corpus.drop_reprints,
-        }
-        write = partial(write_catalog, **plan)
-        return build.make("catalog", domain, plan, lambda job: job.one("catalog", write)).info
+        unsegmented[spell(name)] += count
 
     names = sorted(shards)
-    for name, info in zip(names, build.runner.each(make_catalog, names), strict=True):
+    catalogs = build.runner.each(lambda n: _make_catalog(build, inputs, n, shards[n]), names)
+    for name, info in zip(names, catalogs, strict=True):
         snapshot.domains[name] = {key: info[key] for key in ("articles", "tokens", "reprints")}
         if info["dropped"]:
             rejected = snapshot.corpus["rejected"]
             rejected["exact reprint"] = rejected.get("exact reprint", 0) + info["dropped"]
-        _warn(name, info, unsegmented[name])
+        if not inputs.trained:
+            checks.warn_of_domain(name, info, unsegmented[name])
 
 
-def _read(
-    build: BuildContext,
-    pieces: Sequence[Piece],
-    settings: Settings,
-    partition: Partition,
-    tokenizer: Tokenizer,
-) -> list[Artifact]:
-    """One artifact for each piece of input, reading only those that changed."""
-    shared = {
-        "input": asdict(settings.input),
-        "partition": asdict(partition),
-        "tokenizer": _identity(tokenizer),
+def _adds(piece: Artifact) -> bool:
+    return bool(piece.info["shards"] or piece.info["rejected"])
+
+
+def _record(
+    build: BuildContext, inputs: BuildInputs, source: Source, pieces: Sequence[StoredPiece]
+) -> None:
+    """Put the pieces into the snapshot, with what became of their records."""
+    artifacts, earlier = [stored.artifact for stored in pieces], source.already.corpus
+    for number, artifact in enumerate(artifacts):
+        build.contents.add("shards", str(number), artifact)
+    inside = (file for artifact in artifacts for file in artifact.info["skipped"])
+    skipped = dict([*earlier.get("skipped_files", ()), *source.skipped, *inside])
+    build.contents.snapshot.corpus = {
+        **_tally(artifacts),
+        "inputs": list(dict.fromkeys([*earlier.get("inputs", ()), *source.inputs])),
+        "skipped_files": list(map(list, skipped.items())),
+        "sequences": [stored.sequence for stored in pieces],
+        "lines_before": [stored.lines_before for stored in pieces],
+        "edited": bool(inputs.edits),
     }
 
-    def open_draft(piece: Piece) -> ArtifactWriter:
-        writer = build.writer("shards", {**shared, "piece": piece.fingerprint})
+
+def _check_input(
+    build: BuildContext, inputs: BuildInputs, source: Source, new: list[Artifact], first_piece: int
+) -> None:
+    """Refuse or describe the input of this build. The articles that it adds to play no part."""
+    tell, tally = build.runner.progress.tell, _tally(new)
+    if not new and source.added_to:
+        tell("The study has all of this input already.")
+        return
+    if skipped := [*source.skipped, *(file for piece in new for file in piece.info["skipped"])]:
+        tell(
+            f"Skipped {len(skipped):,} with no articles, first {skipped[0][0]}: {skipped[0][1]}. "
+            "`xdomain status` lists them."
+        )
+    if tally["repeated"]:
+        tell(f"Passed over {counted(tally['repeated'], 'article')} that the study has already.")
+    if tally["removed"]:
+        tell(f"Left out {counted(tally['removed'], 'article')} that `xdomain remove` took out.")
+    most = inputs.settings.corpus.max_rejected_share
+    if summary := checks.check_rejected(build.contents, tally, first_piece, most):
+        tell(summary)
+    examples = [piece.info["unwanted_example"] for piece in new]
+    checks.check_wanted(tally, examples, inputs.settings.input.where)
+
+
+def _make_catalog(
+    build: BuildContext, inputs: BuildInputs, domain: str, shards: list[list[str]]
+) -> Json:
+    recipe: Json = {
+        "shards": shards,
+        "tokenizer": inputs.tokenizer.name,
+        "drop_reprints": inputs.settings.corpus.drop_reprints,
+    }
+    plan = recipe | {"edits": inputs.edits.digest("annotations", "removed_ids")}
+    write = partial(write_catalog, domain=domain, edits=inputs.edits, **recipe)
+    return build.make("catalog", domain, plan, lambda job: job.one("catalog", write)).info
+
+
+def _read(build: BuildContext, inputs: BuildInputs, source: Source) -> list[Artifact]:
+    """One artifact for each piece of input, reading only those that changed."""
+    shared = {
+        "partition": asdict(inputs.partition),
+        "tokenizer": _identity(inputs.tokenizer),
+        "removed": inputs.edits.digest("removed_keys"),
+        "added_to": checksum(to_json([artifact.checksum for artifact in source.added_to])),
+    }
+
+    def open_writer(piece: Piece) -> ArtifactWriter:
+        # The fingerprint names files, and a name may be that of an article removed later.
+        plan = {**shared, "input": piece.settings, "piece": checksum(to_json(piece.fingerprint))}
+        writer = build.writer("shards", plan)
         if writer.finished is None:
             writer.start()
         return writer
 
-    drafts = build.runner.each(open_draft, pieces)
-    waiting = [
-        (piece, writer)
-        for piece, writer in zip(pieces, drafts, strict=True)
-        if "shards" not in writer.receipts
-    ]
-    write = partial(write_shards, partition, tokenizer, settings.domains.max_domains)
-    tasks = [Task(writer.part("shards"), partial(write, piece.read)) for piece, writer in waiting]
-    if tasks:
-        receipts = _compute(build, tasks, [piece.records for piece, _ in waiting])
-        for (_, writer), receipt in zip(waiting, receipts, strict=True):
-            writer.add(receipt)
+    def task(piece: Piece, writer: ArtifactWriter) -> Task:
+        most_domains = inputs.settings.domains.max_domains
+        write = partial(write_shards, inputs.partition, inputs.tokenizer, most_domains)
+        screened_by = inputs.edits.removed_keys, source.added_to if piece.is_input else []
+        write = partial(write_piece, write, replace(piece, records=None), *screened_by)
+        return Task(writer.part("shards"), write)
 
+    writers = build.runner.each(open_writer, source.pieces)
+    waiting = [p for p in zip(source.pieces, writers, strict=True) if "shards" not in p[1].receipts]
+    for is_input in (False, True):  # Stored pieces never come with records, and input may.
+        if group := [(piece, writer) for piece, writer in waiting if piece.is_input == is_input]:
+            receipts = _compute(build, [task(*p) for p in group], [p.records for p, _ in group])
+            for (_, writer), receipt in zip(group, receipts, strict=True):
+                writer.add(receipt)
     return build.runner.each(
-        lambda writer: writer.finished or writer.finish(writer.receipts["shards"]["info"]), drafts
+        lambda writer: writer.finished or writer.finish(writer.receipts["shards"]["info"]), writers
     )
 
 
@@ -145,9 +181,9 @@ def _compute(build: BuildContext, tasks: list[Task], records: list[Any]) -> list
             optimize_graph=False
         )
     elif isinstance(records[0], Delayed):
-        work = [delayed(corpus)(task, each) for task, each in zip(tasks, records, strict=True)]
+        work = [delayed(corpus)(task, part) for task, part in zip(tasks, records, strict=True)]
     else:
-        calls = [partial(task, each) for task, each in zip(tasks, records, strict=True)]
+        calls = [partial(task, part) for task, part in zip(tasks, records, strict=True)]
         return build.runner.feed("corpus", calls)
     # The graph names every input file, and Dask's advice on large graphs does not apply to that.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
@@ -155,20 +191,21 @@ def _compute(build: BuildContext, tasks: list[Task], records: list[Any]) -> list
     return build.runner.gather(futures)
 
 
-def _lines_before(pieces: Sequence[Piece], artifacts: Sequence[Artifact]) -> list[int]:
-    before = [0]
-    for piece, earlier in zip(pieces[1:], artifacts, strict=False):
-        before.append(before[-1] + earlier.info["lines"] if piece.continues else 0)
-    return before[: len(pieces)]
+def _placed(pieces: Sequence[Piece], artifacts: Sequence[Artifact]) -> list[StoredPiece]:
+    placed, lines = [], 0
+    for piece, artifact in zip(pieces, artifacts, strict=True):
+        before = lines if piece.continues else piece.lines_before
+        placed.append(StoredPiece(artifact, piece.sequence, before))
+        lines = before + artifact.info["lines"]
+    return placed
 
 
 def _tally(artifacts: Sequence[Artifact]) -> Json:
     infos = [artifact.info for artifact in artifacts]
     years = [year for info in infos for year in info["years"]]
+    counts = "read", "outside", "unwanted", "removed", "repeated"
     return {
-        "read": sum(info["read"] for info in infos),
-        "outside": sum(info["outside"] for info in infos),
-        "unwanted": sum(info.get("unwanted", 0) for info in infos),
+        **{name: sum(info.get(name, 0) for info in infos) for name in counts},
         "rejected": dict(sum((Counter(info["rejected"]) for info in infos), Counter())),
         "unsegmented": dict(sum((Counter(info["unsegmented"]) for info in infos), Counter())),
         "years": [min(years), max(years)] if years else [],
@@ -179,103 +216,30 @@ def _speller(
     artifacts: Sequence[Artifact], existing: Iterable[str], partition: Partition
 ) -> Callable[[str], str]:
     """From a domain's name in any letter case to its one name, which an addition never changes."""
-
-    def place_of(name: str) -> str:
-        return name.rpartition("/")[0] if partition.needs_date else name
-
     uses = sum((Counter(artifact.info["places"]) for artifact in artifacts), Counter[str]())
-    usual = usual_spellings(uses) | {place_key(place): place for place in map(place_of, existing)}
-    return lambda name: usual.get(place_key(place := place_of(name)), place) + name[len(place) :]
+    places = (place_in(name, partition) or "" for name in existing)
+    usual = usual_spellings(uses) | {place_key(place): place for place in places}
+
+    def spell(name: str) -> str:
+        place = place_in(name, partition) or ""
+        return usual.get(place_key(place), place) + name[len(place) :]
+
+    return spell
 
 
 def _shards_by_domain(
-    pieces: Sequence[Piece], artifacts: Sequence[Artifact], spelt: Callable[[str], str]
+    pieces: Sequence[StoredPiece], spell: Callable[[str], str]
 ) -> dict[str, list[list[str]]]:
     """Each domain's shards, in input order."""
-    found = [
-        ((piece.sequence, batch), spelt(domain), [artifact.folder, artifact.checksum, name])
-        for piece, artifact in zip(pieces, artifacts, strict=True)
+    listed = [
+        ((sequence, batch), spell(domain), [artifact.folder, artifact.checksum, name])
+        for artifact, sequence, _ in pieces
         for domain, batch, name in artifact.info["shards"]
     ]
     shards = defaultdict(list)
-    for _, domain, shard in sorted(found):
+    for _, domain, shard in sorted(listed):
         shards[domain].append(shard)
     return shards
-
-
-def _check_rejected(build: BuildContext, most: float) -> None:
-    tally = build.contents.snapshot.corpus
-    rejected, read = Counter[str](tally["rejected"]), tally["read"]
-    if not read:
-        raise InputError("The input holds no records. Check that the files are not empty.")
-    if not rejected:
-        return
-    read -= tally["unwanted"]
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejected.most_common())
-    first = next(rejected_records(build.contents))
-    summary = (
-        f"{rejected.total():,} of {read:,} records were set aside ({reasons}). The first: "
-        f"{first['source']}, line {first['line']}: {first['reason']}"
-        + (f" ({first['detail']})." if first["detail"] else ".")
-    )
-    if rejected.total() > most * read or rejected.total() == read:
-        raise InputError(
-            f"{summary} That is more than {most:.0%}. Check --text-field, --date-field and --by, "
-            "or accept it with --set corpus.max_rejected_share=1."
-        )
-    build.runner.progress.tell(f"{summary} `xdomain status --rejected` lists them all.")
-
-
-def _check_wanted(artifacts: Sequence[Artifact], where: Sequence[str]) -> None:
-    infos = [artifact.info for artifact in artifacts]
-    if where and all(
-        info["read"] == info["unwanted"] + sum(info["rejected"].values()) for info in infos
-    ):
-        example = next(filter(None, (info["unwanted_example"] for info in infos)), "nothing")
-        raise InputError(
-            f"No record has {' and '.join(map(quoted, where))}. The first has {example}. "
-            "Correct --where; * stands for any characters."
-        )
-
-
-def _warn_of_guesses(artifacts: Sequence[Artifact]) -> None:
-    if names := sorted({name for artifact in artifacts for name in artifact.info["guessed"]}):
-        others = f" and {len(names) - 1:,} more" * (len(names) > 1)
-        warnings.warn(
-            f"Read {names[0]}{others} as Windows-1252, the encoding of Western European text that "
-            "is not Unicode. For other languages name the encoding, as in --encoding cp1251.",
-            XDomainWarning,
-            stacklevel=2,
-        )
-
-
-def _check_not_empty(shards: dict[str, Any], partition: Partition, tally: Json) -> None:
-    filled = {name.rsplit("/", 1)[-1] for name in shards}
-    empty = [str(period) for period in partition.periods if str(period) not in filled]
-    if not shards or (empty and not partition.step):
-        first, last = tally["years"]
-        raise InputError(
-            f"No article falls in {' or '.join(empty)}. The articles' dates run from {first} "
-            f"to {last}. Change --period, or check --date-field and any --where."
-        )
-
-
-def _warn(domain: str, catalog: Json, unsegmented: int) -> None:
-    if unsegmented > UNSEGMENTED_SHARE * catalog["tokens"]:
-        warnings.warn(
-            f"The text of {domain} looks unsegmented: it has no spaces between words, so whole "
-            "clauses become tokens. Split it first, or use --tokenizer japanese or your own.",
-            XDomainWarning,
-            stacklevel=2,
-        )
-    if catalog["renamed"]:
-        warnings.warn(
-            f"{domain} has {counted(catalog['renamed'], 'article')} with an earlier one's id. All "
-            "are kept, with #2, #3, ... after the id. If another field holds the ids, name it with "
-            "--id-field.",
-            XDomainWarning,
-            stacklevel=2,
-        )
 
 
 def _cost(work: Workload) -> list[Cost]:
@@ -289,8 +253,8 @@ STAGE = Stage(
     makes=("shards", "catalog"),
     needs=(),
     settings=("input", "domains", "corpus"),
-    version=3,
-    parameters={"tokenizer": RULES_VERSION},
+    version=4,
+    parameters=PARAMETERS,
     cost=_cost,
     run=run,
     to_lower="input.max_record_bytes",

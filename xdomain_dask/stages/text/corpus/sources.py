@@ -4,60 +4,71 @@ from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from xdomain_dask.config import Settings
-from xdomain_dask.errors import InputError, quoted
+from xdomain_dask.errors import InputError, counted, quoted
 from xdomain_dask.inputs import (
     Batch,
+    InputFile,
+    InputSettings,
+    Unit,
     find_files,
     frame_records,
     plan_units,
     read_records,
     read_unit,
 )
-from xdomain_dask.stages.text.corpus.adding import AlreadyRead
+from xdomain_dask.stages.text.corpus.history import FileKeys, History, file_keys
+from xdomain_dask.stages.text.corpus.pieces import Piece
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.root import Snapshot
 from xdomain_dask.text.domains import Partition
 from xdomain_dask.urls import redact
 
-ROWS_A_PIECE = 20_000
+# A slice of a DataFrame travels to its worker whole, and this many rows keep that small.
+ROWS_PER_PIECE = 20_000
 
 
-@dataclass(frozen=True)
-class Piece:
-    """``read`` yields its batches: from files, or from ``records`` if they are given.
+class StoredPiece(NamedTuple):
+    """A piece that has been read, and its place in the input."""
 
-    Batches are in input order when sorted by ``sequence`` and their own number. A piece that
-    ``continues`` the one before counts its lines from its own start.
-    """
-
-    read: Callable[..., Iterator[Batch]]
-    fingerprint: Any
+    artifact: Artifact
     sequence: int
-    size: int = 0
-    continues: bool = False
-    records: Any = None
-
-    def read_here(self) -> Iterator[Batch]:
-        """The batches, read in this process."""
-        if self.records is None:
-            return self.read()
-        is_lazy = hasattr(self.records, "compute")
-        return self.read(self.records.compute(scheduler="sync") if is_lazy else self.records)
+    lines_before: int
 
 
 @dataclass(frozen=True)
 class Source:
+    """The articles that a build works from.
+
+    Attributes
+    ----------
+    pieces, kept
+        The pieces to read, and those of the study that stay as they are.
+    inputs
+        The paths and URLs as the user gave them, without secrets, for citing.
+    notes
+        What to tell the user about how the files are read.
+    already, added_to
+        The snapshot whose articles are kept, and all its pieces. A plain build keeps none.
+    """
+
     pieces: list[Piece]
     skipped: list[list[str]] = field(default_factory=list)
-    # The paths and URLs as the user gave them, for citing.
     inputs: list[str] = field(default_factory=list)
-    already: AlreadyRead = field(default_factory=AlreadyRead)
+    notes: list[str] = field(default_factory=list)
+    kept: list[StoredPiece] = field(default_factory=list)
+    already: Snapshot = field(default_factory=lambda: Snapshot("", {}))
+    added_to: list[Artifact] = field(default_factory=list)
 
 
 def open_source(
@@ -67,57 +78,85 @@ def open_source(
     *,
     storage_options: Mapping[str, Any] | None,
     store: str,
-    already: AlreadyRead | None = None,
+    history: History | None = None,
+    add: bool = False,
+    replace: bool = False,
 ) -> Source:
     """Pieces for paths or URLs, a pandas or Dask DataFrame, a Dask bag, or a list of records."""
-    already = already or AlreadyRead()
-    wanted: dict[str, Any] = {
-        "settings": settings.input,
-        "by": partition.by,
-        "need_date": partition.needs_date,
-    }
+    needs: dict[str, Any] = {"by": partition.by, "need_date": partition.needs_date}
     if isinstance(inputs, str | os.PathLike):
         inputs = [inputs]
     if hasattr(inputs, "to_delayed"):
         # Nothing short of reading a lazy collection shows that it is unchanged.
-        return _held([(uuid.uuid4().hex, part) for part in inputs.to_delayed()], wanted, already)
+        parts = [(uuid.uuid4().hex, part) for part in inputs.to_delayed()]
+        return _records_source(parts, settings.input, needs)
     if not isinstance(inputs, pd.DataFrame):
         inputs = _listed(inputs)
     if isinstance(inputs, pd.DataFrame) or isinstance(inputs[0], Mapping):
         from dask.tokenize import tokenize
 
         rows = inputs.iloc if isinstance(inputs, pd.DataFrame) else inputs
-        slices = (rows[i : i + ROWS_A_PIECE] for i in range(0, len(inputs), ROWS_A_PIECE))
-        return _held([(tokenize(records), records) for records in slices], wanted, already)
+        slices = (rows[i : i + ROWS_PER_PIECE] for i in range(0, len(inputs), ROWS_PER_PIECE))
+        return _records_source([(tokenize(part), part) for part in slices], settings.input, needs)
 
-    listing = find_files(list(map(os.fspath, inputs)), storage_options, exclude=store)
-    units_of = partial(
-        plan_units,
-        settings=settings.input,
-        block_bytes=settings.corpus.block_bytes,
-        storage_options=storage_options,
-    )
-    units = units_of(listing.files)
-    if already.pieces:
-        units = units_of(new) if (new := already.new_files(units)) else []
-    pieces = [
-        Piece(
-            partial(read_unit, unit, storage_options=storage_options, **wanted),
-            unit.fingerprint(),
-            unit.sequence,
-            size=unit.size,
-            continues=unit.start > 0,
+    paths, history = list(map(os.fspath, inputs)), history or History()
+    listing = find_files(paths, storage_options, exclude=store)
+    keys = dict(zip(listing.files, _file_keys(Unit(tuple(listing.files), 0)), strict=True))
+    if add:
+        readings = {file: settings.input for file in keys if not history.has_read(keys[file])}
+    else:
+        chosen = history.settings_by_file([*keys.values()], settings.input, insist=replace)
+        readings = dict(zip(keys, chosen, strict=True))
+    pieces: list[Piece] = []
+    for reading, run in groupby(readings.items(), itemgetter(1)):
+        first = pieces[-1].sequence + 1 if pieces else 0
+        units = plan_units(
+            [file for file, _ in run],
+            reading,
+            block_bytes=settings.corpus.block_bytes,
+            storage_options=storage_options,
         )
-        for unit in units
-    ]
-    inputs = [redact(os.fspath(each)) for each in inputs]
-    return Source(pieces, list(map(list, listing.skipped)), inputs, already)
+        read = partial(read_unit, settings=reading, storage_options=storage_options, **needs)
+        pieces += (
+            Piece(
+                partial(read, unit),
+                unit.fingerprint(),
+                asdict(reading),
+                first + unit.sequence,
+                size=unit.size,
+                continues=unit.start > 0,
+                files=[keys[file] for file in unit.files],
+            )
+            for unit in units
+        )
+    skipped = list(map(list, listing.skipped))
+    return Source(pieces, skipped, list(map(redact, paths)), _notes(readings, settings.input))
+
+
+def _file_keys(unit: Unit) -> list[FileKeys]:
+    return list(map(file_keys, unit.fingerprint()["files"]))
+
+
+def _notes(readings: Mapping[InputFile, InputSettings], asked: InputSettings) -> list[str]:
+    """A line for each group of files that is read otherwise than the command says."""
+    examples, notes = {reading: file.name for file, reading in readings.items()}, []
+    for reading, files in Counter(readings.values()).items():
+        if flags := [
+            f"--{name.replace('_', '-')} {quoted(value) if value else 'unset'}"
+            for name, value in asdict(reading).items()
+            if value != getattr(asked, name)
+        ]:
+            notes.append(
+                f"Reading {counted(files, 'file')}, such as {examples[reading]}, as the study did "
+                f"before: {', '.join(flags)}. With --replace, your flags hold for every file."
+            )
+    return notes
 
 
 def _listed(inputs: Any) -> list[Any]:
     listed = list(inputs) if hasattr(inputs, "__iter__") and not isinstance(inputs, Mapping) else []
     kinds = Mapping if listed and isinstance(listed[0], Mapping) else str | os.PathLike
-    if not listed or not all(isinstance(each, kinds) for each in listed):
+    if not listed or not all(isinstance(item, kinds) for item in listed):
         raise InputError(
             f"Cannot read articles from {quoted(inputs)}. Give paths or URLs, a pandas or Dask "
             "DataFrame, a Dask bag, or a list of dicts."
@@ -125,17 +164,18 @@ def _listed(inputs: Any) -> list[Any]:
     return listed
 
 
-def _held(parts: Sequence[tuple[str, Any]], wanted: dict[str, Any], already: AlreadyRead) -> Source:
-    read = partial(_read_held, **wanted)
+def _records_source(
+    parts: Sequence[tuple[str, Any]], settings: InputSettings, needs: dict[str, Any]
+) -> Source:
+    read, recorded = partial(_read_records, settings=settings, **needs), asdict(settings)
     pieces = [
-        Piece(read, [number, token], number, continues=number > 0, records=records)
+        Piece(read, [number, token], recorded, number, continues=number > 0, records=records)
         for number, (token, records) in enumerate(parts)
     ]
-    new = [piece for piece in pieces if piece.fingerprint not in already.fingerprints]
-    return Source(new, already=already)
+    return Source(pieces)
 
 
-def _read_held(records: Any, **wanted: Any) -> Iterator[Batch]:
+def _read_records(records: Any, **options: Any) -> Iterator[Batch]:
     if isinstance(records, pd.DataFrame):
-        return read_records(frame_records(records), source="the DataFrame", **wanted)
-    return read_records(records, source="the records", **wanted)
+        return read_records(frame_records(records), source="the DataFrame", **options)
+    return read_records(records, source="the records", **options)

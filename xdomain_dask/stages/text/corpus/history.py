@@ -1,0 +1,86 @@
+"""What a study remembers of its input files: which ones it has read, and with what settings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from xdomain_dask.config import Settings
+from xdomain_dask.errors import DamagedStoreError
+from xdomain_dask.inputs import InputSettings
+from xdomain_dask.stages.text.corpus.identity import file_name, hash_of
+from xdomain_dask.stages.text.corpus.pieces import read_files
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.root import Contents
+
+FileKeys = tuple[int, ...]
+
+
+def file_keys(row: Sequence[Any]) -> FileKeys:
+    """Checksums of a file's address, of its state, and of what stays the same when it moves.
+
+    ``row`` is from a unit's fingerprint. The address itself is not stored, since it may be private.
+    """
+    address, name, size, stamp = row
+    return hash_of(address), hash_of(address, size, stamp), hash_of(file_name(name), size)
+
+
+@dataclass
+class History:
+    """``readings`` has the settings of each file, under both its address and its name and size."""
+
+    states: set[int] = field(default_factory=set)
+    readings: dict[int, InputSettings] = field(default_factory=dict)
+    main: InputSettings = field(default_factory=InputSettings)
+
+    @classmethod
+    def of(cls, study: Contents) -> History:
+        history = cls(main=_input_settings(study.snapshot.settings["input"]))
+
+        def recall(piece: Artifact) -> None:
+            with suppress(DamagedStoreError):  # The build that repairs it must be able to start.
+                settings = _input_settings(piece.plan["input"])
+                for address, state, name in read_files(piece):
+                    history.states.add(state)
+                    history.readings[address] = history.readings[name] = settings
+
+        study.objects.each(recall, study.all("shards"))
+        return history
+
+    def has_read(self, file: FileKeys) -> bool:
+        return file[1] in self.states
+
+    def settings_by_file(
+        self, files: Sequence[FileKeys], asked: InputSettings, *, insist: bool
+    ) -> list[InputSettings]:
+        """How to read each file, when the command's flags are ``asked``.
+
+        No one set of flags describes a study whose additions had their own, so there each file is
+        read as before. A flag with a value that is new to the study holds for all files, and so
+        does every flag if the user ``insist``s.
+        """
+        used = {self.main, *self.readings.values()}
+        if len(used) == 1:
+            return [asked] * len(files)
+        unset, main, flags = asdict(InputSettings()), asdict(self.main), asdict(asked)
+
+        def recalled(before: InputSettings) -> InputSettings:
+            def holds(name: str) -> bool:
+                if name == "where":  # Leaving out the study's own --where must widen it.
+                    return flags[name] in ((), main[name]) and before.where != main[name]
+                familiar = () if insist else (getattr(reading, name) for reading in used)
+                return flags[name] in (unset[name], *familiar)
+
+            kept = {name: getattr(before, name) for name in filter(holds, flags)}
+            return InputSettings(**flags | kept)
+
+        settings = {before: recalled(before) for before in used}
+        earlier = (self.readings.get(file[0]) or self.readings.get(file[2]) for file in files)
+        return [settings[before] if before else asked for before in earlier]
+
+
+def _input_settings(recorded: Json) -> InputSettings:
+    return Settings.stored({"input": recorded}).input

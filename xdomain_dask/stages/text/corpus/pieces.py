@@ -1,0 +1,140 @@
+"""A piece of input, and the task that stores it without removed or repeated articles."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from xdomain_dask.errors import InputError, quoted
+from xdomain_dask.inputs import Batch
+from xdomain_dask.stages.text.corpus.identity import Keys, article_keys, rejection_keys
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.writer import Part
+
+KeyArray = NDArray[np.uint64]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What one task reads.
+
+    Attributes
+    ----------
+    read
+        Yields its batches: from files, from the store, or from ``records`` if they are given.
+    fingerprint, settings
+        What it holds, and the input settings that it is read with, as JSON.
+    sequence
+        Batches are in input order when sorted by this and their own number.
+    continues, lines_before
+        Its lines count from its own start: after those of the piece before, or after so many.
+    files
+        The checksums of the files that it comes from, as ``history.file_keys`` gives them.
+    counts
+        For stored articles that are read again: the records that left nothing to read.
+    """
+
+    read: Callable[..., Iterator[Batch]]
+    fingerprint: Any
+    settings: Json
+    sequence: int
+    size: int = 0
+    continues: bool = False
+    lines_before: int = 0
+    records: Any = None
+    files: Sequence[Sequence[int]] = ()
+    counts: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def is_input(self) -> bool:
+        return not self.counts
+
+    def read_here(self) -> Iterator[Batch]:
+        """The batches, read in this process."""
+        if self.records is None:
+            return self.read()
+        is_lazy = hasattr(self.records, "compute")
+        return self.read(self.records.compute(scheduler="sync") if is_lazy else self.records)
+
+
+def read_keys(pieces: Iterable[Artifact], *names: str) -> KeyArray:
+    """The named :class:`Keys` of all the records that the pieces were read from, sorted."""
+    tables = (piece.table("seen", names) for piece in pieces)
+    columns = [column.to_numpy() for table in tables for column in table.columns]
+    keys = np.unique(np.concatenate([np.empty(0, np.uint64), *columns]))
+    return keys[keys > 0]
+
+
+def read_files(piece: Artifact) -> list[tuple[int, ...]]:
+    return list(zip(*piece.table("files").to_pydict().values(), strict=True))
+
+
+def write_piece(
+    write_shards: Callable[..., Json],
+    piece: Piece,
+    removed: Sequence[int],
+    added_to: Sequence[Artifact],
+    part: Part,
+    *records: Any,
+) -> Json:
+    """Store a piece, without the ``removed`` keys or the articles of the pieces ``added_to``."""
+    screen = _Screen(removed, added_to)
+    info = write_shards(lambda: map(screen.admit, piece.read(*records)), part)
+    part.table("seen", _key_table(screen.seen, Keys._fields))
+    part.table("files", _key_table([piece.files], ("address", "state", "name")))
+    counts = screen.counts + Counter(piece.counts)
+    return info | {name: info.get(name, 0) + count for name, count in counts.items()}
+
+
+class _Screen:
+    def __init__(self, removed: Sequence[int], added_to: Sequence[Artifact]) -> None:
+        self._removed = np.array(sorted(removed), np.uint64)
+        self._articles, self._entries = (read_keys(added_to, key) for key in ("article", "entry"))
+        self.seen: list[KeyArray] = []
+        self.counts: Counter[str] = Counter()
+
+    def admit(self, batch: Batch) -> Batch:
+        keys = _key_array(map(article_keys, batch.articles))
+        text, heading, position, article, entry = keys.T
+        is_removed = _among(np.stack([text, heading, position]), self._removed).any(axis=0)
+        is_repeated = _among(article, self._articles) & ~is_removed
+        is_new = ~(is_removed | is_repeated)
+        for revised in compress(batch.articles, is_new & _among(entry, self._entries)):
+            raise InputError(
+                f"{revised.source} has the article {quoted(revised.id)} with another text than the "
+                "study has, so adding it would count it twice. To take the new text, build from "
+                "all the files without --add. If it is another article, give it another id."
+            )
+        # A batch that repeats the study's articles also repeats the records set aside among them.
+        rejections = _key_array(map(rejection_keys, batch.rejected))
+        is_listed = _among(rejections[:, Keys._fields.index("article")], self._articles)
+        is_listed &= is_repeated.any()
+        self.seen += keys[is_new], rejections
+        self.counts.update(removed=int(is_removed.sum()), repeated=int(is_repeated.sum()))
+        return replace(
+            batch,
+            articles=list(compress(batch.articles, is_new)),
+            rejected=list(compress(batch.rejected, ~is_listed)),
+        )
+
+
+def _key_array(keys: Iterable[Keys]) -> KeyArray:
+    return np.array(list(keys), np.uint64).reshape(-1, len(Keys._fields))
+
+
+def _key_table(blocks: Iterable[Any], names: Sequence[str]) -> pa.Table:
+    rows = [np.array(block, np.uint64).reshape(-1, len(names)) for block in [[], *blocks]]
+    return pa.table(dict(zip(names, np.concatenate(rows).T, strict=True)))
+
+
+def _among(keys: KeyArray, ascending: KeyArray) -> NDArray[np.bool_]:
+    """``np.isin``, without sorting the study's keys again for each batch."""
+    return ascending.searchsorted(keys, "right") > ascending.searchsorted(keys)
