@@ -4,12 +4,14 @@ import pickle
 import numpy as np
 import pytest
 from scipy.cluster import hierarchy
+from scipy.spatial.distance import cdist
 
 from xdomain_dask.errors import InputError
 from xdomain_dask.methods import linkage_clusters, linkage_search
 from xdomain_dask.methods.linkage import build_tree
 from xdomain_dask.methods.linkage_search import search_part
 from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.methods.tree_growth import attach_rare_terms
 
 every_linkage = pytest.mark.parametrize("linkage", ["single", "average", "ward"])
 
@@ -138,8 +140,19 @@ def test_zero_rows_and_a_lone_vector(linkage):
     assert build_tree([[1, 2]], linkage).path(0).tolist() == [0]
 
 
-def test_max_levels_bounds_the_depth():
-    assert build_tree(UNTIED["shapeless"], "single", max_levels=5).depth.max() <= 5
+@pytest.mark.parametrize("frequent", [1, 2, 150, 899, 900])
+def test_rare_terms_join_their_nearest_frequent_term_in_its_exact_tree(frequent):
+    vectors = UNTIED["blobs"]
+    exact = build_tree(vectors[:frequent], "ward")
+    grown = attach_rare_terms(exact, vectors)
+    nearest = cdist(vectors, vectors[:frequent], "cosine").argmin(axis=1)
+    expected = {
+        frozenset(np.flatnonzero(np.isin(nearest, exact.leaves(node))))
+        for node in range(exact.n_nodes)
+    }
+    clusters = {frozenset(grown.leaves(node)) for node in range(grown.n_nodes)}
+    assert clusters == expected | {frozenset([term]) for term in range(len(vectors))}
+    assert hierarchy.is_monotonic(grown.to_scipy())
 
 
 def test_bad_input_is_explained():

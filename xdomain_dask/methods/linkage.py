@@ -27,13 +27,7 @@ _STALE_PER_MERGE = 32
 _Merges = tuple[NDArray, NDArray, NDArray[np.float64]]
 
 
-def build_tree(
-    vectors: ArrayLike,
-    linkage: str,
-    *,
-    search: Search | None = None,
-    max_levels: int | None = None,
-) -> Tree:
+def build_tree(vectors: ArrayLike, linkage: str, *, search: Search | None = None) -> Tree:
     """Cluster vectors by their directions, as `scipy.cluster.hierarchy.linkage` would.
 
     Parameters
@@ -45,8 +39,6 @@ def build_tree(
     search : callable, optional
         Takes a `Round`. Returns ``[search_part(vectors, round, part, parts) for part in
         range(parts)]``, computed anywhere and for any ``parts``, or None to have it done here.
-    max_levels : int, optional
-        Bound the depth, as `Tree.cut` does.
 
     Examples
     --------
@@ -59,8 +51,7 @@ def build_tree(
     copies = np.flatnonzero(originals != np.arange(len(vectors)))
     clusters = Clusters(vectors, originals, linkage, search)
     rounds = _span(clusters) if linkage == "single" else _agglomerate(clusters)
-    tree = _assemble(len(vectors), [(originals[copies], copies, np.zeros(len(copies))), *rounds])
-    return tree if max_levels is None else tree.cut(max_levels)
+    return _assemble(len(vectors), [(originals[copies], copies, np.zeros(len(copies))), *rounds])
 
 
 def _first_copies(vectors: NDArray) -> NDArray[np.int32]:

@@ -1,4 +1,4 @@
-"""The hierarchy stage: an exact tree of clusters over each base domain's terms."""
+"""The hierarchy stage: a tree of clusters over each base domain's terms."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from xdomain_dask.config import HierarchySettings
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.methods.linkage import build_tree
+from xdomain_dask.methods.linkage_clusters import Search
 from xdomain_dask.methods.linkage_search import Round, search_part
+from xdomain_dask.methods.tree_growth import attach_rare_terms
 from xdomain_dask.stages.costs import FLOPS_A_SECOND, Cost, Size, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.artifact import Artifact
@@ -42,22 +44,31 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 def _fill(
     build: BuildContext, embeddings: Artifact, prepared: bool, settings: HierarchySettings, job: Job
 ) -> Json:
-    if embeddings.info["terms"] ** 2 * embeddings.info["dimensions"] <= TASK_FLOPS:
-        return job.one("tree", partial(_whole_tree, embeddings, prepared, settings))
+    exact = _exact_terms(embeddings.info["terms"], settings)
+    if exact**2 * embeddings.info["dimensions"] <= TASK_FLOPS:
+        return job.one("tree", partial(_write_tree, embeddings, prepared, settings, None))
     # The merges are decided here, and the workers search. Only one tree's vectors are held.
     with build.client_memory:
         threads = build.runner.cluster.capacity().threads
         search = partial(_search_on_cluster, job, embeddings, prepared, threads)
-        vectors = read_space(embeddings, prepared=prepared)
-        tree = build_tree(vectors, settings.linkage, search=search, max_levels=settings.max_levels)
-    return job.here("tree", partial(write_tree, tree=tree))
+        return job.here("tree", partial(_write_tree, embeddings, prepared, settings, search))
 
 
-def _whole_tree(
-    embeddings: Artifact, prepared: bool, settings: HierarchySettings, part: Part
+def _exact_terms(terms: int, settings: HierarchySettings) -> int:
+    return min(terms, settings.exact_terms or terms)
+
+
+def _write_tree(
+    embeddings: Artifact,
+    prepared: bool,
+    settings: HierarchySettings,
+    search: Search | None,
+    part: Part,
 ) -> Json:
     vectors = read_space(embeddings, prepared=prepared)
-    return write_tree(part, build_tree(vectors, settings.linkage, max_levels=settings.max_levels))
+    frequent = vectors[: _exact_terms(len(vectors), settings)]
+    tree = attach_rare_terms(build_tree(frequent, settings.linkage, search=search), vectors)
+    return write_tree(part, tree.cut(settings.max_levels) if settings.max_levels else tree)
 
 
 def _search_on_cluster(
@@ -94,7 +105,8 @@ def _search(
 ) -> Json:
     arrays: Json = {array: stored_round.array(f"{name}/{array}").read() for array in ROUND_ARRAYS}
     round = Round(**(stored_round.part_info(name) | arrays))
-    shortlists = search_part(read_space(embeddings, prepared=prepared), round, share, shares)
+    vectors = read_space(embeddings, prepared=prepared)[: len(round.labels)]
+    shortlists = search_part(vectors, round, share, shares)
     for key, values in shortlists.items():
         part.array(f"{part.name}/{key}", values)
     return {"arrays": list(shortlists)}
@@ -108,16 +120,20 @@ def _read_shortlists(shortlists: Artifact, name: str) -> dict[str, NDArray]:
 
 
 def _cost(work: Workload) -> list[Cost]:
-    return list(map(_domain_cost, work.domains))
+    return [_domain_cost(size, work.settings.hierarchy) for size in work.domains]
 
 
-def _domain_cost(size: Size) -> Cost:
-    flops = size.terms**2 * size.dimensions
+def _domain_cost(size: Size, settings: HierarchySettings) -> Cost:
+    exact = _exact_terms(size.terms, settings)
+    flops, attaching = (
+        exact**2 * size.dimensions,
+        2 * exact * (size.terms - exact) * size.dimensions,
+    )
     return Cost(
         tasks=1 if flops <= TASK_FLOPS else math.ceil(3 * flops / LONG_TASK_FLOPS) + 12,
-        memory=3 * size.vector_bytes + 1200 * size.terms,
+        memory=3 * size.vector_bytes + 900 * exact + 300 * size.terms,
         stored=52 * size.terms,
-        seconds=10 * flops / FLOPS_A_SECOND + 2.5e-4 * size.terms,
+        seconds=(10 * flops + attaching) / FLOPS_A_SECOND + 2.5e-4 * exact,
     )
 
 
@@ -126,7 +142,8 @@ STAGE = Stage(
     makes=("hierarchy",),
     needs=("embeddings",),
     settings=("hierarchy", "mappings"),
-    version=1,
+    version=2,
+    # The tree follows from the settings alone: the constants above only divide the work.
     cost=_cost,
     run=run,
     to_lower="terms.max_terms or embeddings.dimensions",
