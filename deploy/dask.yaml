@@ -25,3 +25,4 @@ distributed:
     pre-spawn-environ:
       MALLOC_TRIM_THRESHOLD_: 268435456
       MALLOC_MMAP_THRESHOLD_: 33554432
+      ARROW_DEFAULT_MEMORY_POOL: system

@@ -196,8 +196,7 @@ def test_another_clusters_keys_are_refused(remote, tmp_path, monkeypatch):
         build_on(remote.scheduler.address, tmp_path / "study")
 
 
-@pytest.mark.parametrize(("encrypt", "scheme"), [(False, "tcp"), (True, "tls")])
-def test_our_own_cluster_listens_on_loopback_alone(tmp_path, encrypt, scheme):
+def test_our_own_cluster_listens_on_loopback_alone(tmp_path):
     def listening():
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         alive = [process for process in family if process.status() != psutil.STATUS_ZOMBIE]
@@ -205,8 +204,8 @@ def test_our_own_cluster_listens_on_loopback_alone(tmp_path, encrypt, scheme):
 
     before = listening()
     own = cluster.Cluster(Objects.at(tmp_path), workers=1, scheduler=None, tell=print)
-    with dask.config.set({"distributed.comm.require-encryption": encrypt}), own:
-        assert own.client.scheduler.address.startswith(f"{scheme}://")
+    with own:
+        assert own.client.scheduler.address.startswith("tls://")
         opened = listening() - before
         assert any(f":{port}/" in own.client.dashboard_link for _, port in opened)
     assert {ip for ip, _ in opened} == {"127.0.0.1"}

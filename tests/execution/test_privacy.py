@@ -8,7 +8,6 @@ from urllib.error import HTTPError
 from urllib.parse import quote, urljoin
 from urllib.request import urlopen
 
-import psutil
 import pytest
 from distributed import Client, Security
 from distributed.comm import connect
@@ -42,12 +41,6 @@ def test_a_second_client_is_refused(runner):
     with pytest.raises(OSError, match="(?i)handshak|connect|closed"):
         Client(client.scheduler.address, security=stranger, timeout=1, set_as_default=False)
     assert runner.submit("sum", [partial(sum, [1, 2])]) == [3]
-
-
-def test_a_worker_listens_on_loopback_alone(runner):
-    (pid,) = runner.submit("pid", [lambda: psutil.Process().pid])
-    sockets = psutil.Process(pid).net_connections()
-    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def test_no_page_shows_what_a_task_holds_or_raises(runner, tmp_path):

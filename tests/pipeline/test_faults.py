@@ -10,6 +10,7 @@ import subprocess
 import time
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -32,8 +33,6 @@ from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents, read_root
 
-STAGE_KINDS = [kind for kind in KINDS if kind != "joint"]
-
 
 @pytest.fixture(params=["folder", "s3"])
 def store(request, tmp_path):
@@ -44,9 +43,10 @@ def store(request, tmp_path):
 
 
 @pytest.fixture
-def struck(store):
+def struck(store, planted):
     """The kinds to strike. Stages are alike on any store, so a bucket gets one of each shape."""
-    return STAGE_KINDS if store.is_local else ["shards", "embeddings"]
+    written = [kind for kind in KINDS if kind != "joint" and (Path(planted.url) / kind).exists()]
+    return written if store.is_local else ["shards", "embeddings"]
 
 
 def start_build(corpus, store, *flags, **faults):
@@ -98,6 +98,7 @@ def test_a_worker_killed_in_every_stage_costs_nothing(
     build = start_build(corpus, store, "--workers", "2", kill="worker", kinds=struck, marks=marks)
     _, errors = build.communicate()
     assert build.returncode == 0, errors
+    assert "leaked semaphore" not in errors
     assert sorted(mark.stem for mark in marks.glob("*.killed")) == sorted(struck)
     study = xd.open(store.url, storage_options=store.storage_options)
     assert answers(study).equals(answers(planted))
@@ -146,11 +147,11 @@ def test_a_worker_killed_in_a_round_costs_only_that_epoch(build, corpus, planted
 
     build(corpus, planted_copy, {"embeddings": {"parts": 2}}, until="embeddings")
     for domain in (EARLY, LATE):
-        ours, spared = (
+        resumed, spared = (
             trained_vectors(Contents(at, read_root(at).building).get("embeddings", domain)).read()
             for at in (store, Objects.at(planted_copy))
         )
-        np.testing.assert_array_equal(ours, spared)
+        np.testing.assert_array_equal(resumed, spared)
 
 
 @pytest.mark.parametrize("whole_group", [True, False], ids=["ctrl-c", "sigterm"])
@@ -169,6 +170,7 @@ def test_an_interrupt_leaves_no_process_and_no_lease(corpus, tmp_path, whole_gro
     _, errors = build.communicate(timeout=60)
     assert build.returncode == 130
     assert "interrupted" in errors
+    assert "leaked semaphore" not in errors
     assert "Traceback" not in errors
     wait_until(lambda: not survivors(build.pid), seconds=20)
     assert store.get(lease.LEASE) is None

@@ -50,13 +50,12 @@ LOCAL_CONFIG = {
     # Both sample every thread's stack, taking the GIL from the work.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
-    # The dashboard has no login, so the workers serve no pages of their own.
-    "distributed.worker.http.routes": [],
     # By default, every process wakes 50 times a second only to check that it is awake.
     "distributed.admin.tick.interval": "500ms",
     # Arrays of some megabytes come and go all the time. Returning each to the system is slow.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 28,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
+    "distributed.nanny.pre-spawn-environ.ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 
 

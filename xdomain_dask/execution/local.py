@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import logging
+import multiprocessing
 import os
 import sys
 from collections.abc import Iterator
@@ -27,9 +28,12 @@ def local_capacity(workers: int | None) -> Capacity:
 
 @contextmanager
 def local_client(capacity: Capacity, *, processes: bool) -> Iterator[Client]:
+    import dask
     from distributed import Client, LocalCluster, Security
 
     with (
+        # Pages have no login, so the workers serve none of their own.
+        dask.config.set({"distributed.worker.http.routes": []}),
         _environment_restored(),
         _main_module_hidden(),
         nullcontext() if processes else _one_blas_thread(),
@@ -50,7 +54,7 @@ def local_client(capacity: Capacity, *, processes: bool) -> Iterator[Client]:
     ):
         _load_dashboard_on_first_visit(cluster.scheduler)
         if processes:
-            client.run(_exit_without_collecting, on_error="ignore")
+            client.register_worker_callbacks(_prepare_worker)
         yield client
 
 
@@ -62,9 +66,14 @@ def _one_blas_thread() -> AbstractContextManager[object]:
     return threadpool_limits(1, user_api="blas")
 
 
-def _exit_without_collecting() -> None:
-    """Python's last garbage collection is most of the time that a worker takes to close."""
+def _prepare_worker() -> None:
+    """Runs in each worker process, also in one that replaces a dead one."""
+    # Python's last garbage collection is most of the time that a worker takes to close.
     atexit.register(gc.freeze)
+    # Blosc makes a lock. Under any other start method that is a named semaphore, which a killed
+    # worker would leak, with a warning. A worker starts no process, so nothing else changes.
+    if "fork" in multiprocessing.get_all_start_methods():
+        multiprocessing.set_start_method("fork", force=True)
 
 
 def _load_dashboard_on_first_visit(scheduler: Scheduler) -> None:

@@ -29,7 +29,7 @@ SMALL_BYTES = 1 << 18
 SHARD_BYTES = 1 << 25
 CRC_BYTES = 4
 TEXT = "string"
-_ZSTD_LEVEL = 3
+_ZSTD_LEVEL = 2  # Level 3 takes twice as long, to save under 1%.
 
 
 class Layout(NamedTuple):
