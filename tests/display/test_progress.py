@@ -52,6 +52,17 @@ def test_a_log_gets_plain_lines(capsys):
     assert capsys.readouterr() == ("", "words: up to date\n")
 
 
+def test_a_function_gets_events_and_nothing_is_printed(capsys):
+    events = []
+    progress = Progress(show=events.append)
+    progress.tell("Dashboard: http://127.0.0.1:8787/status")
+    with progress.stage("words"):
+        progress.update(planned=2, done=2)
+    assert events[0] == {"event": "dashboard", "url": "http://127.0.0.1:8787/status"}
+    assert {"event": "stage", "stage": "words", "done": 2, "total": 2, "finished": True} in events
+    assert capsys.readouterr() == ("", "")
+
+
 def test_build_starts_its_cluster_inside_a_running_event_loop(corpus, tmp_path):
     async def cell():
         return xd.build(corpus, tmp_path / "s", periods=[EARLY, LATE], workers=1, until="corpus")

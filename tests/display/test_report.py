@@ -39,10 +39,18 @@ def test_is_self_contained_and_articles_stay_text(report):
     assert [address[:6] for address in addresses if address[0] != "#"] == ["data:i"] * 2
 
 
-def test_its_command_repeats_it(report, tmp_path):
+def test_its_command_repeats_it_beside_the_study(awkward, report, tmp_path):
     _, *arguments = shlex.split(read(report).inside["command"][0])
+    (tmp_path / "study").symlink_to(awkward.url)
     assert xdomain(*arguments, cwd=tmp_path).stdout == ""
     assert read(tmp_path / report.name).inside["td"] == read(report).inside["td"]
+
+
+def test_names_no_folder_of_this_machine(planted, tmp_path, tmp_path_factory):
+    planted.report(QUERY_NOW, tmp_path / "r.html")
+    html = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "articles.jsonl" in html
+    assert tmp_path_factory.getbasetemp().name not in html
 
 
 def test_its_settings_are_a_config_file(awkward, report, tmp_path):

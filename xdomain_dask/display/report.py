@@ -48,9 +48,6 @@ def render_report(
     sections: Sequence[Section], *, settings: Mapping[str, Mapping[str, Any]], **values: Any
 ) -> bytes:
     """``values`` are the template's: status, fingerprint, command, filters and left_out."""
-    status = values["status"]
-    inputs = [public_name(name) for name in status["inputs"] or ()]
-    values["status"] = status | {"url": public_name(status["url"]), "inputs": inputs}
     today, toml = datetime.date.today(), _as_toml(settings)
     values |= {"sections": sections, "settings": toml, "version": __version__, "today": today}
     return render("report", **values).encode(errors="replace")

@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from xdomain_dask.redaction import public_name
+
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(f"{template}.html").render(values)
@@ -22,7 +24,12 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"rows": _rows, "thousands": "{:,}".format, "fixed": _fixed}
+    environment.filters |= {
+        "rows": _rows,
+        "thousands": "{:,}".format,
+        "fixed": _fixed,
+        "public_name": public_name,
+    }
     return environment
 
 
