@@ -9,7 +9,8 @@ import pkgutil
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from xdomain_dask.cli.command import Command, CommandParser
@@ -27,8 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A job scheduler's stop should clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with warnings.catch_warnings():
-            _show_warnings_plainly()
+        with _plain_warnings():
             code = args.run(args) or 0
         sys.stdout.flush()
     except XDomainError as error:
@@ -50,30 +50,25 @@ def make_parser() -> argparse.ArgumentParser:
         epilog="Start with `xdomain demo`. `xdomain COMMAND --help` explains each command.",
     )
     parser.add_argument("--version", action="version", version=f"xdomain {__version__}")
-    choices = parser.add_subparsers(title="commands", metavar="COMMAND", parser_class=_either)
+    choices = parser.add_subparsers(title="commands", metavar="COMMAND", parser_class=CommandParser)
     for name, command in sorted(find_commands().items()):
         summary = command.run.__doc__
         choices.add_parser(name, help=summary, description=summary, command=command)
-    for module in _modules():
-        getattr(module, "add_commands", id)(choices)
     return parser
-
-
-def _either(**settings: Any) -> Any:
-    return (CommandParser if "command" in settings else argparse.ArgumentParser)(**settings)
-
-
-def _modules() -> list[Any]:
-    return [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
 
 
 def find_commands() -> dict[str, Command]:
     """Every command that a module of this folder declares, by name."""
-    values = (value for module in _modules() for value in vars(module).values())
+    names = (f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__))
+    values = (
+        value for module in map(importlib.import_module, names) for value in vars(module).values()
+    )
     return {value.run.__name__: value for value in values if isinstance(value, Command)}
 
 
-def _show_warnings_plainly() -> None:
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each of our warnings as one line, with no file name or source."""
     show_others = warnings.showwarning
 
     def show(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
@@ -83,3 +78,7 @@ def _show_warnings_plainly() -> None:
             show_others(message, category, *where, **more)
 
     warnings.showwarning = show
+    try:
+        yield
+    finally:
+        warnings.showwarning = show_others

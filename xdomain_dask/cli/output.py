@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import xdomain_dask as xd
 from xdomain_dask.cli.options import storage_options_for
+from xdomain_dask.redaction import redact
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +22,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(message: str) -> None:
-    print(_CONTROL.sub(" ", message), file=sys.stderr)
+    print(_CONTROL.sub(" ", redact(message)), file=sys.stderr)
 
 
 def write(text: str) -> None:
