@@ -101,6 +101,12 @@ def bucket(s3_options):
     return f"s3://{name}"
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no process is left with one of them at the end."""
+    longest = ["test_faults.py", "test_docs.py", "test_notebooks.py", "test_real_clusters.py"]
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
 def pytest_configure():
     # Without a key, the AWS library would otherwise look for one at a cloud metadata address.
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
