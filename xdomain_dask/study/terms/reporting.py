@@ -12,12 +12,12 @@ from xdomain_dask.display.report import Section
 from xdomain_dask.errors import XDomainWarning, quoted
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.redaction import public_name
 from xdomain_dask.study.terms.counterparts import CANNOT_ASK, Request
 from xdomain_dask.study.terms.explanation import explain
 from xdomain_dask.study.terms.question_parser import likeliest_base
 from xdomain_dask.study.terms.timeline import follow
 from xdomain_dask.study.usage.passages import find_passages
-from xdomain_dask.urls import redact
 
 PASSAGES = 2
 
@@ -48,7 +48,8 @@ def gather(
 
 def command(url: str, queries: Sequence[str], out: str, base: str | None, request: Request) -> str:
     """The command that makes the page again."""
-    options = ["--out", os.path.basename(redact(out)), "-k", str(request.k)]
+    url = public_name(url)
+    options = ["--out", os.path.basename(public_name(out)), "-k", str(request.k)]
     given = {"base": base, **request.as_arguments(), "method": None}
     for name, value in given.items():
         flag = f"--{name.replace('_', '-')}"
