@@ -173,6 +173,3 @@ class _Sentences:
                 yield kept.tolist()
         except Exception as error:
             self.error = error
-
-
-_initial_weights, _rates = initial_weights, learning_rates
