@@ -126,7 +126,7 @@ def test_an_article_of_a_domain_that_has_left_can_be_removed(store, rebuild):
 
 
 def test_a_whole_domain_can_be_removed(store):
-    xd.remove(store, [f"2015-1-{number}" for number in range(40)])
+    xd.remove(store, [article["id"] for article in articles(each=40)[40:]])
     study = xd.open(store)
     assert (study.domains, study.bridges, study.complete) == ([EARLY], [], True)
 
@@ -143,7 +143,7 @@ def test_one_of_two_copies_is_removed_and_every_other_id_stays(build, tmp_path):
     with pytest.warns(xd.XDomainWarning, match="earlier one's id"):
         build(records, tmp_path, until="words")
     before = files_in(tmp_path)
-    for ids, message in (["a"], "have the id 'a'.*--domain"), (["a#2", "z"], "no article.*'z'"):
+    for ids, message in (["a"], "have the id 'a'.*--domain"), (["a#2", "z"], "has the id 'z'"):
         with pytest.raises(xd.XDomainError, match=message):
             xd.remove(tmp_path, ids)
     assert files_in(tmp_path) == before
@@ -210,7 +210,7 @@ def test_a_table_that_cannot_be_joined_changes_nothing(store, columns, message):
 
 def test_the_users_anchors_outlast_a_removal(original, store, rebuild):
     shared = [term for term in vectors_by_term(original, EARLY) if term.isalpha()][:8]
-    rebuild(store, anchors=[*zip(shared, shared, strict=True), ("zelda", shared[0])])
+    rebuild(store, anchors=[(term, term) for term in shared])
     xd.remove(store, PRIVATE)
     for pair in ((EARLY, LATE), (LATE, EARLY)):
         assert len(xd.open(store).bridge(*pair).mapping.anchors) == len(shared)

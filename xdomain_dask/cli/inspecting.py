@@ -60,6 +60,8 @@ def describe(status: dict[str, Any]) -> str:
             f"outside every domain, {sum(status['rejected'].values()):,} set aside",
             *(f"  {count:,} {reason}" for reason, count in status["rejected"].items()),
         ]
+    if removed := status.get("removed"):
+        lines.append(f"Not counted: {counted(removed, 'article')} that `xdomain remove` took out")
     if skipped := list(status["skipped_files"].items()):
         lines.append(f"{counted(len(skipped), 'file')} skipped" + ", such as" * (len(skipped) > 5))
         lines += [f"  {name}: {reason}" for name, reason in skipped[:5]]
@@ -69,9 +71,7 @@ def describe(status: dict[str, Any]) -> str:
 def _repeated_lines(domains: dict[str, dict[str, Any]]) -> list[str]:
     articles: Counter[str] = Counter()
     for domain in domains.values():
-        articles.update(
-            {each["line"]: each["articles"] for each in domain.get("repeated_lines", [])}
-        )
+        articles.update({row["line"]: row["articles"] for row in domain.get("repeated_lines", [])})
     if not articles:
         return []
     left_out = any("repeated_tokens" in domain for domain in domains.values())

@@ -20,7 +20,6 @@ from xdomain_dask.execution.progress import ShowProgress
 from xdomain_dask.execution.runner import Runner
 from xdomain_dask.inputs import Article, Batch, Rejection
 from xdomain_dask.inputs.dates import parse_date
-from xdomain_dask.pipeline.prune import prune as prune
 from xdomain_dask.pipeline.rebuild import inputs_like, last_stage, new_context, rebuild
 from xdomain_dask.pipeline.run import make_runner
 from xdomain_dask.pipeline.stages import KINDS

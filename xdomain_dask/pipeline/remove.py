@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xdomain_dask.errors import SettingsError, StoreError, UnknownNameError, counted, quoted
+from xdomain_dask.errors import SettingsError, StoreError, UnknownNameError, quoted
 from xdomain_dask.execution.progress import ShowProgress
 from xdomain_dask.pipeline.adding import study_of_articles
 from xdomain_dask.pipeline.annotate import article_records
@@ -160,7 +160,7 @@ def _former_headings(
             missing = sorted(set(missing) - set(held["id"]))
     if missing:
         raise UnknownNameError(
-            f"The study has no article with {counted(len(missing), 'id')} given: "
+            f"No article has the id{'s' * (len(missing) > 1)} "
             f"{list_names([*map(quoted, missing)], 5)}. Nothing was removed."
         )
 
@@ -176,11 +176,12 @@ def _with_removed(
     """Record every key of the articles that no remaining article shares."""
     keys = np.array([key for heading in headings for key in stored_keys(heading)], np.uint64)
     keys = np.setdiff1d(keys[keys > 0], remaining[["text", "heading"]].to_numpy())
-    ids = {*map(hash_of, wanted), *map(hash_of, chosen["domain"], chosen["id"])}
+    new_ids = set(map(hash_of, chosen["domain"], chosen["id"])).difference(edits.removed_ids)
     return Edits(
         _without_rows(edits.annotations, study, chosen),
         removed_keys=sorted({*edits.removed_keys, *keys.tolist()}),
-        removed_ids=sorted({*edits.removed_ids, *ids}),
+        removed_ids=sorted({*edits.removed_ids, *new_ids, *map(hash_of, wanted)}),
+        removed_count=edits.removed_count + len(new_ids),
     )
 
 

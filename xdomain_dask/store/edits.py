@@ -72,13 +72,15 @@ class Edits:
     annotations: list[Annotation] = field(default_factory=list)
     removed_keys: list[int] = field(default_factory=list)
     removed_ids: list[int] = field(default_factory=list)
+    removed_count: int = 0
 
     def __bool__(self) -> bool:
         return bool(self.annotations or self.removed_keys)
 
     def digest(self, *names: str) -> str:
         """A checksum of the named attributes, for the plans that depend on them."""
-        return checksum(to_json([asdict(self)[name] for name in names]))
+        values = asdict(self)
+        return checksum(to_json([values[name] for name in names]))
 
 
 def read_edits(objects: Objects, root: Root) -> Edits:

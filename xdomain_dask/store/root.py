@@ -179,7 +179,7 @@ def root_to_build_on(objects: Objects) -> Root:
     if unseal(data):
         return parse_root(objects, data)
     if document.get("format") == FORMAT:
-        _check_version(objects, document)
+        _check_version(objects, document, oldest=1)  # No upgrade can read a damaged root.
     harmless = (LEASE, f"{ROOT}.", ".DS_Store")  # A killed first write leaves a partial root.
     others = [name for name in objects.children() if not name.startswith(harmless)]
     if others and document.get("format") != FORMAT and not _holds_artifacts(objects):
@@ -217,7 +217,7 @@ def _holds_artifacts(objects: Objects) -> bool:
     return any(unseal(objects.get(f"{folder}/{PLAN}")) for folder in folders)
 
 
-def _check_version(objects: Objects, document: Json, oldest: int = FORMAT_VERSION) -> None:
+def _check_version(objects: Objects, document: Json, oldest: int) -> None:
     version = document.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise StoreError(

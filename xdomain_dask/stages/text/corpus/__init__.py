@@ -50,8 +50,8 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     for name, count in snapshot.corpus["unsegmented"].items():
         unsegmented[spell(name)] += count
 
-    names = sorted(shards)
-    catalogs = build.runner.each(lambda n: _make_catalog(build, inputs, n, shards[n]), names)
+    names, edits = sorted(shards), inputs.edits.digest("annotations", "removed_ids")
+    catalogs = build.runner.each(lambda n: _make_catalog(build, inputs, edits, n, shards[n]), names)
     for name, info in zip(names, catalogs, strict=True):
         snapshot.domains[name] = {key: info[key] for key in ("articles", "tokens", "reprints")}
         if info["dropped"]:
@@ -80,6 +80,7 @@ def _record(
         "skipped_files": list(map(list, skipped.items())),
         "sequences": [stored.sequence for stored in pieces],
         "lines_before": [stored.lines_before for stored in pieces],
+        "removed": inputs.edits.removed_count,
         "edited": bool(inputs.edits),
     }
 
@@ -109,14 +110,14 @@ def _check_input(
 
 
 def _make_catalog(
-    build: BuildContext, inputs: BuildInputs, domain: str, shards: list[list[str]]
+    build: BuildContext, inputs: BuildInputs, edits: str, domain: str, shards: list[list[str]]
 ) -> Json:
     recipe: Json = {
         "shards": shards,
         "tokenizer": inputs.tokenizer.name,
         "drop_reprints": inputs.settings.corpus.drop_reprints,
     }
-    plan = recipe | {"edits": inputs.edits.digest("annotations", "removed_ids")}
+    plan = recipe | {"edits": edits}
     write = partial(write_catalog, domain=domain, edits=inputs.edits, **recipe)
     return build.make("catalog", domain, plan, lambda job: job.one("catalog", write)).info
 
