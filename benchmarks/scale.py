@@ -7,13 +7,15 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from itertools import permutations
 
+import dask
 import numpy as np
 import pandas as pd
 import psutil
+from distributed import LocalCluster
 from isal import igzip
 from scipy.stats import ortho_group
 
@@ -28,11 +30,10 @@ from benchmarks.harness import (
 )
 from benchmarks.synthetic import Language, json_lines
 from xdomain_dask.config import Settings
-from xdomain_dask.execution.cluster import Capacity, Cluster
+from xdomain_dask.execution.cluster import LOCAL_CONFIG, Capacity
 from xdomain_dask.inputs.vector_files import write_vectors
 from xdomain_dask.pipeline.stages import STAGES
 from xdomain_dask.stages import costs
-from xdomain_dask.store.objects import Objects
 
 LARGE, SMALL = "1985", "2015"
 ARTICLE_WORDS = 600
@@ -175,10 +176,13 @@ def one_worker_against_all(args, label, *flags, prestart=False):
     store, runs = args.work / "workers.study", {1: [], os.cpu_count(): []}
     for count in [*runs] * args.repeats:
         shutil.rmtree(store, ignore_errors=True)
-        with Cluster(Objects.at(store), workers=count, scheduler=None, tell=print) as cluster:
+        with ExitStack() as stack:
             where = ["--workers", count]
-            if prestart:  # A Cluster starts nothing until its client is asked for.
-                where = ["--scheduler", cluster.client.scheduler.address]
+            if prestart:  # The command's own kind of cluster would refuse another client.
+                stack.enter_context(dask.config.set(LOCAL_CONFIG))
+                loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+                cluster = LocalCluster(n_workers=count, threads_per_worker=1, **loopback)
+                where = ["--scheduler", stack.enter_context(cluster).scheduler_address]
             _, progress = xdomain("build", "--store", store, *where, *flags)
         runs[count].append(stage_seconds(progress))
     print_scaling(label, *(pd.DataFrame(each).median() for each in runs.values()))
@@ -208,7 +212,7 @@ def projection(_):
         | {name: costs.elapsed_seconds(each, size) / 60 for name, size in clusters.items()}
         for stage, each in by_stage.items()
     ]
-    print_table("A projection, with 8 cores on a host", rows)
+    print_table("A projection", rows)
     return []
 
 

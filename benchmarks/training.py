@@ -1,4 +1,4 @@
-"""One domain on many workers: its quality, its speed on pinned workers, and a projection."""
+"""One domain on many workers: its quality, and its speed on pinned workers."""
 
 import os
 import shutil
@@ -20,15 +20,13 @@ from benchmarks.harness import (
     parser_for,
     print_table,
 )
-from xdomain_dask.config import EmbeddingSettings, Settings
-from xdomain_dask.execution.cluster import LOCAL_CONFIG, Capacity
+from xdomain_dask.config import EmbeddingSettings
+from xdomain_dask.execution.cluster import LOCAL_CONFIG
 from xdomain_dask.methods.anchors import choose_anchors
 from xdomain_dask.methods.maps import nearest_orthogonal, prepare
 from xdomain_dask.methods.merged_training import merge_by_agreement, train_slice
 from xdomain_dask.methods.scores import rank_of_answer
 from xdomain_dask.methods.skipgram import PASSAGE_TOKENS, train_epoch
-from xdomain_dask.pipeline.stages import STAGES
-from xdomain_dask.stages import costs
 from xdomain_dask.stages.models.training.rounds import SharedEpoch, count_ranges, joined
 from xdomain_dask.stages.models.training.text import SpaceText
 from xdomain_dask.store.kinds.terms import TermText
@@ -145,7 +143,7 @@ def speed(args):
     inputs, ready = args.data / "pm_transcripts", args.work / "one-large.study"
     options = {"periods": [args.period, "1970"], "progress": False}
     xd.build(inputs, ready, until="terms", **options)
-    options["config"] = {"embeddings": {"epochs": 1}}
+    options["config"] = {"embeddings": {"epochs": 1, "parts": 2}}
     rows = []
     for workers in (1, 2) * args.repeats:
         store = shutil.copytree(ready, args.work / "timed.study")
@@ -166,7 +164,7 @@ def speed(args):
             | {"Seconds": seconds, "Busiest worker, CPU s": max(cpu), "All, CPU s": sum(cpu)}
         )
         shutil.rmtree(store)
-    print_table("One epoch, with default parts, on workers pinned to a core each", rows)
+    print_table("One epoch, in two parts, on workers pinned to a core each", rows)
 
 
 def one_round(_):
@@ -200,23 +198,8 @@ def one_round(_):
     print_table(f"A round of a text of {counts.sum():,} tokens", [row])
 
 
-def projection(_):
-    """What the dry run's model expects of a billion words in four periods. Nothing is run."""
-    sizes = dict.fromkeys("abcd", costs.Size(250_000_000, 300_000, 100))
-    rows = []
-    for count in (5, None):
-        settings = Settings(embeddings=EmbeddingSettings(epochs=count))
-        work = costs.Workload(sizes, list(permutations(sizes, 2)), settings, pieces=250)
-        minutes = {
-            s.name: costs.elapsed_seconds(s.cost(work), Capacity(64, None)) / 60 for s in STAGES
-        }
-        totals = {"Training": minutes["embeddings"], "Whole build": sum(minutes.values())}
-        rows.append({"Epochs": count or "default", **totals})
-    print_table("Minutes on 64 workers", rows)
-
-
 def main():
-    jobs = {job.__name__: job for job in (quality, epochs, speed, one_round, projection)}
+    jobs = {job.__name__: job for job in (quality, epochs, speed, one_round)}
     parser = parser_for(__doc__)
     parser.add_argument("--only", action="append", choices=list(jobs))
     parser.add_argument("--parts", type=int, nargs="+", default=[1, 8, 32], help="for quality")
