@@ -19,6 +19,22 @@ seeded = settings(derandomize=True, deadline=None, max_examples=150)
 DEBRIS = [
     *("<b>", "</p>", "<br/>", '<a href="x y">', "<!--", "-->", "&amp;", "&#233;", "&nbsp;", "\\n"),
     *("http://a.b/c", "a@b.org", "x.com", "Ã©", "â€™", "\x92", "l'", "_NOUN", "a/DT ", "-\n", "ﬃ"),
+    *(
+        "\nPM: Yes. ",
+        "\nHOST:",
+        "\n\n",
+        "Mr. ",
+        "$",
+        "%",
+        "#",
+        "+",
+        "/",
+        "²",
+        "½",
+        "\0",
+        "\x01t",
+        "(",
+    ),
 ]
 AWKWARD = st.lists(
     st.sampled_from(
@@ -59,6 +75,9 @@ def words(text, tokenizer=None):
         ["işçiler", "İşçiler", "İŞÇİLER", "İşçiler".lower()],
         ["الحكومة", "الحُكُومَة", "الحكـــومة"],
         ["שלום", "שָׁלוֹם"],
+        ["كتاب ايران ١٢", "کتاب ایران ۱۲"],
+        ["treaty was", "treaty¹² was", "treaty<sup>3</sup> was", "treaty\0\0was", "treaty① was"],
+        ["5-1/2 1/4", "5½ ¼"],
         ["tax", "tax_NOUN", "tax_NN"],
         ["the tax rose", "the/DT tax/NN rose/VBD ./.", "the_at tax_nn1 rose_vvd ._$."],
     ],
@@ -81,12 +100,35 @@ def test_accents_and_scripts_survive(word):
         ("if a <b and c> d <Mr Hawke laughs>", "if a b and c d mr hawke laughs"),
         ("AT&T R&D; and/or Liberal/NP NEW_YORK", "at&t r&d and or liberal np new york"),
         ("Amazon.com grew.Then IRMÃ NÃO", "amazon.com grew then irmã não"),
+        ("a<b and load = weight once e>f <and/or>", "a b and load weight once e f and or"),
+        (
+            "he/she will/shall sign/date his/her report",
+            "he she will shall sign date his her report",
+        ),
+        ("\\theta \\rho \\nu \\textbf{x} C:\\new\\table", "theta rho nu textbf x c new table"),
+        ("9/11 9, 11 10:30 km² CO₂", "9/11 9 11 10:30 km2 co2"),
+        ("C++ C# C. $100 5% #flood @desk 50+ $$$", "c++ c# c $ 100 5 % # flood @ desk 50 +"),
         ("Ein-\nund Ausfuhr", "ein und ausfuhr"),
         ('צה"ל צה״ל', 'צה"ל צה"ל'),
     ],
 )
 def test_cleaning_keeps_real_words(text, expected):
     assert words(text) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("said Mr. Orlow. Then", "said Mr Orlow | Then"),
+        ("John F. Kennedy at No. 10", "John F Kennedy at No 10"),
+        ("plan B. The Main St. It", "plan B | The Main St | It"),
+        ("town\ncouncil town\n \ncouncil", "town council town | council"),
+        ("town<br>\ncouncil town<br><br>council", "town council town | council"),
+        ("costs $100 or 5% more", "costs $ 100 or 5 % more"),
+    ],
+)
+def test_where_phrases_end(text, expected):
+    assert [form or "|" for form in Tokenizer().forms(text)] == expected.split()
 
 
 def test_a_capital_i_is_dotless_where_the_text_shows_it():
@@ -101,8 +143,10 @@ def test_a_capital_i_is_dotless_where_the_text_shows_it():
 @seeded
 @given(AWKWARD, TOKENIZERS)
 def test_located_forms_are_the_forms_in_order(text, tokenizer):
-    located = list(tokenizer.located(text))
-    assert [form for form, _, _ in located] == tokenizer.forms(text)
+    located = list(tokenizer.located(text, None))
+    assert [form for form, _, _ in located] == tokenizer.forms(text, None)
+    spans = [(start, stop) for form, start, stop in located if form]
+    assert tokenizer.bounds(text, None, range(len(spans))) == (spans, len(spans))
     assert all(0 <= start <= stop <= len(text) for _, start, stop in located)
     assert all(one[1] <= other[1] for one, other in pairwise(located))
 

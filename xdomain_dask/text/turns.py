@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -51,12 +51,12 @@ _HEADINGS = """
     abstract action address agenda attachment attention author background by caution cc conclusion
     contact copyright cost date description detail e&oe e-?mail embargo embargoed end [ei]nquirie
     example fax for from headline important information issue item keyword location method mobile
-    name n\\.?b note objective page pg phone photo place p\\.?s purpose re recommendation ref
+    name n\\.?b note objective pg phone photo p\\.?s purpose re recommendation ref
     reference release reminder resolved result source status step subject summary tel telephone
     time tip title to topic total transcript update venue warning website what when where who why
 """
 _HEADING = re.compile(rf"\b(?:{'|'.join(_HEADINGS.split())})s?\b")
-_SENTENCE = re.compile(r"\s*+[^\n]*?(?:[.?!。？؟]|\w [^\W\dA-Z]\S* \w)")
+_SENTENCE = re.compile(r"\s*+(?:[^\W\dA-Z]|[^\n]*?(?:[.?!。？؟]|\w [^\W\dA-Z]\S* \w))")
 _PERSONAL = re.compile(r"\b(?:I|[Yy]ou|[Ww]e)\b|[?？؟]")
 
 
@@ -111,7 +111,9 @@ def _speaker_of(label: str) -> _Speaker | None:
     in_capitals = sum(map(str.isupper, name)) > 2 * sum(map(str.islower, name))
     is_role = bool(_ROLE.fullmatch(key))
     has_lower_case_word = any(word[0].islower() and word not in _PARTICLES for word in words)
-    if len(words) > LONGEST_LABEL_WORDS or _HEADING.search(key.replace("minister for", "")):
+    if len(words) > LONGEST_LABEL_WORDS or (
+        _HEADING.search(key.replace("minister for", "")) and not is_role
+    ):
         return None
     if (has_lower_case_word and key != "prime minister") or ("," in name and not in_capitals):
         return None
@@ -136,7 +138,7 @@ def _likely(text: str, labels: list[_Label]) -> list[_Label]:
             is_likely = True
         elif sure:
             is_short = speaker.name.count(" ") < LONGEST_SINGLE_LABEL_WORDS
-            is_apart = speaker.in_capitals or _after_sentence(text, start)
+            is_apart = speaker.in_capitals or not start or _after_sentence(text, start)
             is_likely = is_short and is_apart and not text[stop : stop + 3].strip()[:1].isdigit()
         elif speaker.key == "a":
             is_likely = bool(kept) and kept[-1].speaker.key == "q"
@@ -153,26 +155,29 @@ def _likely(text: str, labels: list[_Label]) -> list[_Label]:
 
 
 def _is_transcript(text: str, labels: list[_Label]) -> bool:
-    def opens_with(pattern: re.Pattern[str], label: _Label) -> bool:
-        find = pattern.match if pattern is _SENTENCE else pattern.search
-        return bool(find(text, label.stop, label.stop + OPENING_CHARACTERS))
+    def opening(label: _Label) -> str:
+        return text[label.stop : label.stop + OPENING_CHARACTERS]
 
-    for label in labels:
-        _, key, in_capitals, is_role = label.speaker
-        names_a_role = label.sure and in_capitals and is_role and key not in _QUESTION_OR_ANSWER
-        if names_a_role and opens_with(_SENTENCE, label):
-            return True
+    def most(is_so: Callable[[_Label], object]) -> bool:
+        return 2 * sum(map(bool, map(is_so, labels))) >= len(labels)
+
     keys = [key for key, _ in groupby(label.speaker.key for label in labels)]
-    if len(keys) < 2 or 2 * sum(opens_with(_SENTENCE, label) for label in labels) < len(labels):
+    for label in labels:
+        name, key, in_capitals, is_role = label.speaker
+        if not (label.sure and in_capitals and is_role) or key in _QUESTION_OR_ANSWER:
+            continue
+        # In a list of officers, only a name follows "PRESIDENT:".
+        if _SENTENCE.match(opening(label)) or (is_questioner(name) and len(keys) > 1):
+            return True
+    if len(keys) < 2 or not most(lambda label: _SENTENCE.match(opening(label))):
         return False
-    take_turns = len(keys) > len(set(keys))
-    in_capitals = 2 * sum(label.speaker.in_capitals for label in labels) > len(labels)
     has_role = any(label.speaker.is_role for label in labels)
-    is_speech = 2 * sum(opens_with(_PERSONAL, label) for label in labels) >= len(labels)
-    if take_turns:
-        return is_speech or (in_capitals and any(label.sure for label in labels))
+    look_like_labels = has_role or most(lambda label: label.speaker.in_capitals)
+    is_speech = most(lambda label: _PERSONAL.search(opening(label)))
+    if len(keys) > len(set(keys)):  # Someone speaks again after another.
+        return is_speech or (look_like_labels and any(label.sure for label in labels))
     are_apart = all(label.sure and _after_sentence(text, label.start) for label in labels[1:])
-    return is_speech and are_apart and (in_capitals or has_role)
+    return is_speech and look_like_labels and are_apart
 
 
 def _labels_inside_lines(text: str, labels: list[_Label]) -> list[_Label]:
@@ -191,4 +196,4 @@ def _labels_inside_lines(text: str, labels: list[_Label]) -> list[_Label]:
 
 def _after_sentence(text: str, start: int) -> bool:
     before = text[max(start - OPENING_CHARACTERS, 0) : start].rstrip()
-    return before[-1:] in '.?!"”)]…¶。？؟'
+    return before.endswith(tuple('.?!"”)]…¶。？؟'))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -82,7 +81,7 @@ def _fields(catalog: Artifact, job: Job) -> Json:
 def _write_share(source: Artifact, start: int, part: Part) -> Json:
     catalog = Catalog(source)
     chosen = np.arange(start, min(start + ARTICLES_A_TASK, len(catalog)))
-    others = chain.from_iterable(shard.fields(rows) for shard, rows in catalog.by_shard(chosen))
+    others = catalog.fields(chosen)
     headings = catalog.headings.select(["id", "date", "title"]).take(chosen).to_pylist()
     records = (other | heading for other, heading in zip(others, headings, strict=True))
     return fields.write_share(part, zip(chosen.tolist(), records, strict=True))
