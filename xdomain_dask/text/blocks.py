@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.text.codes import Case as Case
 from xdomain_dask.text.codes import after_break, case_of, number_of
 
 

@@ -134,7 +134,12 @@ class Tokenizer:
         if passed is None:
             return cls.of(name) if name in BUILT_IN else None
         tokenizer = cls.of(passed)
-        if tokenizer.name != name:
+        if tokenizer.name != name and not (tokenizer.is_users and name not in BUILT_IN):
+            raise SettingsError(
+                f"The study was built with the tokenizer {name}, so queries read with "
+                f"{tokenizer.name} would not match its text. Pass the study's own, or none."
+            )
+        if tokenizer.name != name:  # A user's function may only have been renamed.
             warn(
                 f"The study was built with the tokenizer {name}, and you passed {tokenizer.name}. "
                 "Unless they agree, queries will not match the corpus.",

@@ -22,7 +22,6 @@ from xdomain_dask.text.codes import number_of, pack, with_numbers
 
 # A word is looked up by reading one page of spellings, of about 2 kB.
 WORDS_A_PAGE = 256
-FLAG_BITS = 3
 
 
 def write_lexicon(part: Part, words: pa.ChunkedArray, starts: NDArray[np.int64]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from typing import Any
 
@@ -39,10 +39,10 @@ def write_shards(
     part: Part,
     *records: Any,
 ) -> Json:
-    writer = _Writer(part, partition, tokenizer, most_domains)
+    writer = _ShardWriter(part, partition, tokenizer)
     for batch in read(*records):
-        writer.add(batch)
-    return writer.figures()
+        writer.add(batch, most_domains)
+    return vars(writer.tally)
 
 
 def check_domains(names: Collection[str], most: int) -> None:
@@ -55,47 +55,54 @@ def check_domains(names: Collection[str], most: int) -> None:
         )
 
 
-class _Writer:
-    def __init__(
-        self, part: Part, partition: Partition, tokenizer: Tokenizer, most_domains: int
-    ) -> None:
-        self._most_domains = most_domains
+@dataclass
+class _Tally:
+    """The figures of one piece. ``shards`` holds each one's domain, batch and name."""
+
+    read: int = 0
+    outside: int = 0
+    unwanted: int = 0
+    unwanted_example: str = ""
+    lines: int = 0
+    years: list[int] = field(default_factory=list)
+    shards: list[tuple[str, int, str]] = field(default_factory=list)
+    rejected: Counter[str] = field(default_factory=Counter)
+    rejected_tables: list[str] = field(default_factory=list)
+    skipped: list[list[str]] = field(default_factory=list)
+    places: Counter[str] = field(default_factory=Counter)
+    unsegmented: Counter[str] = field(default_factory=Counter)
+
+
+class _ShardWriter:
+    def __init__(self, part: Part, partition: Partition, tokenizer: Tokenizer) -> None:
+        self.tally = _Tally()
         self._part, self._partition, self._tokenizer = part, partition, tokenizer
         self._domain_of = cache(self._find_domain)
-        self._shards: list[tuple[str, int, str]] = []
-        self._counts: Counter[str] = Counter(read=0, outside=0, unwanted=0, lines=0)
-        self._rejected: Counter[str] = Counter()
-        self._rejected_tables: list[str] = []
-        self._unsegmented: Counter[str] = Counter()
-        self._years: set[int] = set()
-        self._skipped: list[list[str]] = []
-        self._places: Counter[str] = Counter()
-        self._spelling: dict[str, str] = {}
-        self._guessed: list[str] = []
-        self._unwanted_example = ""
+        self._place_spellings: dict[str, str] = {}
 
-    def add(self, batch: Batch) -> None:
-        self._counts.update(read=len(batch.articles) + len(batch.rejected), lines=batch.lines)
-        self._counts.update(dict.fromkeys(("read", "outside", "unwanted"), batch.unwanted))
-        self._unwanted_example = self._unwanted_example or batch.example
-        self._guessed += batch.guessed
-        self._skipped += map(list, batch.skipped)
+    def add(self, batch: Batch, most_domains: int) -> None:
+        tally = self.tally
+        tally.read += len(batch.articles) + len(batch.rejected) + batch.unwanted
+        tally.lines += batch.lines
+        tally.unwanted += batch.unwanted
+        tally.unwanted_example = tally.unwanted_example or batch.example
+        tally.skipped += map(list, batch.skipped)
         by_domain: dict[str | None, list[Article]] = defaultdict(list)
         rejected = list(batch.rejected)
         for article in batch.articles:
             place = article.place
             if place:  # The stage settles how to spell it, once it has seen all the input.
-                self._places[place] += 1
-                place = self._spelling.setdefault(place_key(place), place)
+                tally.places[place] += 1
+                place = self._place_spellings.setdefault(place_key(place), place)
             domain = self._domain_of(article.date and article.date[:4], place)
             if article.last_year and domain != self._domain_of(article.last_year, place):
                 detail = f"{article.date}-{article.last_year} lies in no one period"
                 rejected.append(Rejection(article.source, article.line, "date too vague", detail))
             else:
                 by_domain[domain].append(article)
-        self._counts["outside"] += len(by_domain.pop(None, []))
-        met = [*(domain for domain, _, _ in self._shards), *map(str, by_domain)]
-        check_domains(dict.fromkeys(met), self._most_domains)
+        tally.outside += batch.unwanted + len(by_domain.pop(None, []))
+        met = [*(domain for domain, _, _ in tally.shards), *map(str, by_domain)]
+        check_domains(dict.fromkeys(met), most_domains)
 
         for domain, articles in by_domain.items():
             texts, turns = [a.text for a in articles], [a.turns for a in articles]
@@ -109,43 +116,26 @@ class _Writer:
                 chosen = [articles[i] for i in kept]
                 self._write(str(domain), batch.number, chosen, tokenized.select(kept))
         if rejected:
-            self._rejected.update(record.reason for record in rejected)
+            tally.rejected.update(record.reason for record in rejected)
             records = list(map(asdict, rejected))
-            self._rejected_tables.append(write_rejected(self._part, batch.number, records))
-
-    def figures(self) -> Json:
-        return {
-            **self._counts,
-            "shards": self._shards,
-            "rejected": self._rejected,
-            "rejected_tables": self._rejected_tables,
-            "skipped": self._skipped,
-            "places": self._places,
-            "guessed": self._guessed,
-            "unwanted_example": self._unwanted_example,
-            "unsegmented": self._unsegmented,
-            "years": [min(self._years), max(self._years)] if self._years else [],
-        }
+            tally.rejected_tables.append(write_rejected(self._part, batch.number, records))
 
     def _find_domain(self, year: str | None, place: str | None) -> str | None:
         if year:
-            self._years.add(int(year))
+            years = [int(year), *self.tally.years]
+            self.tally.years = [min(years), max(years)]
         domain = self._partition.domain_of(int(year) if year else None, place)
         return domain.name if domain else None
 
     def _write(
-        self,
-        domain: str,
-        batch: int,
-        articles: list[Article],
-        tokenized: Tokenized,
+        self, domain: str, batch: int, articles: list[Article], tokenized: Tokenized
     ) -> None:
         def column(name: str) -> pa.Array:
             return pa.array([getattr(article, name) for article in articles], pa.string())
 
         # Numbered, because a place's name may hold any character.
-        name = str(len(self._shards))
-        self._shards.append((domain, batch, name))
+        name = str(len(self.tally.shards))
+        self.tally.shards.append((domain, batch, name))
         tokens, hashes, turns = tokenized
         lemmas = [
             lemma_tags(a.text, a.turns, a.lemmas, self._tokenizer) if a.lemmas else []
@@ -171,9 +161,9 @@ class _Writer:
             tokens=tokens,
             tags={"turns": turns, "lemmas": pa.array(lemmas, TAGS)},
         )
-        clauses = pc.match_substring_regex(tokens.forms, UNSEGMENTED).to_numpy(zero_copy_only=False)
+        clauses = np.asarray(pc.match_substring_regex(tokens.forms, UNSEGMENTED))
         if clauses.any():
-            self._unsegmented[domain] += int(clauses[number_of(tokens.codes)].sum())
+            self.tally.unsegmented[domain] += int(clauses[number_of(tokens.codes)].sum())
 
 
 def _hashes(texts: Iterable[str | None]) -> NDArray[np.uint64]:
