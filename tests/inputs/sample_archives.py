@@ -27,6 +27,7 @@ from xdomain_dask.inputs import (
     find_files,
     plan_units,
     read_unit,
+    with_catalogue,
 )
 
 seeded = hypothesis_settings(derandomize=True, deadline=None, max_examples=40)
@@ -44,10 +45,12 @@ RECORDS = [
 ]
 
 
-def read(*inputs, by=None, need_date=True, block=10**7, batch=10**7, **options):
+def read(*inputs, by=None, need_date=True, block=10**7, batch=10**7, metadata=None, **options):
     """Everything in input order, with true lines, as the corpus stage puts it together."""
     settings = InputSettings(**options)
     listing = find_files([str(given) for given in inputs])
+    if metadata is not None:
+        listing = with_catalogue(listing, metadata, settings)
     units = plan_units(listing.files, settings, block_bytes=block, max_stripes=3)
     batches = [
         (unit, part)
@@ -126,7 +129,7 @@ def story(body, head='<pubdata date.publication="19870304T000000"/>', title=""):
 def nitf(records):
     stories = (
         story(
-            "".join(f"<p>{escape(line)}</p>" for line in record["text"].split("\n")),
+            "<p>{}</p>".format(escape(record["text"]).replace("\n", "<br/>")),
             f'<doc-id id-string="{record["id"]}"/><evloc iso-cc="{record["country"]}"/>'
             f'<date.issue norm="{record["date"].replace("-", "")}T101500Z"/>',
             record["title"],

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xdomain_dask.inputs.dates import ORDERS, parse_date, readings, span_of
+from xdomain_dask.inputs.dates import ORDERS, parse_date, readings
+from xdomain_dask.text.dates import day_range
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 moments = st.datetimes(dt.datetime(1700, 1, 1), dt.datetime(2099, 12, 31))
@@ -61,7 +62,8 @@ def test_spreadsheet_days_and_unix_times(day):
 @given(st.text("0123456789-/.:, TZmarch٣²") | st.text() | st.integers() | st.floats())
 def test_anything_gives_a_real_date_or_none(value):
     for date in readings(value, century_from=1950).values():
-        dt.date.fromisoformat((date + "-01-01")[:10])
+        first, last = day_range(date)
+        assert first <= last
 
 
 @pytest.mark.parametrize(
@@ -121,12 +123,27 @@ def test_no_date_is_invented(value):
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["1910-1919", "1910–19", "[191-?]", "1910s", "between 1910 and 1919", "1910-07-28/1919-01-01"],
+    ("text", "expected"),
+    [
+        *(
+            (text, "1910/1919")
+            for text in ("1910-1919", "1910–19", "[191-?]", "1910s", "the 1910's")
+        ),
+        *((text, "1910/1919") for text in ("between 1910 and 1919", "early 1910s", "1910er Jahre")),
+        *((text, "1800/1899") for text in ("18xx", "18--", "late 19th century", "19. Jahrhundert")),
+        *((text, "1850") for text in ("Spring 1850", "Herbst 1850", "mid-1850", "1850/1850")),
+        ("Winter 1850/51", "1850/1851"),
+        ("1920s-1930s", "1920/1939"),
+        ("1910-07-28/1919-01-01", "1910-07-28/1919-01-01"),
+        ("1910-07 to 1911", "1910-07/1911"),
+        ("4-6 March 1850", "1850-03-04/1850-03-06"),
+        ("March/April 1850", "1850-03/1850-04"),
+        ("28 February - 2 March 1850", "1850-02-28/1850-03-02"),
+        ("early March 1850", "1850-03"),
+    ],
 )
-def test_a_run_of_years(text):
-    assert span_of(text) == ("1910", "1919")
-    assert parse_date(text, order="dmy") == "1910"
+def test_a_vague_date_covers_all_that_it_may_mean(text, expected):
+    assert set(readings(text).values()) == {expected}
 
 
 def test_two_digit_years_fall_in_the_century_given():

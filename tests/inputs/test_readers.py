@@ -97,9 +97,35 @@ def test_a_declaration_inside_a_field_says_nothing_of_its_file(save):
     assert read(save("a.jsonl", jsonl([{"date": 1987, "text": text}]))).texts == [text]
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Rząd zamknął dziś fabrykę, a górnicy wyszli na ulice Łodzi.", "cp1250"),
+        ("Hükümet bugün fabrikayı kapattı ve işçiler sokağa çıktı.", "cp1254"),
+        ("Η κυβέρνηση έκλεισε σήμερα το εργοστάσιο της πόλης.", "cp1253"),
+        ("政府は今日、町の工場を閉鎖すると発表しました。", "cp932"),
+    ],
+)
+def test_a_file_from_another_regions_windows_needs_no_flag(save, text, encoding):
+    assert read(save("news.csv", f'date,text\n1987,"{text}"'.encode(encoding))).texts == [text]
+
+
+def test_one_broken_byte_makes_no_other_encoding_of_utf8(save):
+    with pytest.raises(InputError, match="line 3: .*--encoding"):
+        read(save("news.csv", "date,text\n1987,Москва\n1988,".encode() + b"\xff"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "csv", "xml"])
+def test_nul_padding_is_no_record(save, suffix, encoding):
+    data = WRITERS[suffix](RECORDS).decode().encode(encoding).ljust(4096, b"\0")
+    result = read(save("news", data))
+    assert (as_records(result.articles), result.rejected) == (RECORDS, [])
+
+
 def test_a_named_encoding_decides(save):
-    path = save("news.csv", "date,text\n1987,Москва".encode("cp1251"))
-    assert read(path, encoding="cp1251").texts == ["Москва"]
+    path = save("news.csv", "date,text\n1987,Москва".encode("cp866"))
+    assert read(path, encoding="cp866").texts == ["Москва"]
 
 
 def test_a_late_broken_byte_names_its_line_and_only_the_commands_own_remedies(save):
@@ -183,6 +209,13 @@ def test_usual_names_and_dotted_paths(save):
 )
 def test_shapes_of_json(save, text):
     assert as_records(read(save("news.json", text)).articles) == RECORDS
+
+
+def test_a_frame_by_columns_may_lack_its_empty_cells(save):
+    frame = {"text": {"0": "a", "1": "b"}, "date": {"0": 1987, "1": 1988, "2": 1989}, "n": {"1": 5}}
+    result = read(save("news.json", json.dumps(frame)))
+    assert [(a.text, a.fields) for a in result.articles] == [("a", {}), ("b", {"n": 5})]
+    assert result.reasons == [(1, "no text")]
 
 
 def test_a_long_json_array_keeps_true_lines(save):

@@ -187,7 +187,7 @@ def test_tei_gives_the_sources_words(save):
         "<p><w>two</w><w>words</w></p></body>"
     )
     assert read(save("a.xml", tei(body))).texts == [
-        "News\nA harbour of Saints Peter, gov-\nern\ntwo words"
+        "News\n\nA harbour of Saints Peter, gov-\nern\n\ntwo words"
     ]
 
 
@@ -195,7 +195,7 @@ def test_tei_gives_the_sources_words(save):
     ("edition", "source", "date"),
     [
         ("2021", "<author>Swift, <date>1667</date></author><date>[1726?]</date>", "1726"),
-        ("2021", '<date notBefore="1726" notAfter="1728"/>', "1726"),
+        ("2021", '<date notBefore="1726" notAfter="1728"/>', "1726/1728"),
         ("2005-10-18", "<date>2016-04-12</date>", "2005-10-18"),
         ("2021", "", None),
     ],
@@ -242,7 +242,7 @@ def test_a_crawl_gives_its_pages_and_notices_a_cut(save):
 
 
 def test_control_characters_in_a_page(save):
-    assert read(save("1987.html", "<p>a\x0c<b>b</b>\x01<p>c")).texts == ["a b\x01\nc"]
+    assert read(save("1987.html", "<p>a\x0c<b>b</b>\x01<p>c")).texts == ["a b\x01\n\nc"]
 
 
 def test_nexis_uni_in_a_word_file(save):
@@ -251,11 +251,12 @@ def test_nexis_uni_in_a_word_file(save):
         return zipped({"word/document.xml": f'<w:document xmlns:w="w">{lines}</w:document>'})
 
     download = WRITERS["nexis uni"]([["Rain"], ["Sun"]])["a.txt"]
-    result = read_files({"a.docx": word_file(download), "b.docx": word_file("A letter")})
-    assert [(a.title, a.text, a.fields["publication"]) for a in result.articles] == [
-        ("Title", text, "Echo") for text in ("Rain", "Sun")
+    result = read_files({"a.docx": word_file(download), "b_1987.docx": word_file("A letter")})
+    assert [(a.title, a.text, a.fields.get("publication")) for a in result.articles] == [
+        ("Title", "Rain", "Echo"),
+        ("Title", "Sun", "Echo"),
+        (None, "A letter", None),
     ]
-    assert [name for name, _ in result.skipped] == ["in/b.docx"]
 
 
 def test_forms_or_lemmas(save):

@@ -143,12 +143,12 @@ def test_the_new_york_times_corpus_as_shipped(save):
         "03/04/4.xml": story("<p>Unclosed"),
     }
     inner = gzip.compress(tar({name: text.encode() for name, text in month.items()}))
-    outer = {"nyt/data/1987/03.tgz": inner, "nyt/docs/guide.pdf": b"%PDF", "nyt/build.xml": b"<a/>"}
+    outer = {"nyt/data/1987/03.tgz": inner, "nyt/docs/guide.doc": b"?", "nyt/build.xml": b"<a/>"}
     result = read(save("corpus.tgz", gzip.compress(tar(outer))))
-    assert result.texts == ["Rain fell.\nIt stopped at last.", "Only once."]
+    assert result.texts == ["Rain fell.\n\nIt stopped at last.", "Only once."]
     assert result.articles[0].source.endswith("corpus.tgz/nyt/data/1987/03.tgz/03/04/1.xml")
     assert [reason for _, reason in result.reasons] == ["no text", "invalid XML", "unknown XML"]
-    assert [name.rpartition("/")[2] for name, _ in result.skipped] == ["guide.pdf"]
+    assert [name.rpartition("/")[2] for name, _ in result.skipped] == ["guide.doc"]
 
 
 def test_xml_reads_no_dtd_and_expands_no_entity(save):
@@ -172,7 +172,7 @@ def test_nitf_samples():
     times = read(SAMPLES / "nitf_nyt")
     assert [article.id for article in times.articles] == ["0", "1", "2", "3"]
     assert times.dates == ["1987-01-01", "1987-02-01", "1987-02-01", "1988-01-01"]
-    assert {len(text.split("\n")) for text in times.texts} == {6}
+    assert {len(text.split("\n\n")) for text in times.texts} == {6}
     wire = read(SAMPLES / "nitf_wire")
     assert wire.dates == ["2013-10-20", "2014-08-29", "2019-07-03", "2002-02-26"]
     assert all(article.title for article in wire.articles)
@@ -193,11 +193,14 @@ def test_nitf_samples():
         ("AUS/25 March 1987.txt", "1987-03-25"),
         ("2020/AUS/25-03-1987.txt", "1987-03-25"),
         ("AUS/speech_25_1970.txt", "1970"),
+        ("AUS/letters_1980s.txt", "1980/1989"),
+        ("AUS/1914-1918/letter.txt", "1914/1918"),
     ],
 )
-def test_date_and_place_in_the_path(save, name, date):
+def test_date_and_place_in_the_path(save, tmp_path, name, date):
     data = gzip.compress(b"Words.") if name.endswith(".gz") else "Words."
-    (article,) = read(save(name, data), by="country").articles
+    save(f"news/{name}", data)
+    (article,) = read(tmp_path / "news", by="country").articles
     assert (article.text, article.date, article.place) == ("Words.", date, "AUS")
 
 

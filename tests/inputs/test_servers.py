@@ -1,14 +1,16 @@
 """Inputs on web servers and object stores, as those really behave."""
 
 import gzip
+import logging
 import threading
+import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import fsspec
 import pytest
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 
-from tests.inputs.sample_archives import RECORDS, as_records, dated, jsonl, many, read
+from tests.inputs.sample_archives import RECORDS, as_records, dated, jsonl, many, read, zipped
 from xdomain_dask import urls
 from xdomain_dask.errors import InputError
 from xdomain_dask.inputs import find_files
@@ -49,6 +51,25 @@ def test_queries_tell_inputs_apart_and_are_not_kept(server):
     assert first != second
     assert "hunter2" not in repr(first)
     assert read(*(server.url + path for path in queries)).dates == ["1988", "1989"]
+
+
+@pytest.mark.parametrize("login", ["ann:hunter2@", "hunter2@", ""])
+def test_credentials_reach_no_name_record_or_error(server, login, caplog):
+    caplog.set_level(logging.INFO)
+    query, url = "?sig=hunter2&a=b/1999.txt", server.url.replace("://", f"://{login}")
+    archive = zipped({"1987.txt": "Words", "b.jsonl": "{", "c.png": ""})
+    pages = {"/1987.txt": b"Words", "/a.zip": archive, "/cut.zip": archive[:60], "/a.csv": b"x,y"}
+    server.pages |= pages | {path + query: data for path, data in pages.items()}
+    server.pages["/news/"], server.pages["/news/1987.txt"] = b'<a href="1987.txt">', b"Words"
+    for address in ("{}/1987.txt{}", "{}/a.zip{}", "{}/news/", "simplecache::{}/1987.txt{}"):
+        result = read(address.format(url, query))
+        assert result.dates == ["1987"]
+        assert "hunter2" not in repr([result, [unit.fingerprint() for unit in result.units]])
+    for path in ("/cut.zip", "/a.csv", "/missing.txt"):
+        with pytest.raises(InputError) as error:
+            read(url + path + query)
+        assert "hunter2" not in "".join(traceback.format_exception(error.value))
+    assert "hunter2" not in caplog.text
 
 
 def test_a_busy_server_is_asked_again_but_not_for_ever(server):

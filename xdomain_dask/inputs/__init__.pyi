@@ -1,9 +1,9 @@
+from .catalogue import Catalogue as Catalogue
 from .listing import InputFile as InputFile
 from .listing import Listing as Listing
 from .listing import find_files as find_files
 from .reading import read_articles as read_articles
 from .reading import read_records as read_records
-from .reading import read_table as read_table
 from .reading import read_unit as read_unit
 from .records import Article as Article
 from .records import Batch as Batch
@@ -12,4 +12,8 @@ from .records import Skipped as Skipped
 from .settings import InputSettings as InputSettings
 from .units import Unit as Unit
 from .units import plan_units as plan_units
+from .user_tables import read_catalogue as read_catalogue
+from .user_tables import read_table as read_table
+from .user_tables import table_records as table_records
+from .user_tables import with_catalogue as with_catalogue
 from .values import frame_records as frame_records

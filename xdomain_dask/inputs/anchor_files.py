@@ -10,8 +10,8 @@ from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.inputs.decoding import as_utf8, numbered_lines
 from xdomain_dask.inputs.formats.tables import MAX_TITLE_ROWS
 from xdomain_dask.inputs.names import ending_of
-from xdomain_dask.inputs.reading import read_table
 from xdomain_dask.inputs.streams import StorageOptions
+from xdomain_dask.inputs.user_tables import read_table
 from xdomain_dask.inputs.vector_files import open_unpacked
 
 _COLUMNS = ("base", "target")

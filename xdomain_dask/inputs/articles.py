@@ -8,13 +8,13 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from xdomain_dask.errors import quoted
+from xdomain_dask.inputs.catalogue import Catalogue
 from xdomain_dask.inputs.date_reader import DateReader
-from xdomain_dask.inputs.dates import span_of
 from xdomain_dask.inputs.fields import Field, Layout, find_layout, list_fields
-from xdomain_dask.inputs.paths import with_path_fields
+from xdomain_dask.inputs.paths import complete_fields
 from xdomain_dask.inputs.records import Article, Rejection
-from xdomain_dask.inputs.source import Fields, ReadOptions, Record, Source
-from xdomain_dask.inputs.values import TooDeep, as_json
+from xdomain_dask.inputs.source import Document, Fields, ReadOptions, Record, Source
+from xdomain_dask.inputs.values import TooDeep, as_json, unescaped
 from xdomain_dask.text.query import Where, field_values
 
 _PATH = re.compile(
@@ -22,8 +22,12 @@ _PATH = re.compile(
     r"\.(?:txt|md|xml|html?|pdf|docx?|rtf|json)(?:\.gz)?"
 )
 _ABOUT_PATHS = (
-    "the text field holds paths, such as {}. Put each file's text in it, or give the folder of "
-    "the files itself"
+    "the text field holds paths, such as {}. Give the folder of the files as the input, and "
+    "this table as --metadata"
+)
+_ABOUT_UNDATED_FILES = (
+    "neither the file, its name nor its folder within the input has a date (a serial number is "
+    "none). List it with a date in a catalogue (--metadata), or give a --path-pattern"
 )
 
 
@@ -40,28 +44,35 @@ class FilteredOut(NamedTuple):
 class ArticleMaker:
     """Turns records, whose strings must be valid Unicode, into articles."""
 
-    def __init__(self, options: ReadOptions) -> None:
-        self._options = options
+    def __init__(self, options: ReadOptions, catalogue: Catalogue | None = None) -> None:
+        self._options, self._catalogue = options, catalogue
         self._levels = options.settings.max_nesting - 1
         self._where = Where.of(options.settings.where)
         self._layout = lru_cache(maxsize=1024)(partial(find_layout, options=options))
 
-    def date_as_written(self, record: Fields) -> Any:
+    def date_as_written(self, row: Record, source: Source) -> Any:
+        record = self._complete(row, source)
         field = self._layout(tuple(record)).date
         return field and field.value_in(record)
+
+    def _complete(self, row: Record, source: Source) -> Fields:
+        """The record's fields, with those that the catalogue and the file's path give it."""
+        return complete_fields(
+            row, source, self._catalogue or getattr(source.file, "catalogue", None)
+        )
 
     def make(
         self, row: Record, source: Source, dates: DateReader
     ) -> Article | Rejection | FilteredOut:
-        record, line = with_path_fields(row, source), row.line
+        record, line = self._complete(row, source), row.line
         layout: Layout = self._layout(tuple(record))
         try:
             text = self._string(layout.text, record)
             fields = self._others(layout, record)
             id_ = self._string(layout.id, record, keep_in=fields)
-            title = self._string(layout.title, record, keep_in=fields)
+            title = unescaped(self._string(layout.title, record, keep_in=fields))
             written = layout.date and self._value(layout.date.value_in(record))
-            place = layout.place and self._value(layout.place.value_in(record))
+            place = layout.place and unescaped(self._value(layout.place.value_in(record)))
         except TooDeep:
             return source.too_deep(line)
 
@@ -85,13 +96,14 @@ class ArticleMaker:
         date = None if written is None else dates.read(written, source, line)
         if date is None and self._options.need_date:
             if written is None:
+                if isinstance(row, Document) and row.use_path:
+                    return source.reject(line, "no date", _ABOUT_UNDATED_FILES)
                 flags = "--date-field" if layout.date else "--date-field or --path-pattern"
                 return source.reject(line, "no date", _why_missing(layout.date, record, flags))
             return source.reject(line, "unreadable date", dates.why_unreadable(written))
         if date is None and written is not None and layout.date and not layout.date.steps:
             fields[layout.date.key] = written
-        span = span_of(written) if date and len(date) == 4 and type(written) is str else None
-        if span:
+        if date and "/" in date:
             fields["date_as_written"] = written
 
         if self._options.by:
@@ -100,7 +112,11 @@ class ArticleMaker:
             place = _place_name(place[0] if place and isinstance(place, list) else place)
             if not place:
                 return source.reject(line, "no place", _why_missing(layout.place, record, "--by"))
-        return Article(id_, text, date, title, fields, place, source.name, line, span and span[1])
+        article = Article(id_, text, date, title, fields, place, source.name, line)
+        article.last_year = date.rpartition("/")[2][:4] if date and "/" in date else None
+        if isinstance(row, Document) and text == row.fields["text"]:
+            article.turns, article.lemmas = row.turns or None, row.lemmas or None
+        return article
 
     def _value(self, value: Any) -> Any:
         """A JSON value, and None for an empty cell: formats differ in how they say nothing."""
@@ -110,7 +126,7 @@ class ArticleMaker:
 
     def _others(self, layout: Layout, record: Fields) -> Fields:
         values = ((key, self._value(record[key])) for key in layout.others)
-        return {key: value for key, value in values if value is not None}
+        return {key: unescaped(value) for key, value in values if value is not None}
 
     def _string(
         self, field: Field | None, record: Fields, keep_in: Fields | None = None

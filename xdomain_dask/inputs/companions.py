@@ -13,6 +13,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from cachetools import LRUCache
+
 from xdomain_dask.inputs.fields import find_layout
 from xdomain_dask.inputs.formats.alto import Issue, Page, issue_rows
 from xdomain_dask.inputs.formats.xml_trees import XML_ENDINGS
@@ -23,6 +25,9 @@ from xdomain_dask.inputs.source import Fields, Piece, Record, Row
 # The window holds a large newspaper issue. Each piece in it also costs some memory of its own.
 _WINDOW_BYTES, _PIECE_OVERHEAD_BYTES = 24_000_000, 500
 _TEXT_ENDINGS = ("txt", "text", "md")
+_PRINT_ENDINGS = ("docx", "pdf")
+# Beside a file of the same name in one of these forms, a Word file or a PDF is only a copy.
+_ORIGINAL_ENDINGS = (*_TEXT_ENDINGS, "html", "htm", *XML_ENDINGS, "docx")
 _METADATA_ENDING = re.compile(r"(\.txt)?([-_.](meta(data)?|dc|mods))?$")
 
 
@@ -33,7 +38,7 @@ def _stem(path: str) -> str:
 def last_companions(paths: Sequence[str]) -> list[int]:
     """For each of the sorted paths, the position of the last file that it may belong with."""
     xml = [without_ending(path) for path in paths if ending_of(path) in XML_ENDINGS]
-    if not xml:
+    if not xml and not any(ending_of(path) in _PRINT_ENDINGS for path in paths):
         return list(range(len(paths)))
     issues = {
         folder
@@ -54,6 +59,7 @@ def join_companions(pieces: Iterable[Piece]) -> Iterator[Piece]:
     """The same pieces in order, with each family's articles in the place of its first file."""
     window = _Window()
     for piece in pieces:
+        window.note_original(piece)
         if not window.waiting and not _role(piece):
             yield piece
             continue
@@ -71,7 +77,10 @@ def _role(piece: Piece) -> tuple[str, str] | None:
         return type(piece.companion).__name__, without_ending(path).lower()
     if piece.companion is not None:
         return "metadata", _stem(path)
-    return ("text", without_ending(path).lower()) if ending_of(path) in _TEXT_ENDINGS else None
+    ending = ending_of(path)
+    if ending in _TEXT_ENDINGS or ending in _PRINT_ENDINGS:
+        return "text" if ending in _TEXT_ENDINGS else ending, without_ending(path).lower()
+    return None
 
 
 class _Window:
@@ -80,6 +89,15 @@ class _Window:
         self.size = 0
         self._named: dict[tuple[str, str] | None, Piece] = {}
         self._taken: set[int] = set()
+        self._originals: LRUCache[str, str] = LRUCache(_WINDOW_BYTES // _PIECE_OVERHEAD_BYTES)
+
+    def note_original(self, piece: Piece) -> None:
+        """Remember a file that holds a text, and that a Word file or a PDF may be a copy of."""
+        path, is_metadata = piece.source.path, isinstance(piece.companion, dict)
+        if (ending := ending_of(path)) in _ORIGINAL_ENDINGS and not is_metadata:
+            name = without_ending(path).lower()
+            if ending != "docx" or name not in self._originals:
+                self._originals[name] = ending
 
     def add(self, piece: Piece) -> None:
         self.waiting.append(piece)
@@ -112,9 +130,14 @@ class _Window:
         elif role == "text" and ("Page", name) in self._named:
             skipped = Skipped(piece.source.name, "the text of the ALTO page beside it")
             yield piece._replace(rows=lambda: [skipped])
-        elif role == "text" and (metadata := self._take("metadata", name)):
+        elif role in _PRINT_ENDINGS and (original := self._originals.get(name, role)) != role:
+            skipped = Skipped(piece.source.name, f"a copy of the .{original} file beside it")
+            yield piece._replace(rows=lambda: [skipped])
+        elif role in ("text", *_PRINT_ENDINGS) and (metadata := self._take("metadata", name)):
             yield piece._replace(rows=partial(_with_metadata, piece, metadata.companion))
-        elif role == "metadata" and (text := self._take("text", name)):
+        elif role == "metadata" and (
+            text := self._take("text", name) or self._take("docx", name) or self._take("pdf", name)
+        ):
             yield text._replace(rows=partial(_with_metadata, text, piece.companion))
         else:
             yield piece

@@ -5,7 +5,10 @@ from __future__ import annotations
 import datetime as dt
 import re
 
+# A date has a year of four digits, and one past the next century is a slip or a placeholder.
 FIRST_YEAR, LAST_YEAR = 1000, 2199
+# A number that may be something else is not taken for a date later than this.
+LATEST_LIKELY_YEAR = 2035
 _DAY = 86_400
 _UNIX = dt.date(1970, 1, 1)
 # Where each kind of number starts, and how many of it make a day.
@@ -23,8 +26,7 @@ _DIGITS = re.compile(
     r"(\d{4})|(?=\d{8}|1[89]|20)(\d{4})(\d\d)(\d\d)?"
     r"|(?=19|20|\d{12})(\d{4})(\d\d)(\d\d)(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}"
 )
-# Beyond this, R's days would lie in the future.
-_LAST_R_DAY = (dt.date(2035, 1, 1) - _UNIX).days
+_LAST_R_DAY = (dt.date(LATEST_LIKELY_YEAR, 1, 1) - _UNIX).days
 _WHOLE = re.compile(r"(-?[0-9]{1,19})(?:[.,]([0-9]+))?")
 
 

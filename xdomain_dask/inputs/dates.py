@@ -1,13 +1,15 @@
-"""Dates as archives spell them, turned into ISO strings at the precision given."""
+"""Dates as archives spell them, turned into stored dates (see `text.dates`)."""
 
 from __future__ import annotations
 
 import datetime as dt
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable
+from functools import partial
 
 from xdomain_dask.inputs.date_numbers import date_from_number, iso_date, likely_kinds, whole_number
+from xdomain_dask.text.dates import day_range, interval
 
 ORDERS = ("dmy", "mdy", "ymd")
 
@@ -55,12 +57,20 @@ _HEDGE = re.compile(
 _CORRECTED = re.compile(r".*\bi\. ?e\.,?")
 _ROMAN = re.compile(r"m(cm|d?c{0,4})(xc|xl|l?x{0,4})(ix|iv|v?i{0,4})")
 _ROMAN_VALUES = {"m": 1000, "d": 500, "c": 100, "l": 50, "x": 10, "v": 5, "i": 1}
-_YEAR_OR_DAY = r"(\d{4})(?:-\d\d){0,2}"
-_SPAN = re.compile(
-    rf"(?:between|from|zwischen|entre)? ?{_YEAR_OR_DAY}"
-    rf" ?(?:--?|/|to|and|or|bis|und|et) ?{_YEAR_OR_DAY}"
-    r"|(\d{4})[-/](1[3-9]|[2-9]\d)|(\d{3})(?:0'?s|0er|[-ux_])|(\d\d)(?:--|uu|xx)"
+# A season is read as its year, since its months differ between the hemispheres.
+_PART_OF = re.compile(
+    r"^(?:(?:the|early|mid(?:dle)?|late|end|beginning|start|spring|summer|autumn|fall|winter"
+    r"|easter|christmas|q[1-4]|anfang|mitte|ende|fruhling|fruhjahr|sommer|herbst|debut|fin"
+    r"|printemps|ete|automne|hiver|primavera|verano|otono|invierno|estate|autunno|inverno"
+    r"|lente|zomer|herfst)(?: of| de)?[-,/ ]+)+"
 )
+_SHORT_SPAN = re.compile(r"(\d\d)(\d\d)[-/](1[3-9]|[2-9]\d)")
+_DECADE_OR_CENTURY = re.compile(r"(\d{3})(?:0'?s|0er(?: jahre)?|[-ux_])|(\d\d)(?:--|uu|xx)")
+_NTH_CENTURY = re.compile(
+    r"(\d\d)(?:st|nd|rd|th|e|eme|\.)?[- ](?:cent(?:ury)?|c|jahrhundert|jh|siecle)"
+)
+_SPAN_START = re.compile(r"^(?:between|from|zwischen|entre) ")
+_SPAN_MARK = re.compile(r" ?(?:--?|/) ?| (?:to|and|or|bis|und|et) ")
 _TIME = re.compile(
     r"(?:(?<=\d)t|(?<!\d))\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\b\.?)?"
     r"(?:\s*(?:z|utc|gmt|uhr|[a-z]{1,3}[sde]t)\b)?(?:\s*[+-]\d\d(?::?\d\d)?)?(?:\s*[(\[].*[)\]])?"
@@ -77,6 +87,8 @@ def parse_date(value: object, *, order: str, century_from: int | None = None) ->
 
     >>> [parse_date(value, order="dmy") for value in (1987, "March 1987", "04/03/1987", "soon")]
     ['1987', '1987-03', '1987-03-04', None]
+    >>> [parse_date(value, order="dmy") for value in ("1980s", "[1914-18]", "March-April 1850")]
+    ['1980/1989', '1914/1918', '1850-03/1850-04']
     """
     if isinstance(value, dt.date):
         return iso_date(value.year, value.month, value.day)
@@ -90,32 +102,48 @@ def parse_date(value: object, *, order: str, century_from: int | None = None) ->
         return date_from_number(number, kinds[0]) if len(kinds) == 1 else None
     if not isinstance(value, str):
         return None
-    if span := span_of(value):
-        return span[0]
-    return _from_words(_unhedged(_TIME.sub(" ", text)), order, century_from)
+    text = _PART_OF.sub("", _unhedged(_TIME.sub(" ", text)))
+    read = partial(_from_words, order=order, century_from=century_from)
+    return _run_of_years(text) or read(text) or _from_both_ends(_SPAN_START.sub("", text), read)
 
 
-@lru_cache(maxsize=1 << 12)
-def span_of(value: str) -> tuple[str, str] | None:
-    """The first and the last year of a date that is a run of years.
-
-    >>> span_of("[1914-18]"), span_of("185-?"), span_of("1910-12")
-    (('1914', '1918'), ('1850', '1859'), None)
-    """
-    match = len(value) <= 100 and _SPAN.fullmatch(_unhedged(_without_accents(value).lower()))
-    if not match:
+def _run_of_years(text: str) -> str | None:
+    """Read 1914-18, 1850s, 185-, 18xx and 19th century."""
+    if match := _SHORT_SPAN.fullmatch(text):
+        first, last = match[1] + match[2], match[1] + match[3]
+    elif match := _DECADE_OR_CENTURY.fullmatch(text):
+        first, last = ((match[1] or match[2]).ljust(4, digit) for digit in "09")
+    elif match := _NTH_CENTURY.fullmatch(text):
+        first, last = (f"{int(match[1]) - 1}{digits}" for digits in ("00", "99"))
+    else:
         return None
-    first, last = [*filter(None, match.groups()), ""][:2]
-    first, last = (
-        first.ljust(4, "0"),
-        first[: 4 - len(last)] + last if last else first.ljust(4, "9"),
-    )
-    return (first, last) if iso_date(int(first)) and iso_date(int(last)) and first <= last else None
+    return _between(iso_date(int(first)), iso_date(int(last)))
 
 
-def first_year(value: str) -> str:
-    """For putting dates in order. What is no date comes last."""
-    return min(readings(value).values(), default="9999")[:4]
+def _from_both_ends(text: str, read: Callable[[str], str | None]) -> str | None:
+    """Read 1914 to 1918, or 4-6 March 1850, whose start takes its month and year from its end."""
+    # A bare hyphen is tried last, since it may lie inside a date.
+    for mark in sorted(_SPAN_MARK.finditer(text), key=lambda mark: mark[0] == "-"):
+        start, end = text[: mark.start()], text[mark.end() :]
+        if not re.search(r"\d{4}", start):
+            if not re.search("[a-z]{3}", end):
+                continue
+            start = " ".join(start.split() + end.split()[len(start.split()) :])
+        first, last = (_run_of_years(side) or read(side) for side in (start, end))
+        if date := _between(first, last):
+            return date
+    return None
+
+
+def _between(first: str | None, last: str | None) -> str | None:
+    if not first or not last or day_range(first)[0] > day_range(last)[1]:
+        return None
+    return interval(first.partition("/")[0], last.rpartition("/")[2])
+
+
+def first_year(value: str) -> int | None:
+    """The year in which a date as written starts, or None if it is no date."""
+    return min((int(date[:4]) for date in readings(value).values()), default=None)
 
 
 def _unhedged(text: str) -> str:
@@ -168,7 +196,7 @@ def _from_words(text: str, order: str, century_from: int | None) -> str | None:
 def _from_numbers(numbers: list[str], order: str, century_from: int | None) -> str | None:
     if len(numbers) == 1:
         return date_from_number(int(numbers[0]), "digits") if len(numbers[0]) in (4, 8) else None
-    if len(numbers) == 2:
+    if len(numbers) == 2 and len(numbers[0]) != len(numbers[1]):
         month, year = sorted(numbers, key=len)
         return iso_date(_year(year, None), int(month))
     if len(numbers) != 3:

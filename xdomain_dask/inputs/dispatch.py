@@ -23,6 +23,19 @@ def read_pieces(stream: Stream, source: Source, depth: int = 0) -> Iterator[Piec
     return in_pieces(source, _read(decompressed(stream, source), source, depth))
 
 
+def member_paths(stream: Stream, source: Source, depth: int = 0) -> Iterator[str]:
+    """The own path of each file in an archive and in the archives inside it. None is parsed."""
+    stream = decompressed(stream, source)
+    format = binary_format(stream.peek(HEAD_BYTES), source)
+    if format and format.name in archives.ENDINGS and depth < MAX_ARCHIVE_DEPTH:
+        for member in format.read(stream, source):
+            if isinstance(member, Member) and member.content and not why_skipped(member.name):
+                inner = source.member(member.name)
+                yield inner.own_path
+                if ending_of(member.name) in archives.ENDINGS:
+                    yield from member_paths(member.content, inner, depth + 1)
+
+
 def binary_format(head: bytes, source: Source) -> Format | None:
     """The binary format that the first bytes show, or else that the name promises."""
     for format in FORMATS:

@@ -8,14 +8,23 @@ import os
 import posixpath
 import re
 import uuid
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from xdomain_dask import urls
 from xdomain_dask.errors import InputError
-from xdomain_dask.inputs.names import why_hidden, why_refused, why_skipped, why_unreadable
+from xdomain_dask.inputs.catalogue import Catalogue
+from xdomain_dask.inputs.names import (
+    ending_of,
+    why_hidden,
+    why_refused,
+    why_skipped,
+    why_unreadable,
+)
+from xdomain_dask.inputs.paths import Slot, folder_above, is_year, number_slots, serial_slots
 from xdomain_dask.inputs.records import Skipped
 from xdomain_dask.inputs.streams import (
     StorageOptions,
@@ -28,6 +37,7 @@ from xdomain_dask.inputs.values import printable
 _STAMPS = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "Last-Modified", "last_modified")
 # A web server can invent folder pages without end, and real archives are far shallower.
 _MAX_WEB_FOLDER_DEPTH = 20
+_PARTITIONS_AND_NAME = re.compile(r"(/[^/=]+=[^/]*)*/[^/]*$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +45,9 @@ class InputFile:
     """A file to read. ``url`` may hold credentials; ``name`` is short and safe to show.
 
     ``stamp`` changes when the file does. ``size`` is 0 where a web server does not tell,
-    and says little of a file that is ``packed`` in transit.
+    and says little of a file that is ``packed`` in transit. ``own_path`` is the end of ``path``,
+    from the input's own folder on, and ``serials`` says which of its numbers only count files.
+    The file ``is_input`` if it was named by itself, and not found in a folder or by a glob.
     """
 
     url: str = field(repr=False)
@@ -43,6 +55,11 @@ class InputFile:
     size: int
     stamp: str
     packed: bool = False
+    path: str = ""
+    own_path: str = ""
+    is_input: bool = False
+    serials: tuple[Slot, ...] = ()
+    catalogue: Catalogue | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -87,7 +104,7 @@ def find_files(
         shown = ", ".join(urls.redact(os.fspath(location)) for location in inputs[:3])
         raise InputError(f"Found no file of articles in {shown}: {examples}.")
     return Listing(
-        _with_distinct_names([files[url] for url in sorted(files)]),
+        _with_serials(_with_distinct_names([files[url] for url in sorted(files)])),
         [skipped[url] for url in sorted(skipped) if url not in files],
     )
 
@@ -96,7 +113,7 @@ def _list_input(
     location: str, storage_options: StorageOptions, excluded: str | None
 ) -> tuple[dict[str, InputFile], dict[str, Skipped]]:
     url = urls.absolute(location)
-    with reporting_failures(urls.redact(location)):
+    with reporting_failures(urls.redact(location), url):
         root, entries = (
             _list_remote(url, storage_options) if "://" in url else _list_local(url, excluded)
         )
@@ -104,7 +121,8 @@ def _list_input(
     if not entries:
         raise InputError(f"No file matches {urls.redact(location)}. Check the path.")
     files, skipped = {}, {}
-    above = posixpath.dirname(root or posixpath.dirname(entries[0].path))
+    own_folder = root or posixpath.dirname(entries[0].path)
+    above, outside = posixpath.dirname(own_folder), folder_above(own_folder)
     for entry in entries:
         name = printable(entry.path.removeprefix(above).lstrip("/"))
         if root is None:
@@ -116,16 +134,54 @@ def _list_input(
         if reason:
             skipped[entry.url] = Skipped(name, reason)
         else:
-            files[entry.url] = InputFile(entry.url, name, entry.size, entry.stamp, entry.packed)
+            path = printable(entry.path)
+            own_path = path.removeprefix(printable(outside))
+            details = entry.size, entry.stamp, entry.packed, path, own_path, root is None
+            files[entry.url] = InputFile(entry.url, name, *details)
+    with reporting_failures(urls.redact(location), url):
+        _refuse_table_parts(files.values(), storage_options)
     return files, skipped
 
 
+def _refuse_table_parts(files: Iterable[InputFile], storage_options: StorageOptions) -> None:
+    """A glob or a file's name may pick the data files of a table, and leave its log out."""
+    parts = (file for file in files if ending_of(file.name) == "parquet")
+    tables = {_PARTITIONS_AND_NAME.sub("", _slashed(file.url)): file for file in parts}
+    for table, file in tables.items():
+        if is_http(table) or "::" in file.url:
+            continue
+        fs, path = urls.filesystem(table or "/", storage_options)
+        logs = [log for log in ("_delta_log", ".hoodie") if fs.exists(f"{path}/{log}")]
+        if path.endswith("/data") and fs.isdir(metadata := path.removesuffix("data") + "metadata"):
+            logs += fs.ls(metadata, detail=False)
+        if refusal := next(filter(None, map(why_refused, logs)), None):
+            raise InputError(f"{file.name}: {refusal}")
+
+
+def _with_serials(files: list[InputFile]) -> list[InputFile]:
+    serials = serial_slots(file.own_path for file in files)
+    for position, file in enumerate(files if serials else ()):
+        slots = (slot for slot, number in number_slots(file.own_path) if is_year(number[0]))
+        if doubted := serials.intersection(slots):
+            files[position] = replace(file, serials=tuple(sorted(doubted)))
+    return files
+
+
 def _with_distinct_names(files: list[InputFile]) -> list[InputFile]:
-    uses = Counter(file.name for file in files)
-    return [
-        file if uses[file.name] == 1 else replace(file, name=printable(urls.redact(file.url)))
-        for file in files
-    ]
+    """Files of one name are named from the folders in which their addresses differ."""
+    namesakes = defaultdict(list)
+    for position, file in enumerate(files):
+        namesakes[file.name].append(position)
+    for name, positions in namesakes.items():
+        if len(positions) > 1:
+            addresses = [printable(_slashed(urls.redact(files[i].url))) for i in positions]
+            columns = zip(*(address.split("/") for address in addresses), strict=False)
+            shared = sum(
+                len(parts[0]) + 1 for parts in takewhile(lambda p: len(set(p)) == 1, columns)
+            )
+            for i, address in zip(positions, addresses, strict=True):
+                files[i] = replace(files[i], name=max(address[shared:], name, key=len))
+    return files
 
 
 def _list_local(path: str, excluded: str | None) -> tuple[str | None, list[_Entry]]:

@@ -8,14 +8,17 @@ _COMPRESSED = re.compile(r"(?i)(\.(gz|gzip|bz2|xz|zst|zstd))+$")
 _ENDING = re.compile(r"(?i)\.[a-z]{1,9}\d?$")
 _BINARY = {
     "an image, sound or film": "png jpg jpeg gif tif tiff bmp webp ico svg jp2 mp3 mp4 wav mov avi",
-    "a document: save its text as .txt": "pdf doc odt rtf ppt pptx epub ps",
+    "a document: save it as .docx, .pdf or .txt": "doc odt rtf ppt pptx epub ps",
     "a spreadsheet: save it as .xlsx or .csv": "xls xlsb ods numbers",
+    "mail: export it as .mbox or .eml": "pst ost msg",
     "an archive: unpack it first": "7z rar",
-    "a program or its data": "exe dll so jar class pyc npy npz pkl pickle db sqlite crc",
+    "a program or its data": "exe dll so jar class pyc npy npz pkl pickle crc",
 }
 _TEXTUAL = {
     "an index or the metadata of a crawl": "cdx cdxj wat",
     "a program or its data": "py ipynb r sh bat java js css dtd xsd xsl ini toml yaml yml cfg log",
+    "subtitles: save them as .srt or .vtt": "ass ssa sub smi ttml",
+    "the index of a mailbox": "msf",
     "a checksum": "md5 sha1 sha256",
     "a temporary file": "tmp bak part crdownload swp",
 }
@@ -23,7 +26,9 @@ _NOTES = re.compile(
     r"(read_?me([-_.].*)?|licen[cs]e|copying|copyright|notice|changelog|citation|(md5|sha\d+)sums)"
     r"(\.(txt|md|rst|cff))?"
 )
-_BOOKKEEPING = {"__macosx", "__pycache__", "_success", "_metadata", "_common_metadata"}
+_BOOKKEEPING = re.compile(
+    r"__macosx|__pycache__|_success|_(common_)?metadata|thumbs\.db|cache-[0-9a-f]{16}\w*\.arrow"
+)
 _TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
 # The folders of these tables keep the files of their earlier versions too.
 _TABLE_LOGS = {
@@ -72,7 +77,9 @@ def why_refused(path: str) -> str | None:
 
 def why_hidden(name: str) -> str | None:
     """Why a file or folder of this name is passed over with all it holds."""
-    if (name.startswith((".", "~$")) and name not in (".", "..")) or name.lower() in _BOOKKEEPING:
+    if (name.startswith((".", "~$")) and name not in (".", "..")) or _BOOKKEEPING.fullmatch(
+        name.lower()
+    ):
         return "hidden"
     if name.lower() == "_temporary" or name.startswith(("_committed_", "_started_", "_spark_meta")):
         return "Spark's unfinished work or its log"

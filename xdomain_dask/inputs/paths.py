@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
 from xdomain_dask.errors import SettingsError, quoted
+from xdomain_dask.inputs.catalogue import Catalogue
+from xdomain_dask.inputs.date_numbers import FIRST_YEAR, LATEST_LIKELY_YEAR
 from xdomain_dask.inputs.dates import readings
 from xdomain_dask.inputs.fields import find_layout, fold_name
 from xdomain_dask.inputs.names import without_ending
 from xdomain_dask.inputs.source import Document, Fields, Record, Source
+
+# The pattern of a name, with # for each number, and which of those numbers is meant.
+Slot = tuple[str, int]
 
 _DATE_PARTS = {"year": r"\d{4}", "month": r"\d{1,2}|[^\W\d_]+", "day": r"\d{1,2}"}
 _YEAR = r"(?:1[5-9]|20)\d\d"
@@ -22,7 +28,7 @@ _DATES = [  # the most precise first
         rf"\d\d?([-_.])\d\d?\1{_YEAR}",
         rf"{_YEAR}\d{{4}}",
         rf"(?:\d\d?[-_. ]?{_MONTH_NAME}|{_MONTH_NAME}[-_. ]\d\d?,?)[-_. ]?{_YEAR}",
-        rf"{_YEAR}-\d\d",
+        rf"{_YEAR}-{_YEAR}|{_YEAR}-\d\d|{_YEAR}'?s(?![a-z])",
         rf"{_MONTH_NAME}[-_. ]?{_YEAR}",
         _YEAR,
     )
@@ -30,15 +36,25 @@ _DATES = [  # the most precise first
 _DATE_FOLDERS = re.compile(
     rf"/({_YEAR}(?:[-/](?:0?[1-9]|1[0-2])(?:[-/](?:0?[1-9]|[12]\d|3[01]))?)?)(?=/)"
 )
+# The folders above the input's own count only where they continue it: 1987/03, or a=1/b=2.
+_OWN_FOLDERS = re.compile(
+    rf"(?:(?<=/){_YEAR}(?:/\d\d?){{1,2}}|(?:(?<=/)\w+=[^/]*/)*(?<=/)\w+=[^/]*|[^/]*)$"
+)
+# A number that may be a serial number: it has about a year's length, and starts no full date.
+_NUMBER = re.compile(r"(?<!\d)\d{3,5}(?!\d|[-_. ]\d\d[-_. ]\d\d(?!\d))")
+_UNKNOWN_YEARS = ("000", "0000", "999", "9999")
+_DIGITS = re.compile(r"\d+")
 _ARCHIVE_ENDING = re.compile(r"(?i)(\.(zip|tar|t?(gz|bz2?|xz|zst)))+(?=/)")
 
 
-def with_path_fields(record: Record, source: Source) -> Fields:
-    """The record's fields, and those of its file's path under the names that it leaves empty."""
+def complete_fields(record: Record, source: Source, catalogue: Catalogue | None) -> Fields:
+    """The record's fields, overruled by the catalogue's, and completed from its file's path."""
     fields = record.fields
     if isinstance(record, Document):
         filled = {key: value for key, value in fields.items() if value or key == "text"}
         fields = _with_user_names(filled, source)
+    if catalogue:
+        fields = catalogue.apply(fields, source)
     if in_path := path_fields(source):
         present = {fold_name(key) for key, value in fields.items() if value not in (None, "")}
         absent = {key: value for key, value in in_path.items() if fold_name(key) not in present}
@@ -49,9 +65,11 @@ def with_path_fields(record: Record, source: Source) -> Fields:
         if not layout.id:
             fields["id"] = f"{source.name}#{record.number}" if record.number else source.name
         if not source.settings.path_pattern:
-            if not layout.date and (date := date_in_path(source.path)):
+            if not layout.date and (date := _date_of_file(source)):
                 fields["date"] = date
-            if source.options.by and not layout.place:
+            # A document whose author is unknown must not get its folder's name for one.
+            known = [*fields, *record.fields, *(catalogue.columns if catalogue else ())]
+            if source.options.by and not find_layout(known, source.options).place:
                 fields[source.options.by] = place_in_path(source.path)
         fields = _with_user_names(fields, source)
     return fields
@@ -69,8 +87,8 @@ def _with_user_names(fields: Fields, source: Source) -> Fields:
 def path_fields(source: Source) -> Fields:
     """The fields in ``key=value`` folders and those that ``--path-pattern`` picks out."""
     fields: Fields = {}
-    if "=" in source.path:
-        pairs = re.findall(r"/(\w+)=([^/]*)(?=/)", source.path)
+    if "=" in source.own_path:
+        pairs = re.findall(r"/(\w+)=([^/]*)(?=/)", f"/{source.own_path}")
         fields = {key: unquote(value) for key, value in pairs if "__HIVE_DEFAULT" not in value}
     if not source.settings.path_pattern:
         return fields
@@ -114,6 +132,51 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     )
 
 
+def folder_above(own_folder: str) -> str:
+    """The start of an input's paths that only says where the input is kept.
+
+    >>> folder_above("/backup-2019/texts"), folder_above("/news/1987/03")
+    ('/backup-2019/', '/news/')
+    """
+    return _OWN_FOLDERS.sub("", own_folder)
+
+
+def serial_slots(paths: Iterable[str]) -> set[Slot]:
+    """Where these paths hold serial numbers: some name of that pattern has no year there.
+
+    >>> serial_slots(["memos/rfc822.txt", "memos/rfc1991.txt", "memos/report_1987.txt"])
+    {('memos/rfc#.txt', 0)}
+    """
+    return {
+        slot
+        for path in paths
+        for slot, number in number_slots(path)
+        if not FIRST_YEAR <= int(number[0]) <= LATEST_LIKELY_YEAR
+        and number[0] not in _UNKNOWN_YEARS
+    }
+
+
+def number_slots(path: str) -> Iterator[tuple[Slot, re.Match[str]]]:
+    """Each number that may be a serial number, with its name's pattern and its place in that."""
+    for number in _NUMBER.finditer(path):
+        folder, slash, before = path[: number.start()].rpartition("/")
+        name = before + path[number.start() :].partition("/")[0]
+        yield (folder + slash + _DIGITS.sub("#", name), len(_DIGITS.findall(before))), number
+
+
+def is_year(number: str) -> bool:
+    return bool(re.fullmatch(_YEAR, number))
+
+
+def _date_of_file(source: Source) -> str | None:
+    path = source.own_path
+    # Finding an archive's serial numbers takes a pass over it, so only a likely year asks.
+    for slot, number in number_slots(source.own_path):
+        if is_year(number[0]) and slot in source.serials():
+            path = f"{path[: number.start()]}####{path[number.end() :]}"
+    return date_in_path(f"/{path}")
+
+
 def date_in_path(path: str) -> str | None:
     """The date that a text file's name or folders give, as written.
 
@@ -146,8 +209,8 @@ def place_in_path(path: str) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _date_of_folders(folder: str) -> str | None:
-    match = _DATE_FOLDERS.findall(_ARCHIVE_ENDING.sub("", f"{folder}/"))
-    return match[-1] if match else None
+    dates = _DATE_FOLDERS.findall(_ARCHIVE_ENDING.sub("", f"{folder}/"))
+    return dates[-1] if dates else None
 
 
 def _date_within(name: str) -> str | None:

@@ -3,32 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from typing import Any
 
-from xdomain_dask import urls
 from xdomain_dask.inputs.articles import ArticleMaker
+from xdomain_dask.inputs.catalogue import Catalogue
 from xdomain_dask.inputs.companions import join_companions
 from xdomain_dask.inputs.date_reader import DateReader, WrittenDate
-from xdomain_dask.inputs.decoding import as_utf8
-from xdomain_dask.inputs.dispatch import binary_format, read_pieces
-from xdomain_dask.inputs.formats import csv_files, excel, json_lines, parquet
+from xdomain_dask.inputs.dispatch import member_paths, read_pieces
+from xdomain_dask.inputs.formats import archives, json_lines, parquet
 from xdomain_dask.inputs.formats.json_values import as_record
 from xdomain_dask.inputs.listing import InputFile, find_files
-from xdomain_dask.inputs.paths import with_path_fields
+from xdomain_dask.inputs.names import ending_of
+from xdomain_dask.inputs.paths import Slot, serial_slots
 from xdomain_dask.inputs.records import Article, Batch, Rejection, Skipped
 from xdomain_dask.inputs.settings import InputSettings
-from xdomain_dask.inputs.source import PIECE_BYTES, Piece, ReadOptions, Record, Source, in_pieces
+from xdomain_dask.inputs.source import (
+    PIECE_BYTES,
+    ByteCounts,
+    Piece,
+    ReadOptions,
+    Record,
+    Source,
+    in_pieces,
+)
 from xdomain_dask.inputs.streams import (
-    HEAD_BYTES,
     StorageOptions,
-    Stream,
-    decompressed,
     open_stream,
 )
 from xdomain_dask.inputs.units import Unit
-from xdomain_dask.inputs.values import printable
 
 # A batch is tokenized and stored at once. This size keeps objects few and a task's memory small.
 _BATCH_BYTES = 8_000_000
@@ -68,6 +72,7 @@ def read_records(
     source: str,
     by: str | None,
     need_date: bool,
+    catalogue: Catalogue | None = None,
     batch_bytes: int = _BATCH_BYTES,
 ) -> Iterator[Batch]:
     """Stream records from Python as `read_unit` does a file's. A string is an article's text.
@@ -88,35 +93,7 @@ def read_records(
         for line, record in enumerate(records, 1)
     )
     pieces = (piece._replace(lines=len(list(piece.rows()))) for piece in in_pieces(origin, rows))
-    return _batches(pieces, ArticleMaker(options), lambda _: dates, batch_bytes)
-
-
-@contextmanager
-def open_file(
-    url: str, storage_options: StorageOptions, settings: InputSettings | None = None
-) -> Iterator[tuple[Stream, Source]]:
-    """The decompressed bytes of a file that holds something other than articles."""
-    name = printable(urls.redact(str(url)))
-    source = Source(name, name, ReadOptions(settings or InputSettings(), has_flags=False))
-    with open_stream(urls.absolute(url), source, storage_options) as stream:
-        yield decompressed(stream, source), source
-
-
-def read_table(
-    url: str, storage_options: StorageOptions = None, *, settings: InputSettings | None = None
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows of a CSV, TSV or xlsx file that are not empty, as (line, stripped cells).
-
-    Any title rows and the header are among them. Of a workbook, the fullest sheet is read.
-    """
-    with open_file(url, storage_options, settings) as (stream, source):
-        format = binary_format(stream.peek(HEAD_BYTES), source)
-        if format is None:
-            yield from csv_files.raw_rows(as_utf8(stream, source), source)
-        elif format is excel.XLSX:
-            yield from excel.raw_rows(stream, source)
-        else:
-            raise source.error(None, f"this is a {format.name} file. Save it as .csv or .xlsx.")
+    return _batches(pieces, ArticleMaker(options, catalogue), lambda _: dates, batch_bytes)
 
 
 def _read(
@@ -128,7 +105,7 @@ def _read(
         for piece in _file_pieces(file, Unit((file,), file.size), options, storage_options):
             for row in piece.rows():
                 if isinstance(row, Record):
-                    value = maker.date_as_written(with_path_fields(row, piece.source))
+                    value = maker.date_as_written(row, piece.source)
                     yield WrittenDate(piece.source.name, row.line, value)
 
     dates = lru_cache(maxsize=8)(lambda file: DateReader(options, partial(survey, file)))
@@ -146,9 +123,16 @@ def _file_pieces(
             sizes = (min(left, PIECE_BYTES) for left in range(unit.start - 1, 0, -PIECE_BYTES))
             return 1 + sum(stream.read(size).count(b"\n") for size in sizes)
 
-    path = printable(urls.redact(file.url).partition("::")[0] if "://" in file.url else file.url)
+    @cache
+    def find_serials() -> set[Slot]:
+        if ending_of(file.name) not in archives.ENDINGS:
+            return set(file.serials)
+        fresh = replace(source, byte_counts=ByteCounts())
+        with open_stream(file.url, fresh, storage_options) as stream:
+            return serial_slots(member_paths(stream, fresh)) | set(file.serials)
+
     lines_before = count_lines_before if unit.start else int
-    source = Source(file.name, path.replace("\\", "/"), options, lines_before, file)
+    source = Source(file.name, file.path, options, lines_before, file, file.own_path, find_serials)
     with open_stream(file.url, source, storage_options, start=max(unit.start - 1, 0)) as stream:
         if unit.stop is not None:
             yield from json_lines.read_range(stream, source, unit.start, unit.stop)

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 class Article:
     """One usable record.
 
-    ``date`` is ISO at the precision given (``1987``, ``1987-03`` or ``1987-03-04``). ``fields``
+    ``date`` is a stored date, such as ``1987-03`` or ``1914/1918``: see `text.dates`. ``fields``
     holds every other field that has a value, as JSON types. ``place`` is the value of the field
     that the study is divided by. ``line`` is the line or row of ``source`` where the record starts.
-    A date such as 1914-1918 is its first year, with a ``last_year``.
 
     ``turns`` and ``lemmas`` are None unless the input's markup has them, and their offsets count
     the characters of ``text``. A turn is (start of its printed label, start of its words, speaker)

@@ -37,7 +37,7 @@ class InputSettings:
     format: str | None = _option(None, "format of the files, such as csv (default: as they show)")
     encoding: str | None = _option(None, "encoding of the files (default: as their bytes show)")
     delimiter: str | None = _option(None, "separator in CSV files (default: as the header shows)")
-    sheet: str | None = _option(None, "workbook sheet to read, or * for all that hold articles")
+    sheet: str | None = _option(None, "sheet or SQLite table to read, or * for all with articles")
     date_order: Literal["dmy", "mdy", "ymd"] | None = _option(
         None, "dmy, mdy or ymd, for dates such as 03/04/1999"
     )

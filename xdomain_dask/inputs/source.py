@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -33,11 +33,14 @@ class Document(Record):
     """A record whose fields the format names: ``text``, and perhaps ``date``, ``id``, ``title``.
 
     With ``use_path``, the file's path supplies an id, a date and a place that are missing.
-    ``number`` tells apart the ids of several documents in one file.
+    ``number`` tells apart the ids of several documents in one file. ``turns`` and ``lemmas`` are
+    those of `Article`, and need a text that is stripped and has no carriage return.
     """
 
     number: int = 0
     use_path: bool = True
+    turns: list[tuple[int, int, str]] | None = None
+    lemmas: list[tuple[int, int, str]] | None = None
 
 
 Row = Record | Rejection | Skipped
@@ -45,13 +48,18 @@ Row = Record | Rejection | Skipped
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
-    """What the caller asks of every file. Only errors of a build ``has_flags`` to advise."""
+    """What the caller asks of every file.
+
+    Errors advise flags only if the command ``has_flags`` for its input, as a build does. Without
+    ``need_text``, the file is a table about articles, such as a catalogue.
+    """
 
     settings: InputSettings
     by: str | None = None
     need_date: bool = False
     piece_bytes: int = PIECE_BYTES
     has_flags: bool = True
+    need_text: bool = True
 
 
 @dataclass
@@ -67,6 +75,9 @@ class ByteCounts:
 class Source:
     """One file or archive member, with its ``name`` for messages and its whole ``path``.
 
+    ``own_path`` is the end of the path, from the input's own folder on. ``serials`` finds the
+    numbers in it that only count files: see `paths.serial_slots`.
+
     Where reading starts in mid-file, ``lines_before`` counts the earlier lines. That takes a pass
     over the file, so only an error calls it. ``file`` is the listed file that this is or lies in.
     """
@@ -76,6 +87,8 @@ class Source:
     options: ReadOptions
     lines_before: Callable[[], int] = int
     file: Any = None
+    own_path: str = ""
+    serials: Callable[[], Collection[tuple[str, int]]] = frozenset
     byte_counts: ByteCounts = field(default_factory=ByteCounts)
 
     @property
@@ -88,7 +101,11 @@ class Source:
         return self.settings.format or ending_of(self.path)
 
     def member(self, name: str) -> Source:
-        return replace(self, name=f"{self.name}/{name}", path=f"{self.path}/{name}")
+        # An archive that is the input is its own folder, so the folder that holds it says nothing.
+        is_input = self.file and self.file.is_input and self.name == self.file.name
+        own_path = self.own_path.rpartition("/")[2] if is_input else self.own_path
+        paths = {"name": self.name, "path": self.path, "own_path": own_path}
+        return replace(self, **{key: f"{path}/{name}" for key, path in paths.items()})  # type: ignore[arg-type]
 
     def error(self, line: int | None, message: str, flag: str = "", other: str = "") -> InputError:
         """The remedy is ``flag`` where the command has flags for its input, and else ``other``."""

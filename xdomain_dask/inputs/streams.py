@@ -19,6 +19,7 @@ from isal import igzip
 from xdomain_dask import urls
 from xdomain_dask.errors import InputError, XDomainError
 from xdomain_dask.inputs.source import Source
+from xdomain_dask.redaction import redact
 
 StorageOptions = Mapping[str, Any] | None
 
@@ -32,7 +33,7 @@ _COMPRESSION = re.compile(
 )
 # Large public dumps are written with zstd --long=31.
 _LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}
-_DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
+DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     "gzip": lambda file: igzip.IGzipFile(fileobj=file, mode="rb"),
     "bzip2": bz2.BZ2File,
     "xz": lzma.LZMAFile,
@@ -96,7 +97,7 @@ def is_http(url: str) -> bool:
 
 
 @contextmanager
-def reporting_failures(name: str) -> Iterator[None]:
+def reporting_failures(name: str, url: str) -> Iterator[None]:
     """Name the file in whatever its filesystem raises, since each has exceptions of its own."""
     try:
         yield
@@ -106,7 +107,7 @@ def reporting_failures(name: str) -> Iterator[None]:
         # fsspec reports every failed web request as a missing file.
         cause = (isinstance(error, FileNotFoundError) and error.__cause__) or error
         is_missing = isinstance(cause, FileNotFoundError)
-        why = "there is no such file" if is_missing else urls.redact(str(cause) or repr(cause))
+        why = "there is no such file" if is_missing else redact(str(cause) or repr(cause), url)
         message = f"Cannot read {name}: {why.rstrip('.')}. Check the path and your access."
         raise InputError(message) from None  # The original may quote a signed URL.
 
@@ -119,7 +120,8 @@ def reporting_damage(source: Source, kind: str) -> Iterator[None]:
     except (XDomainError, MemoryError):
         raise
     except Exception as error:
-        raise source.damaged(kind, str(error).strip()[:100]) from error
+        why = redact(str(error), source.file.url if source.file else "")
+        raise source.damaged(kind, why.strip()[:100]) from None  # The original may quote a URL.
 
 
 @contextmanager
@@ -128,14 +130,14 @@ def open_stream(
 ) -> Iterator[Stream]:
     """The bytes at ``url`` from ``start`` on, as they are stored."""
     with ExitStack() as stack:
-        with reporting_failures(source.name):
+        with reporting_failures(source.name, url):
             file = stack.enter_context(_open(url, storage_options))
             if not is_http(url):
                 source.byte_counts.stored = file.seek(0, io.SEEK_END)
                 file.seek(start)
 
         def read(size: int) -> bytes:
-            with reporting_failures(source.name):
+            with reporting_failures(source.name, url):
                 data = file.read(size)
             source.byte_counts.read += len(data)
             return data
@@ -200,5 +202,5 @@ def decompressed(stream: Stream, source: Source) -> Stream:
     """``stream`` without its compression, to which a web server may have added a second layer."""
     for _ in range(2):
         if kind := compression_of(stream.peek(10)):
-            stream = unpacked(_DECOMPRESSORS[kind](stream), kind, source)
+            stream = unpacked(DECOMPRESSORS[kind](stream), kind, source)
     return stream

@@ -59,7 +59,12 @@ class Unit:
 
     def fingerprint(self) -> dict[str, Any]:
         """What decides the unit's content, in JSON types and without credentials."""
+        described = [
+            [file.catalogue and file.catalogue.digest, list(map(list, file.serials))]
+            for file in self.files
+        ]
         return {
+            "catalogue and serials": described if any(map(any, described)) else [],
             "files": [
                 [_address(file.url), file.name, file.size, file.stamp] for file in self.files
             ],
@@ -86,7 +91,7 @@ def plan_units(
     At most ``max_stripes`` units share a file that cannot be cut.
     """
     if settings.format and not formats_for(settings.format):
-        names = ", ".join(sorted(format.name for format in FORMATS))
+        names = ", ".join(sorted(format.name for format in FORMATS if format.name))
         raise SettingsError(f"--format must be one of {names}, not {quoted(settings.format)}.")
     if settings.path_pattern:
         compile_pattern(settings.path_pattern)  # refuse a mistyped one before any task starts
@@ -117,7 +122,7 @@ def _groups(files: Sequence[InputFile], block_bytes: int) -> Iterator[list[Input
     """A file's own name decides whether a group ends there, so a new file moves few others."""
     group: list[InputFile] = []
     total = open_until = 0
-    last = last_companions([urls.redact(file.url).replace("\\", "/") for file in files])
+    last = last_companions([file.path for file in files])
     for position, file in enumerate(files):
         work = _work(file)
         is_full = work > block_bytes or total + work > 2 * block_bytes

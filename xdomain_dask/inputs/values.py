@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import datetime as dt
+import html
 import math
+import re
 from collections.abc import Iterator, Mapping
+from html.entities import html5
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,7 @@ import pandas as pd
 
 # A DataFrame is converted in slices, so that its values are never all Python objects at once.
 _FRAME_SLICE_ROWS = 1024
+_ENTITY = re.compile(r"&(?:amp;){0,3}(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{2,31};)")
 
 
 class TooDeep(Exception):
@@ -49,6 +53,26 @@ def as_json(value: Any, levels: int) -> Any:
     if hasattr(value, "tolist") and not isinstance(value, np.datetime64 | np.longdouble):
         return as_json(value.tolist(), levels)
     return printable(str(value))
+
+
+def unescaped(value: Any) -> Any:
+    """A JSON value with HTML's escapes undone in its strings, even if they were escaped twice.
+
+    >>> unescaped(["Q&amp;A", "caf&amp;eacute;", "?a=1&copy=2"])
+    ['Q&A', 'café', '?a=1&copy=2']
+    """
+    if type(value) is str:
+        return _ENTITY.sub(_entity_text, value) if "&" in value else value
+    if type(value) is dict:
+        return {key: unescaped(item) for key, item in value.items()}
+    return list(map(unescaped, value)) if type(value) is list else value
+
+
+def _entity_text(match: re.Match[str]) -> str:
+    name = match[1]  # html.unescape would also take the start of "&notes;" for a character.
+    if name[0] == "#":
+        return html.unescape(f"&{name}")
+    return html5.get(name) or match[0].replace("amp;", "")
 
 
 def character_count(value: Any) -> int:

@@ -22,9 +22,9 @@ from xdomain_dask.inputs.fields import list_fields
 from xdomain_dask.inputs.formats import archives
 from xdomain_dask.inputs.listing import InputFile
 from xdomain_dask.inputs.names import why_skipped
-from xdomain_dask.inputs.reading import open_file
 from xdomain_dask.inputs.source import Source
 from xdomain_dask.inputs.streams import HEAD_BYTES, StorageOptions, Stream, random_access
+from xdomain_dask.inputs.user_tables import open_file
 
 # Rows are parsed in blocks, which is where Arrow and NumPy are fast.
 _BLOCK_BYTES = 1 << 22

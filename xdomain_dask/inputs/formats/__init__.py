@@ -6,10 +6,10 @@ from xdomain_dask.inputs.formats.base import Format
 
 # Files are sniffed in this order. Of formats that share an ending, the last is the default.
 _MODULES = """
-    word excel archives warc parquet
+    word excel archives warc parquet arrow sqlite pdf mail
     json_lines json_documents csv_files
     tei alto nitf web_pages conllu vertical xml_metadata
-    factiva nexis proquest text_files
+    subtitles markdown factiva nexis proquest text_files
 """
 FORMATS: list[Format] = [
     declared
@@ -21,4 +21,4 @@ FORMATS: list[Format] = [
 
 def formats_for(ending: str) -> list[Format]:
     """The formats that a file's ending, or a name given to ``--format``, may mean."""
-    return [format for format in FORMATS if ending == format.name or ending in format.endings]
+    return [format for format in FORMATS if ending and ending in (format.name, *format.endings)]

@@ -17,12 +17,14 @@ from xdomain_dask.inputs.formats.xml_trees import (
     root_name,
     xml_reader,
 )
-from xdomain_dask.inputs.names import ending_of, without_ending
+from xdomain_dask.inputs.names import ending_of, why_unreadable, without_ending
 from xdomain_dask.inputs.records import Skipped
 from xdomain_dask.inputs.source import Document, Fields, Piece, Row, Source
 from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
 
 _HREF = "{http://www.w3.org/1999/xlink}href"
+# An article may name a picture among its areas, which then adds no words.
+_BLOCKS = ("TextBlock", "Illustration", "GraphicalElement", "ComposedBlock")
 _ARTICLES = frozenset(("article", "advert", "advertisement", "chapter", "obituary"))
 # A page's key in the METS file, and the ids of the first and the last element on it.
 Area = tuple[str, str, str]
@@ -46,6 +48,7 @@ class Issue:
 
     fields: Fields = field(default_factory=dict)
     pages: dict[str, str] = field(default_factory=dict)
+    images: set[str] = field(default_factory=set)
     articles: list[tuple[int, Fields, list[Area]]] = field(default_factory=list)
 
 
@@ -63,18 +66,20 @@ def read_alto(stream: Stream, source: Source) -> Iterator[Piece]:
 
 def _read_page(stream: Stream, source: Source) -> Page:
     page = Page()
-    for line, block in elements(stream, source, "TextBlock"):
+    for line, block in elements(stream, source, *_BLOCKS):
         first = len(page.words)
         for row in block.iter("TextLine"):
             start = len(page.words)
-            for string in row.iter("String"):
-                page.spans[string.get("ID")] = len(page.words), len(page.words) + 1
-                page.words.append(_word(string))
+            for part in row:
+                before = len(page.words)
+                if part.tag == "String":
+                    page.words.append(_word(part))
+                page.spans[part.get("ID")] = before, len(page.words)
             if len(page.words) > start:
                 page.words[-1] = page.words[-1].rstrip() + "\n"
             page.spans[row.get("ID")] = start, len(page.words)
         for holder in (block, *block.iterancestors()):
-            since = first if holder is block else page.spans.get(holder.get("ID"), (first, 0))[0]
+            since, _ = page.spans.get(holder.get("ID"), (first, first))
             page.spans[holder.get("ID")] = since, len(page.words)
         source.check_size(page.size, line)
     return page
@@ -101,6 +106,8 @@ def _read_issue(stream: Stream, source: Source) -> Issue:
                 relative = href.removeprefix("file:").lstrip("/#")
                 path = posixpath.join(posixpath.dirname(source.path), posixpath.normpath(relative))
                 issue.pages[location.getparent().get("ID")] = without_ending(path).lower()
+            elif why_unreadable(href):
+                issue.images.add(location.getparent().get("ID"))
         issue.fields = {
             "date": first_text(mets, "dmdSec//dateIssued", "dmdSec//date"),
             "publication": first_text(mets, "dmdSec//title", "@LABEL"),
@@ -146,6 +153,8 @@ def issue_rows(issue: Issue, pages: Mapping[str, Page], source: Source) -> Itera
     for number, (line, fields, areas) in enumerate(issue.articles, 1):
         words: list[str] = []
         for key, first, last in areas:
+            if key in issue.images:
+                continue
             spans = pages[key].spans if key in pages else {}
             if first not in spans or last not in spans:
                 yield source.reject(line, "missing page", _missing(issue, key))

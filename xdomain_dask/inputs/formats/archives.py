@@ -20,6 +20,8 @@ from xdomain_dask.inputs.streams import (
 )
 from xdomain_dask.inputs.values import printable
 
+# The first member of a zip archive that is an Office file starts with one of these.
+OFFICE_PARTS = (b"[Content_Types].xml", b"_rels/", b"docProps/", b"xl/", b"word/")
 # tarfile reads a long name's header into memory, whatever size a damaged archive states for it.
 _LARGEST_HEADER = 1 << 20
 
@@ -35,12 +37,11 @@ def read_zip(stream: Stream, source: Source) -> Iterator[Member]:
             if stat.S_ISLNK(info.external_attr >> 16):
                 yield Member(name, 0, None)
             elif name and not name.endswith("/"):
-                try:
-                    content = archive.open(info)
-                except NotImplementedError as error:
-                    raise member.error(None, f"cannot unpack it: {error}. Unzip it.") from None
-                except (zipfile.BadZipFile, OSError, ValueError) as error:
-                    raise source.damaged("zip", error) from error
+                with reporting_damage(source, "zip"):
+                    try:
+                        content = archive.open(info)
+                    except NotImplementedError as error:
+                        raise member.error(None, f"cannot unpack it: {error}. Unzip it.") from None
                 with content:
                     yield Member(
                         name, info.file_size, unpacked(content, "zip", member, is_counted=False)

@@ -25,7 +25,7 @@ class Format:
     Attributes
     ----------
     name
-        What ``--format`` calls it.
+        What ``--format`` calls it, and also an ending. It is empty if the files are not read.
     endings
         The endings of its files' names. Where formats share one, ``sniff`` tells them apart.
     read

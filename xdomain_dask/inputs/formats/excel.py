@@ -10,12 +10,16 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NoReturn
 
-from xdomain_dask.errors import quoted
 from xdomain_dask.inputs.date_numbers import LAST_YEAR, date_from_number, is_day_number
-from xdomain_dask.inputs.fields import find_layout, list_fields
-from xdomain_dask.inputs.formats.archives import is_zip, open_zip
+from xdomain_dask.inputs.fields import find_layout
+from xdomain_dask.inputs.formats.archives import OFFICE_PARTS, is_zip, open_zip
 from xdomain_dask.inputs.formats.base import Format
-from xdomain_dask.inputs.formats.tables import MAX_TITLE_ROWS, header_score, table_rows
+from xdomain_dask.inputs.formats.tables import (
+    MAX_TITLE_ROWS,
+    choose_tables,
+    header_score,
+    table_rows,
+)
 from xdomain_dask.inputs.names import ending_of
 from xdomain_dask.inputs.records import Skipped
 from xdomain_dask.inputs.source import Piece, Record, Row, Source, in_pieces
@@ -24,7 +28,6 @@ from xdomain_dask.inputs.values import as_json, printable
 
 # Excel stores a carriage return as _x000D_.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|D[89A-F][0-9A-F]{2})_")
-_FIRST_PARTS = (b"[Content_Types].xml", b"_rels/", b"docProps/", b"xl/")
 
 # These are about styles that would be lost on saving, and nothing is saved.
 warnings.filterwarnings("ignore", ".*(will be removed|default style)", module="openpyxl")
@@ -36,7 +39,7 @@ def read_workbook(stream: Stream, source: Source) -> Iterator[Row | Piece]:
         chosen = _choose(sheets, source)
         for sheet in sheets:
             named = replace(source, name=f"{source.name}[{sheet.title}]")
-            if sheet in chosen:
+            if sheet.title in chosen:
                 origin = named if len(chosen) > 1 else source
                 yield from in_pieces(origin, _sheet_rows(sheet, origin))
             elif next(_cells(sheet), None):
@@ -61,27 +64,13 @@ def _open_sheets(stream: Stream, source: Source) -> Iterator[list[Any]]:
             yield workbook.worksheets
 
 
-def _choose(sheets: list[Any], source: Source) -> list[Any]:
-    if (wanted := source.settings.sheet or "*") != "*":
-        name = wanted.strip().casefold()
-        if named := [sheet for sheet in sheets if sheet.title.strip().casefold() == name]:
-            return named
-        problem = (
-            f"there is no sheet {quoted(wanted)}, only {list_fields(s.title for s in sheets)}."
-        )
-        raise source.error(None, f"{problem} Correct --sheet.")
+def _choose(sheets: list[Any], source: Source) -> list[str]:
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    tops = {sheet: list(islice(_cells(sheet), MAX_TITLE_ROWS)) for sheet in visible}
-    usable = [s for s in visible if any(header_score(cells, source)[0] for _, cells in tops[s])]
-    if len(usable) > 1 and not source.settings.sheet:
-        raise source.error(
-            None,
-            f"the sheets {list_fields(sheet.title for sheet in usable)} all hold articles.",
-            "Pass --sheet NAME, or --sheet '*' for all.",
-            "Save the right one by itself.",
-        )
+    tops = {sheet.title: list(islice(_cells(sheet), MAX_TITLE_ROWS)) for sheet in visible}
+    usable = [name for name in tops if any(header_score(row, source)[0] for _, row in tops[name])]
+    chosen = choose_tables([sheet.title for sheet in sheets], usable, "sheet", source)
     # With no usable sheet, the fullest one gives the most useful error.
-    return usable or sorted(visible, key=lambda sheet: -len(tops[sheet]))[:1]
+    return chosen or sorted(tops, key=lambda name: -len(tops[name]))[:1]
 
 
 def _sheet_rows(sheet: Any, source: Source) -> Iterator[Row]:
@@ -111,7 +100,7 @@ def _cell_value(cell: Any) -> Any:
 
 def _is_workbook(head: bytes, source: Source) -> bool:
     is_named = (ending_of(source.path) or source.ending) in ("xlsx", "xlsm")
-    return is_zip(head, source) and (is_named or head.startswith(_FIRST_PARTS, 30))
+    return is_zip(head, source) and (is_named or head.startswith(OFFICE_PARTS, 30))
 
 
 def _refuse_old(stream: Stream, source: Source) -> NoReturn:
@@ -128,6 +117,4 @@ XLSX = Format(
     is_packed=True,
     is_divisible=False,
 )
-XLS = Format(
-    "xls", (), _refuse_old, lambda head, _: head[:4] == b"\xd0\xcf\x11\xe0", is_binary=True
-)
+XLS = Format("", (), _refuse_old, lambda head, _: head[:4] == b"\xd0\xcf\x11\xe0", is_binary=True)

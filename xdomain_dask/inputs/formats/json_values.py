@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from xdomain_dask.errors import quoted
@@ -46,7 +47,8 @@ def _inner_values(fields: Fields, source: Source) -> list[Any]:
         return isinstance(value, dict) and bool(find_layout(value, source.options).text)
 
     if text := find_layout(fields, source.options).text:
-        labels = fields[text.key] if not text.steps and _is_by_column(fields, text.key) else ()
+        is_frame = not text.steps and _is_by_column(fields, text.key)
+        labels = dict.fromkeys(chain(fields[text.key], *fields.values())) if is_frame else ()
         return [_labelled({key: fields[key].get(each) for key in fields}, each) for each in labels]
     names, rows = fields.get("columns"), fields.get("data")
     if isinstance(names, list) and isinstance(rows, list):
@@ -64,10 +66,11 @@ def _inner_values(fields: Fields, source: Source) -> list[Any]:
 
 
 def _is_by_column(fields: Fields, text_key: str) -> bool:
-    labels = fields[text_key]
-    return isinstance(labels, dict) and all(
-        isinstance(column, dict) and column.keys() == labels.keys() for column in fields.values()
-    )
+    """Whether each value is a column by its rows' labels. A column may lack its empty cells."""
+    if not all(isinstance(column, dict) for column in fields.values()):
+        return False
+    labels = fields[text_key].keys()
+    return all(not column or column.keys() & labels for column in fields.values())
 
 
 def _labelled(row: Fields, label: str) -> Fields:

@@ -54,7 +54,7 @@ def read_lines(lines: Lines, source: Source) -> Iterator[Row]:
 
 def _parse(lines: list[str], source: Source) -> Fields | None:
     if _END.match(lines[-1]):
-        return _parse_nexis_uni([line.strip() for line in lines[:-1] if line])
+        return _parse_nexis_uni([line.strip() for line in lines[:-1]])
     paragraphs = re.split(r"\n{2,}", "\n".join(lines).strip("\n"))
     # The source, the date and the edition are centred above, and the copyright below.
     top = 1 + next(
@@ -80,7 +80,8 @@ def _parse_nexis_uni(lines: list[str]) -> Fields | None:
     """The title, the source, the date and labelled lines; then "Body", and labels again."""
     if "Body" not in lines:
         return None
-    heading, body = lines[: lines.index("Body")], lines[lines.index("Body") + 1 :]
+    heading = list(filter(None, lines[: lines.index("Body")]))
+    body = lines[lines.index("Body") + 1 :]
     # The first article follows the list of all, so its heading is counted from the end.
     dated = max((n for n, line in enumerate(heading) if date_in([line])), default=2)
     title, publication = ["", "", *heading[:dated]][-2:]

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from xdomain_dask.inputs.formats.base import Format
+from xdomain_dask.inputs.formats.text_builder import PARAGRAPH
 from xdomain_dask.inputs.formats.xml_trees import (
-    PARAGRAPH,
     Element,
     elements,
     one_line,
@@ -85,13 +85,15 @@ def _body(story: Element) -> str:
         for element in list(part.iter("*")):
             if element.tag == "media" or element.get("class") in _NOT_BODY:
                 element.clear(keep_tail=True)
-                element.text = PARAGRAPH
-    paragraphs = [line for part in parts for line in running_text(part, _BLOCKS).splitlines()]
+                element.tag = "p"
+    paragraphs = [
+        text for part in parts for text in running_text(part, _BLOCKS).split(PARAGRAPH) if text
+    ]
     if paragraphs and paragraphs[0].startswith("LEAD:"):
         lead = paragraphs[0].removeprefix("LEAD:").strip()
         is_repeated = lead[:60] in " ".join(paragraphs[1:])[: len(lead) + 300]
         paragraphs[:1] = [] if is_repeated else [lead]
-    return "\n".join(paragraphs)
+    return PARAGRAPH.join(paragraphs)
 
 
 NITF = Format("nitf", ("xml",), read_nitf, lambda head, _: root_name(head) and _STORY.search(head))

@@ -14,7 +14,7 @@ from xdomain_dask.inputs.source import Piece, Record, Row, Source
 from xdomain_dask.inputs.streams import Stream, random_access, reporting_damage
 
 # The stored size says little about a column of repeated values, so the rows are limited too.
-_MAX_PIECE_ROWS = 256
+MAX_PIECE_ROWS = 256
 
 
 def row_group_sizes(stream: Stream, source: Source) -> list[int]:
@@ -28,7 +28,11 @@ def read_parquet(stream: Stream, source: Source, groups: range | None = None) ->
     """The rows of all row groups or of ``groups``, numbered from the start of the file."""
     with random_access(stream) as file, reporting_damage(source, "Parquet"):
         table = pq.ParquetFile(
-            file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            file,
+            buffer_size=1 << 20,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="ms",  # Nanoseconds wrap around before 1677.
         )
         names = [name for name in table.schema_arrow.names if not name.startswith("__")]
         check_columns(names, None, source)
@@ -38,13 +42,16 @@ def read_parquet(stream: Stream, source: Source, groups: range | None = None) ->
         line = 1 + sum(group.num_rows for group in stored[: groups.start])
         for i in groups:
             row_bytes = 1 + stored[i].total_byte_size // (stored[i].num_rows or 1)
-            rows = min(source.options.piece_bytes // row_bytes + 1, _MAX_PIECE_ROWS)
+            rows = min(source.options.piece_bytes // row_bytes + 1, MAX_PIECE_ROWS)
             for batch in table.iter_batches(rows, [i], use_threads=False):
-                yield Piece(source, batch.nbytes, partial(_rows, batch.select(names), line, source))
+                yield Piece(
+                    source, batch.nbytes, partial(batch_rows, batch.select(names), line, source)
+                )
                 line += batch.num_rows
 
 
-def _rows(batch: pa.RecordBatch, first: int, source: Source) -> list[Row]:
+def batch_rows(batch: pa.RecordBatch, first: int, source: Source) -> list[Row]:
+    """The rows of an Arrow batch, numbered from ``first``."""
     if batch.num_rows == 1:
         source.check_size(batch.take([0]).nbytes, first)
     try:
@@ -57,7 +64,9 @@ def _rows(batch: pa.RecordBatch, first: int, source: Source) -> list[Row]:
             return [source.reject(first, reason, str(error))]
     # Some row is too large or unreadable, so each is converted by itself.
     return [
-        row for i in range(batch.num_rows) for row in _rows(batch[i : i + 1], first + i, source)
+        row
+        for i in range(batch.num_rows)
+        for row in batch_rows(batch[i : i + 1], first + i, source)
     ]
 
 

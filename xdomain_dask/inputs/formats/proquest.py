@@ -21,4 +21,4 @@ def _refuse(stream: Stream, source: Source) -> NoReturn:
     )
 
 
-PROQUEST = Format("proquest", (), _refuse, lambda head, _: b"ument" in head and _MARK.search(head))
+PROQUEST = Format("", (), _refuse, lambda head, _: b"ument" in head and _MARK.search(head))

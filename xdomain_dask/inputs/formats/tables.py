@@ -25,7 +25,7 @@ def header_score(cells: Cells, source: Source) -> tuple[int, int]:
     names = [cell for cell in values if isinstance(cell, str) and 0 < len(cell) < 200]
     layout = find_layout(names, source.options)
     roles = sum(field is not None for field in layout[:-1])
-    return (roles, min(len(names), 2)) if layout.text else (0, 0)
+    return (roles, min(len(names), 2)) if layout.text and source.options.need_text else (0, 0)
 
 
 def table_rows(rows: Iterator[tuple[int, Cells]], source: Source, *, ragged: bool) -> Iterator[Row]:
@@ -36,8 +36,8 @@ def table_rows(rows: Iterator[tuple[int, Cells]], source: Source, *, ragged: boo
         return
     cell_lists = [cells if isinstance(cells, list) else [] for _, cells in top]
     scores = [header_score(cells, source) for cells in cell_lists]
-    if not max(scores)[0]:  # With no header, the widest row gives the most useful error.
-        scores = [(0, sum(map(bool, cells))) for cells in cell_lists]
+    if not max(scores)[0]:  # With no text column to go by, the header is the first widest row.
+        scores = [(0, _width(cells)) for cells in cell_lists]
     position = scores.index(max(scores))
     header = cell_lists[position]
     names = _column_names(header, top[position][0], source)
@@ -54,7 +54,10 @@ def table_rows(rows: Iterator[tuple[int, Cells]], source: Source, *, ragged: boo
 
 def check_columns(names: Sequence[str], line: int | None, source: Source) -> None:
     """Refuse a table that lacks a column which every record needs."""
-    options, names = source.options, [*names, *path_fields(source)]
+    if not (options := source.options).need_text:
+        return
+    catalogue = source.file and source.file.catalogue
+    names = [*names, *path_fields(source), *(catalogue.columns if catalogue else ())]
     layout = find_layout(names, options)
     for role in ("text", "date", "id", "title", "place"):
         flag = "--by" if role == "place" else f"--{role}-field"
@@ -63,7 +66,33 @@ def check_columns(names: Sequence[str], line: int | None, source: Source) -> Non
         if is_needed and not getattr(layout, role):
             column = f"column {quoted(name)}" if name else f"column for the {role}"
             problem = f"there is no {column}, only {list_fields(names)}."
-            raise source.error(line, problem, f"Name the right one with {flag}.", "Rename it.")
+            remedy = f"Name the right one with {flag}."
+            if role == "text" and not name:
+                remedy += " If the table describes other files, give it as --metadata."
+            raise source.error(line, problem, remedy, "Rename it.")
+
+
+def choose_tables(
+    names: Sequence[str], usable: Sequence[str], noun: str, source: Source
+) -> list[str]:
+    """Of a file's sheets or tables, the one that ``--sheet`` names, or else the ``usable`` one."""
+    if (wanted := source.settings.sheet or "*") != "*":
+        if named := [n for n in names if n.strip().casefold() == wanted.strip().casefold()]:
+            return named
+        problem = f"there is no {noun} {quoted(wanted)}, only {list_fields(names)}."
+        raise source.error(None, f"{problem} Correct --sheet.")
+    if len(usable) > 1 and not source.settings.sheet:
+        raise source.error(
+            None,
+            f"the {noun}s {list_fields(usable)} all hold articles.",
+            "Pass --sheet NAME, or --sheet '*' for all.",
+            "Save the right one by itself.",
+        )
+    return list(usable)
+
+
+def _width(cells: list[Any]) -> int:
+    return max((n for n, cell in enumerate(cells, 1) if cell not in (None, "")), default=0)
 
 
 def _column_names(header: list[Any], line: int, source: Source) -> list[str]:

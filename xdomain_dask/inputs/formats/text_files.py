@@ -20,4 +20,4 @@ def read_text(stream: Stream, source: Source) -> Iterator[Row]:
         yield source.undecodable(next(number for number, line in lines if not is_unicode(line)))
 
 
-TEXT = Format("text", ("txt", "md"), read_text, is_divisible=False)
+TEXT = Format("text", ("txt",), read_text, is_divisible=False)

@@ -1,42 +1,62 @@
-"""What the readers of corpora with a token on each line share: sentences make documents."""
+"""What the readers of corpora with a token on each line share: tokens make a document."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from xdomain_dask.inputs.source import Document, Fields, Row, Source
+from xdomain_dask.inputs.formats.text_builder import PARAGRAPH, SPACE, TextBuilder
+from xdomain_dask.inputs.source import Document, Fields, Source
 
-# A sentence's line and text, and the fields of the document that it starts, if it starts one.
-Sentence = tuple[int, str, Fields | None]
-
-_CLOSING = frozenset(".,;:!?)")
-
-
-def wants_lemmas(source: Source) -> bool:
-    return (source.settings.text_field or "").lower() in ("lemma", "lemmas")
+# What taggers write where they know no lemma.
+_NO_LEMMA = frozenset(("", "_", "<unknown>", "@card@", "@ord@"))
 
 
-def documents(sentences: Iterable[Sentence], source: Source) -> Iterator[Row]:
-    first = size = number = 0
-    fields: Fields = {}
-    texts: list[str] = []
+class Token(NamedTuple):
+    """A written word. It ``may_touch`` the one before if the source does not part them."""
 
-    for line, text, starts in sentences:
-        if starts is not None or not first:
-            if first:
-                yield Document(first, fields | {"text": "\n".join(texts)}, number)
-            first, size, number, fields, texts = line, 0, number + 1, starts or {}, []
-        texts.append(text)
-        source.check_size(size := size + len(text) + 1, first)
-    if first:
-        yield Document(first, fields | {"text": "\n".join(texts)}, number)
+    form: str
+    lemmas: list[str]
+    may_touch: bool = True
 
 
-def join_tokens(words: list[tuple[str, bool]]) -> str:
-    """Tokens stay apart, except that clitics and punctuation keep to their word."""
-    parts: list[str] = []
-    for (word, is_glued), (following, _) in zip(words, [*words[1:], ("", False)], strict=False):
-        is_clitic = re.fullmatch(r"n['’]t|['’]\w\w?", following) or re.fullmatch(r"\w+['’]", word)
-        parts += word, "" if is_glued and (is_clitic or following in _CLOSING) else " "
-    return "".join(parts).strip()
+@dataclass
+class TaggedDocument:
+    """The document that starts at ``line``.
+
+    Among its ``items``, a string starts that speaker's turn, and None ends a sentence.
+    """
+
+    line: int
+    fields: Fields = field(default_factory=dict)
+    items: list[Token | str | None] = field(default_factory=list)
+    size: int = 0
+
+    def add(self, token: Token, source: Source) -> None:
+        self.items.append(token)
+        self.size += len(token.form) + 1
+        source.check_size(self.size, self.line)
+
+    def end_sentence(self) -> None:
+        self.items.append(None)
+
+    def finish(self, number: int, source: Source) -> Document:
+        """With ``--text-field lemma``, the lemmas stand in the text for their words."""
+        wants_lemmas = (source.settings.text_field or "").lower() in ("lemma", "lemmas")
+        text = TextBuilder()
+        for item in self.items:
+            if item is None:
+                text.gap(PARAGRAPH)
+            elif isinstance(item, str):
+                text.start_turn(item)
+            elif wants_lemmas:
+                if not item.lemmas:
+                    raise source.error(self.line, "there are no lemmas. Leave out --text-field.")
+                for lemma in item.lemmas:
+                    text.gap(SPACE)
+                    text.write(item.form if lemma in _NO_LEMMA else lemma)
+            else:
+                text.start_token(item.form, may_touch=item.may_touch)
+                text.write(item.form)
+                text.end_token(lemma for lemma in item.lemmas if lemma not in _NO_LEMMA)
+        return text.document(self.line, self.fields, number)

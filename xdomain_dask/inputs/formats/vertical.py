@@ -2,63 +2,86 @@
 
 from __future__ import annotations
 
-import html
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from xdomain_dask.inputs.decoding import numbered_lines
 from xdomain_dask.inputs.formats.base import Format
-from xdomain_dask.inputs.formats.token_lines import Sentence, documents, join_tokens, wants_lemmas
-from xdomain_dask.inputs.source import Row, Source
+from xdomain_dask.inputs.formats.token_lines import TaggedDocument, Token
+from xdomain_dask.inputs.source import Document, Row, Source
 from xdomain_dask.inputs.streams import Stream
+from xdomain_dask.inputs.values import unescaped
 
-_STRUCTURE = re.compile(r"<(/?)([A-Za-z][\w.-]*)((?:\s[^>]*)?)/?>\s*$")
+_STRUCTURE = re.compile(r"<(/?)([A-Za-z][\w.-]*)( .*|\t.*=.*)?/?>\s*$")
 _ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]+)=(["'])(.*?)\2""")
-_DOCUMENTS = ("text", "doc", "document", "article")
-_DOCUMENT_LINE = re.compile(rf"(?m)^<(?:{'|'.join(_DOCUMENTS)})\b[^>\n]*>[ \t]*$")
+_DOCUMENT_TAGS = ("text", "doc", "document", "article")
+_TURN_TAGS = ("u", "sp", "speech", "turn", "utterance")
+_SENTENCE_TAGS = ("s", "sentence", "p", "paragraph", "head", "div", *_TURN_TAGS)
 _TOKEN_ROW = re.compile(r"[^\s<>]{1,60}(?:\t\S{1,200}){0,20}\s*")
+# What a terminal's colours leave in a file that was copied from it.
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+def read_vertical(stream: Stream, source: Source) -> Iterator[Row]:
+    document, number, columns = TaggedDocument(1), 0, []
+    for line_number, line in numbered_lines(stream, source):
+        line = _COLOUR_CODE.sub("", line) if "\x1b" in line else line
+        if line.startswith(("<!--", "<?")):
+            columns = line.partition("positional-attributes:")[2].split() or columns
+        elif not line.strip():
+            document.end_sentence()
+        elif not (tag := _STRUCTURE.match(line)):
+            form, *annotations = unescaped(line).split("\t")
+            document.add(Token(form.strip(), annotations), source)
+        else:
+            is_end, name = tag[1], tag[2].lower()
+            attributes = {key: value for key, _, value in _ATTRIBUTE.findall(tag[3] or "")}
+            if name in _DOCUMENT_TAGS and not is_end:
+                if number or document.size:
+                    yield _finish(document, number := number or 1, columns, source)
+                document, number = TaggedDocument(line_number, attributes), number + 1
+            if name in _SENTENCE_TAGS:
+                document.end_sentence()
+            if name in _TURN_TAGS:
+                speaker = attributes.get("who") or attributes.get("speaker", "")
+                document.items.append(unescaped(speaker).lstrip("#"))
+    if number or document.size:
+        yield _finish(document, number or 1, columns, source)
+
+
+def _finish(document: TaggedDocument, number: int, columns: list[str], source: Source) -> Document:
+    """Until now, a token's ``lemmas`` were all its annotations."""
+    tokens = [item for item in document.items if isinstance(item, Token)]
+    column = columns.index("lemma") - 1 if "lemma" in columns[1:] else _lemma_column(tokens)
+    for token in tokens:
+        token.lemmas[:] = [] if column is None else token.lemmas[column : column + 1] or [""]
+    return document.finish(number, source)
+
+
+def _lemma_column(tokens: list[Token]) -> int | None:
+    """The annotation that is often the word itself, and not always, as a lower-case column is."""
+    words = [token for token in tokens if token.form.isalpha()]
+    same = Counter(
+        column
+        for word in words
+        for column, value in enumerate(word.lemmas)
+        if value.casefold() == word.form.casefold()
+    )
+    likely = [column for column, count in sorted(same.items()) if 4 * count >= len(words)]
+    return min(likely, key=lambda column: same[column] == len(words), default=None)
 
 
 def _is_vertical(head: bytes, source: Source) -> bool:
     if b"\t" not in head and b"<" not in head:
         return False
-    lines = head[:8000].decode(errors="replace").splitlines()
+    lines = _COLOUR_CODE.sub("", head[:8000].decode(errors="replace")).splitlines()
     rows = [line for line in lines if line.strip() and line[0] != "<"]
-    has_documents = any(map(_DOCUMENT_LINE.match, lines))
+    tags = filter(None, map(_STRUCTURE.match, lines))
+    has_documents = any(tag[2] in _DOCUMENT_TAGS and "</" not in tag[0] for tag in tags)
     # Within documents' tags, the tokens may stand alone.
     tokens = sum(bool(_TOKEN_ROW.fullmatch(row)) and (has_documents or "\t" in row) for row in rows)
     return tokens >= max(0.8 * len(rows), 2 if has_documents else 8)
-
-
-def read_vertical(stream: Stream, source: Source) -> Iterator[Row]:
-    return documents(_sentences(stream, source), source)
-
-
-def _sentences(stream: Stream, source: Source) -> Iterator[Sentence]:
-    column = 2 if wants_lemmas(source) else 0  # TreeTagger's order: word, tag, lemma
-    first = 1
-    words: list[tuple[str, bool]] = []
-    for number, line in numbered_lines(stream, source):
-        if line.startswith(("<!--", "<?")):
-            names = line.partition("positional-attributes:")[2].split()
-            column = names.index("lemma") if column and "lemma" in names else column
-            continue
-        tag = _STRUCTURE.match(line)
-        if line.strip() and not tag:
-            cells = line.split("\t")
-            if column >= len(cells):
-                raise source.error(number, "the token has no lemma. Leave out --text-field.")
-            word = cells[0] if cells[column] in ("<unknown>", "@card@", "_") else cells[column]
-            first = first if words else number
-            words.append((html.unescape(word), True))
-        if words and (tag or not line.strip() or len(words) >= 10_000) and line != "<g/>":
-            yield first, join_tokens(words), None
-            words = []
-        if tag and not tag[1] and tag[2].lower() in _DOCUMENTS:
-            attributes = _ATTRIBUTE.findall(tag[3])
-            yield number, "", {name: html.unescape(value) for name, _, value in attributes}
-    if words:
-        yield first, join_tokens(words), None
 
 
 VERTICAL = Format("vertical", ("vrt", "vert", "xml"), read_vertical, _is_vertical)

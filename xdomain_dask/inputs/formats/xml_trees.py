@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from html.entities import html5
 from typing import TypeAlias
 
 from lxml import etree
 
 from xdomain_dask.errors import quoted
+from xdomain_dask.inputs.formats.text_builder import LINE, PARAGRAPH, TextBuilder
 from xdomain_dask.inputs.source import Piece, Row, Source
 from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
 from xdomain_dask.inputs.values import is_unicode
@@ -20,13 +22,10 @@ Reader = Callable[[Stream, Source], Iterable[Row | Piece]]
 XML_ENDINGS = ("xml", "nitf", "tei", "alto")
 # A file below this size is parsed whole before any of its articles is passed on.
 SMALL_XML_BYTES = 1 << 20
-# Unicode's own separators, which mark the layout until the white space is tidied.
-PARAGRAPH, LINE = "\u2029", "\u2028"
 
 _PROLOGUE = re.compile(rb"(?s)(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+")
 _ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z_][\w.-]{0,60});")
 _ARTICLE = re.compile(rb"<(?:\w+:)?(?:nitf|text)[\s>]")
-_BROKEN_WORD = re.compile(r"(?<=[-¬⸗\u00ad])[ \t]*\n")
 
 
 class Malformed(Exception):
@@ -142,16 +141,25 @@ def _drop_namespaces(root: Element, line: int, source: Source) -> None:
             element.tag = element.tag.rpartition("}")[2]
 
 
-def running_text(root: Element, blocks: Collection[str], line_breaks: Collection[str] = ()) -> str:
-    """The text below ``root``: a line for each block and each line break."""
-    gaps = dict.fromkeys(("td", "th", "cell", "br"), " ") | dict.fromkeys(line_breaks, LINE)
-    gaps |= dict.fromkeys(blocks, PARAGRAPH)
-    parts: list[str] = []
+def write_tree(
+    root: Element, text: TextBuilder, gaps: Mapping[str, str]
+) -> Iterator[tuple[str, Element]]:
+    """Write the text below ``root``, with the gap that each tag makes before and after itself.
+
+    Each "start" and "end" of an element is yielded before what follows it is written.
+    """
     for event, element in etree.iterwalk(root, ("start", "end")):
-        text = element.text if event == "start" else element is not root and element.tail
-        parts += gaps.get(element.tag, ""), text or ""
-    lines = re.split(f"[{PARAGRAPH}{LINE}]", _BROKEN_WORD.sub(LINE, "".join(parts)))
-    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+        yield event, element
+        text.gap(gaps.get(element.tag, ""))
+        if prose := element.text if event == "start" else element is not root and element.tail:
+            text.write_prose(prose)
+
+
+def running_text(root: Element, paragraph_tags: Iterable[str]) -> str:
+    """The text below an element of HTML, or of a vocabulary with its tables and line breaks."""
+    gaps = dict.fromkeys((*paragraph_tags, "td", "th"), PARAGRAPH) | {"br": LINE}
+    deque(write_tree(root, text := TextBuilder(), gaps), maxlen=0)
+    return str(text)
 
 
 def one_line(element: Element) -> str:

@@ -1,0 +1,93 @@
+"""Put an article's text together from its parts, noting where its turns and lemmas lie."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from xdomain_dask.inputs.source import Document, Fields
+
+# The gaps between two parts, from the narrowest. No phrase crosses a paragraph's end.
+SPACE, LINE, PARAGRAPH = _GAPS = " ", "\n", "\n\n"
+
+_HYPHENS = "-¬⸗\u00ad"
+_BROKEN_WORD = re.compile(rf"(?<=[{_HYPHENS}])[ \t]*\n")
+_CLITIC = re.compile(r"n['’]t|['’]\w\w?")
+
+
+class TextBuilder:
+    """A text that starts and ends with a word. Of several gaps in a row, the widest is kept."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self.turns: list[tuple[int, int, str]] = []
+        self.lemmas: list[tuple[int, int, str]] = []
+        self._parts: list[str] = []
+        self._gap = ""
+        self._is_joining = False
+        self._next_speaker: str | None = None
+        self._token_start: int | None = None
+
+    def __str__(self) -> str:
+        return "".join(self._parts)
+
+    def document(self, line: int, fields: Fields, number: int = 0) -> Document:
+        fields = fields | {"text": str(self)}
+        return Document(line, fields, number, turns=self.turns, lemmas=self.lemmas)
+
+    def gap(self, gap: str) -> None:
+        if gap and (not self._gap or _GAPS.index(gap) > _GAPS.index(self._gap)):
+            self._gap = gap
+
+    def join(self) -> None:
+        """Let the next part continue the last word, which loses any hyphen at its end."""
+        self._is_joining = True
+        if self._parts and len(self._parts[-1]) > 1 and self._parts[-1][-1] in _HYPHENS:
+            self._parts[-1] = self._parts[-1][:-1]
+            self.length -= 1
+
+    def write(self, text: str) -> None:
+        """Add a part that has no white space at its ends."""
+        if not text:
+            return
+        gap = self._gap if self._parts and not self._is_joining else ""
+        start = self.length + len(gap)
+        if self._next_speaker is not None:
+            self.turns.append((start, start, self._next_speaker))
+        if self._token_start is None:
+            self._token_start = start
+        self._parts.append(gap + text)
+        self.length = start + len(text)
+        self._gap, self._is_joining, self._next_speaker = "", False, None
+
+    def write_prose(self, text: str) -> None:
+        """Add text whose white space means nothing, except a line's end after a hyphen."""
+        if self._parts and _BROKEN_WORD.match(self._parts[-1][-1] + text, 1):
+            self.gap(LINE)
+        for position, line in enumerate(_BROKEN_WORD.split(text) if "\n" in text else (text,)):
+            self.gap(LINE if position else SPACE if line[:1].isspace() else "")
+            self.write(" ".join(line.split()))
+            self.gap(SPACE if line[-1:].isspace() else "")
+
+    def start_token(self, form: str, *, may_touch: bool = True) -> None:
+        """Part a token from the last. If they ``may_touch``, clitics and punctuation do."""
+        last = self._parts[-1] if self._parts else ""
+        is_elided = last[-1:] in ("'", "’") and last[-2:-1].isalpha()
+        if not (may_touch and (is_elided or form in ".,;:!?)" or _CLITIC.fullmatch(form))):
+            self.gap(SPACE)
+        self._token_start = None
+
+    def end_token(self, lemmas: Iterable[str]) -> None:
+        """Give what was written since `start_token` its lemmas: French "du" has two."""
+        if self._token_start is not None:
+            self.lemmas += ((self._token_start, self.length, lemma) for lemma in lemmas)
+
+    def start_turn(self, speaker: str) -> None:
+        """The next part is this speaker's, or nobody's if the name is empty."""
+        self._next_speaker = speaker if speaker or (self.turns and self.turns[-1][2]) else None
+
+    def end_label(self) -> None:
+        """What was written in this turn so far is the speaker's printed name."""
+        if self.turns and self._next_speaker is None:
+            label_start, _, speaker = self.turns[-1]
+            self.turns[-1] = label_start, self.length, speaker
