@@ -126,9 +126,12 @@ def test_an_article_of_a_domain_that_has_left_can_be_removed(store, rebuild):
 
 
 def test_a_whole_domain_can_be_removed(store):
-    xd.remove(store, [article["id"] for article in articles(each=40)[40:]])
-    study = xd.open(store)
-    assert (study.domains, study.bridges, study.complete) == ([EARLY], [], True)
+    ids = [article["id"] for article in articles(each=40)[40:]]
+    xd.build([{"id": "last", "date": "2015", "text": "The end. " * 5}], store, add=True)
+    for removed, domains in ((ids, [EARLY, LATE]), ("last", [EARLY])):
+        xd.remove(store, removed)
+        study = xd.open(store)
+        assert (study.domains, study.bridges, study.complete) == (domains, [], True)
 
 
 def test_one_of_two_copies_is_removed_and_every_other_id_stays(build, tmp_path):

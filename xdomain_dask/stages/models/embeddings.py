@@ -41,8 +41,7 @@ Space = tuple[str, str]
 def run(build: BuildContext, inputs: BuildInputs) -> None:
     settings = inputs.settings.embeddings
     snapshot = build.contents.snapshot
-    names = snapshot.domains if inputs.trained else snapshot.prepared_domains
-    domains = {("embeddings", name): [name] for name in names if snapshot.domains[name]["terms"]}
+    domains = {("embeddings", name): [name] for name in snapshot.prepared_domains}
     if settings.joint:
         domains |= {("joint", joint_name(*pair)): sorted(pair) for pair in snapshot.bridges}
     if inputs.trained:
