@@ -23,9 +23,8 @@ from xdomain_dask.inputs.dates import parse_date
 from xdomain_dask.pipeline.rebuild import inputs_like, last_stage, new_context, rebuild
 from xdomain_dask.pipeline.run import make_runner
 from xdomain_dask.pipeline.stages import KINDS
+from xdomain_dask.stages.source import Piece, Source
 from xdomain_dask.stages.text.corpus.history import file_keys
-from xdomain_dask.stages.text.corpus.pieces import Piece
-from xdomain_dask.stages.text.corpus.sources import Source
 from xdomain_dask.stages.text.corpus.stored import place_in, unstored_counts
 from xdomain_dask.stages.trained import PhraseList, Trained
 from xdomain_dask.store.artifact import PLAN, Artifact

@@ -5,19 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from xdomain_dask.config import Settings
 from xdomain_dask.execution.jobs import BuildContext
 from xdomain_dask.stages.costs import Cost, Workload
+from xdomain_dask.stages.source import Source
 from xdomain_dask.stages.trained import Trained
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.edits import Edits
 from xdomain_dask.text.domains import Partition
 from xdomain_dask.text.tokens import Tokenizer
-
-if TYPE_CHECKING:
-    from xdomain_dask.stages.text.corpus.sources import Source
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,12 +11,12 @@ from typing import Any
 from xdomain_dask.errors import counted
 from xdomain_dask.execution.jobs import BuildContext, Task
 from xdomain_dask.stages.costs import MB, Cost, Workload
+from xdomain_dask.stages.source import Piece, Source, StoredPiece
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.stages.text.corpus import checks
 from xdomain_dask.stages.text.corpus.catalog import write_catalog
-from xdomain_dask.stages.text.corpus.pieces import Piece, write_piece
+from xdomain_dask.stages.text.corpus.pieces import write_piece
 from xdomain_dask.stages.text.corpus.shards import PARAMETERS, check_domains, write_shards
-from xdomain_dask.stages.text.corpus.sources import Source, StoredPiece
 from xdomain_dask.stages.text.corpus.stored import place_in
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json, checksum, to_json

@@ -1,10 +1,10 @@
-"""A piece of input, and the task that stores it without removed or repeated articles."""
+"""The task that stores a piece of input, without removed or repeated articles."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -14,55 +14,13 @@ from numpy.typing import NDArray
 
 from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.inputs import Batch
+from xdomain_dask.stages.source import Piece
 from xdomain_dask.stages.text.corpus.identity import Keys, article_keys, rejection_keys
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.writer import Part
 
 KeyArray = NDArray[np.uint64]
-
-
-@dataclass(frozen=True)
-class Piece:
-    """What one task reads.
-
-    Attributes
-    ----------
-    read
-        Yields its batches: from files, from the store, or from ``records`` if they are given.
-    fingerprint, settings
-        What it holds, and the input settings that it is read with, as JSON.
-    sequence
-        Batches are in input order when sorted by this and their own number.
-    continues, lines_before
-        Its lines count from its own start: after those of the piece before, or after so many.
-    files
-        The checksums of the files that it comes from, as ``history.file_keys`` gives them.
-    counts
-        For stored articles that are read again: the records that left nothing to read.
-    """
-
-    read: Callable[..., Iterator[Batch]]
-    fingerprint: Any
-    settings: Json
-    sequence: int
-    size: int = 0
-    continues: bool = False
-    lines_before: int = 0
-    records: Any = None
-    files: Sequence[Sequence[int]] = ()
-    counts: dict[str, int] = field(default_factory=dict)
-
-    @property
-    def is_input(self) -> bool:
-        return not self.counts
-
-    def read_here(self) -> Iterator[Batch]:
-        """The batches, read in this process."""
-        if self.records is None:
-            return self.read()
-        is_lazy = hasattr(self.records, "compute")
-        return self.read(self.records.compute(scheduler="sync") if is_lazy else self.records)
 
 
 def read_keys(pieces: Iterable[Artifact], *names: str) -> KeyArray:

@@ -6,11 +6,11 @@ import os
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -27,48 +27,13 @@ from xdomain_dask.inputs import (
     read_records,
     read_unit,
 )
+from xdomain_dask.stages.source import Piece, Source
 from xdomain_dask.stages.text.corpus.history import FileKeys, History, file_keys
-from xdomain_dask.stages.text.corpus.pieces import Piece
-from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.root import Snapshot
 from xdomain_dask.text.domains import Partition
 from xdomain_dask.urls import redact
 
 # A slice of a DataFrame travels to its worker whole, and this many rows keep that small.
 ROWS_PER_PIECE = 20_000
-
-
-class StoredPiece(NamedTuple):
-    """A piece that has been read, and its place in the input."""
-
-    artifact: Artifact
-    sequence: int
-    lines_before: int
-
-
-@dataclass(frozen=True)
-class Source:
-    """The articles that a build works from.
-
-    Attributes
-    ----------
-    pieces, kept
-        The pieces to read, and those of the study that stay as they are.
-    inputs
-        The paths and URLs as the user gave them, without secrets, for citing.
-    notes
-        What to tell the user about how the files are read.
-    already, added_to
-        The snapshot whose articles are kept, and all its pieces. A plain build keeps none.
-    """
-
-    pieces: list[Piece]
-    skipped: list[list[str]] = field(default_factory=list)
-    inputs: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    kept: list[StoredPiece] = field(default_factory=list)
-    already: Snapshot = field(default_factory=lambda: Snapshot("", {}))
-    added_to: list[Artifact] = field(default_factory=list)
 
 
 def open_source(

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from xdomain_dask.inputs import Batch, Rejection
-from xdomain_dask.stages.text.corpus.pieces import Piece, read_files, read_keys
-from xdomain_dask.stages.text.corpus.sources import Source, StoredPiece
+from xdomain_dask.stages.source import Piece, Source, StoredPiece
+from xdomain_dask.stages.text.corpus.pieces import read_files, read_keys
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.shards import Shard, read_rejected
