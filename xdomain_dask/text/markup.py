@@ -127,8 +127,8 @@ TAG_STEPS = (
             # Words between the signs are text, as in "a<b and e>f", unless they are attributes.
           | /? (?P<name>[a-z][\w:-]*+) (?:
                 \s (?=[^<>]*?=\s*+["']) [\w\s:-]{0,200}+ = (?:"[^"<]*+"|[^<>])*+
-              | (?: \s++ [\w:-]++ = [^\s<>]++ )*+ (?:\s++(?:nowrap|noshade|checked|selected))?
-                \s*+ /?
+              | (?: \s++ [\w:-]++ \s*+=\s*+ [^\s<>]++ )*+
+                (?:\s++(?:nowrap|noshade|checked|selected|disabled))? \s*+ /?
             ) >
         )""",
         _in_place_of_tag,

@@ -25,6 +25,7 @@ _SAME_CHARACTERS = {
     **dict.fromkeys(map(ord, "\u2010\u2011"), "-"),
     # Folding would glue these to the word before them as "TM" and "SM".
     **dict.fromkeys(map(ord, "\u200b\u2122\u2120"), " "),
+    0x2029: "¶",  # The paragraph separator ends a phrase, as a blank line does.
 }
 _SAME_LETTERS = {
     # Arabic short vowels and the stretching tatweel; Hebrew points and accents.
@@ -53,13 +54,15 @@ _TOKEN = rf"""(?P<form>
       | \p{{Hebrew}}+"\p{{Hebrew}}(?!\p{{L}})             # an acronym
       | (?:[A-Za-z0-9-]{{1,63}}\.){{1,4}}(?:com|org|net|gov|edu|co(?=\.uk))(?:\.[a-z]{{2}})?\b
       | (?:\p{{L}}\.){{2,}}(?!\p{{L}})                    # U.S.
-      | \d+(?:-\d+(?=/))?(?:[.,/:]\d+)+[\p{{L}}\p{{N}}]*  # 1,500.25, 9/11, 10:30
-      | \p{{L}}++\+\+ | \p{{L}}\#(?!\p{{L}})                # C++, C#
+      | (?: \d+(?:-\d+(?=/))?(?:[.,/:]\d+)+[\p{{L}}\p{{N}}]*  # 1,500.25, 9/11, 10:30
+          | \p{{L}}++\+\+ | \p{{L}}\#(?!\p{{L}})              # C++, C#
+        ) (?:'[sS]\b)?
       | {_WORD}(?:[-'&{LINE_HYPHEN}]{_WORD})*
         # A sign is a token of its own, so that both $100 and 100 can be asked for.
       | (?<!{_SIGN}){_SIGN}(?!{_SIGN})
       | (?<![\w\#@])[\#@](?=[\p{{L}}\p{{N}}])
       | (?<=[\p{{L}}\p{{N}}])\+(?!\+) | \+(?=\d)
+      | (?<=[\p{{L}}\p{{M}}\p{{N}}])/(?=[\p{{L}}\p{{N}}])
     ) | (?:{_SIGN}+|[\#@+]|[^\p{{L}}\p{{N}}\s\x1c-\x1f_\#@+{_SIGN[1:]}+)
 """
 # Most chunks are one ASCII word in punctuation, which this finds sooner.

@@ -22,14 +22,14 @@ from xdomain_dask.text.turns import Turn
 __all__ = ["BREAK", "LINE_HYPHEN", "POSSESSIVE", "Split", "Tokenizer", "normalise", "word_of"]
 
 # Raise it whenever some text would give other tokens, so that a build tokenizes its input again.
-RULES_VERSION = 4
+RULES_VERSION = 5
 
 # Arrow cuts a corpus at ASCII white space alone.
 _CHUNK = re.compile(r"[^ \t-\r]+")
 ONE_SPACE = bytes.maketrans(b"\t\n\v\f\r", b"     ")
 _ADDRESSES = markup.substitution("/@.", spelling.ADDRESS.pattern, "/")
-# Persian is typed with its own yeh, kaf and digits as well as with the Arabic ones.
-_SAME_WORD = str.maketrans("یک۰۱۲۳۴۵۶۷۸۹", "يك٠١٢٣٤٥٦٧٨٩")
+# Persian is typed with its own yeh, kaf and digits or the Arabic ones, and with a hamza or none.
+_SAME_WORD = str.maketrans("یکۀ۰۱۲۳۴۵۶۷۸۹", "يكه٠١٢٣٤٥٦٧٨٩", "\u0654")
 
 # An article's marked-up turns, or None to find them from its labels. A query has none: ().
 Turns = Sequence[Turn] | None
@@ -198,8 +198,8 @@ class Tokenizer:
 
         Only the chunks that hold them are located, which is five times as quick as all.
 
-        >>> Tokenizer().bounds("HOST: Is it <i>his/hers</i>?", None, [0, 3])
-        ([(6, 8), (19, 23)], 4)
+        >>> Tokenizer().bounds("HOST: Is it <i>his/hers</i>?", None, [0, 4])
+        ([(6, 8), (19, 23)], 5)
         """
         if self.split:
             spans = [(start, stop) for form, start, stop in self.located(text, turns) if form]
