@@ -251,7 +251,9 @@ def test_nexis_uni_in_a_word_file(save):
         return zipped({"word/document.xml": f'<w:document xmlns:w="w">{lines}</w:document>'})
 
     download = WRITERS["nexis uni"]([["Rain"], ["Sun"]])["a.txt"]
-    result = read_files({"a.docx": word_file(download), "b_1987.docx": word_file("A letter")})
+    result = read_files(
+        {"a.txt": "No date", "a.docx": word_file(download), "b_1987.docx": word_file("A letter")}
+    )
     assert [(a.title, a.text, a.fields.get("publication")) for a in result.articles] == [
         ("Title", "Rain", "Echo"),
         ("Title", "Sun", "Echo"),

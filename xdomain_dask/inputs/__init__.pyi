@@ -12,6 +12,7 @@ from .records import Skipped as Skipped
 from .settings import InputSettings as InputSettings
 from .units import Unit as Unit
 from .units import plan_units as plan_units
+from .user_tables import Table as Table
 from .user_tables import read_catalogue as read_catalogue
 from .user_tables import read_table as read_table
 from .user_tables import table_records as table_records

@@ -78,9 +78,10 @@ def _role(piece: Piece) -> tuple[str, str] | None:
     if piece.companion is not None:
         return "metadata", _stem(path)
     ending = ending_of(path)
-    if ending in _TEXT_ENDINGS or ending in _PRINT_ENDINGS:
-        return "text" if ending in _TEXT_ENDINGS else ending, without_ending(path).lower()
-    return None
+    # A download of many numbered articles is the copy of no other file.
+    if ending in _PRINT_ENDINGS and not any(getattr(row, "number", 0) for row in piece.rows()):
+        return ending, without_ending(path).lower()
+    return ("text", without_ending(path).lower()) if ending in _TEXT_ENDINGS else None
 
 
 class _Window:

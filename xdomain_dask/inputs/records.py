@@ -63,4 +63,3 @@ class Batch:
     skipped: list[Skipped] = field(default_factory=list)
     unwanted: int = 0
     example: str = ""
-    guessed: list[str] = field(default_factory=list)

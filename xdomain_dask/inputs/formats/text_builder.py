@@ -42,8 +42,8 @@ class TextBuilder:
     def join(self) -> None:
         """Let the next part continue the last word, which loses any hyphen at its end."""
         self._is_joining = True
-        if self._parts and len(self._parts[-1]) > 1 and self._parts[-1][-1] in _HYPHENS:
-            self._parts[-1] = self._parts[-1][:-1]
+        if self.length > 1 and self._parts[-1][-1] in _HYPHENS:
+            self._parts[-2:] = ["".join(self._parts[-2:])[:-1]]
             self.length -= 1
 
     def write(self, text: str) -> None:
