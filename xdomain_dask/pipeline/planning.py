@@ -18,8 +18,8 @@ from xdomain_dask.pipeline.request import Request
 from xdomain_dask.pipeline.stages import STAGES
 from xdomain_dask.stages import costs
 from xdomain_dask.stages.costs import BYTES_A_TOKEN, Size, Workload
+from xdomain_dask.stages.source import Piece
 from xdomain_dask.stages.text.corpus.shards import check_domains
-from xdomain_dask.stages.text.corpus.sources import Piece
 from xdomain_dask.store.root import Snapshot
 
 # A dry run reads this many pieces of the input, which takes some seconds.
