@@ -29,6 +29,10 @@ def spoken(text, turns=None, tokenizer="standard"):
         ("MÜLLER: Ja.\nÖZ: Nein.\nMÜLLER: Doch.", "[MÜLLER] Ja [ÖZ] Nein [MÜLLER] Doch"),
         ("<p><b>HOST:</b> Hello.</p><p><b>LEE:</b> Hi.</p>", "[HOST] Hello [LEE] Hi"),
         ("HOST: Is it so? PM: It is.\nPM (cont): And", "[HOST] Is it so [PM] It is [PM] And"),
+        (
+            "Noon. MR. LEE: Hello. Q Why? MR. LEE: I see. Q Do you?",
+            "Noon [MR. LEE] Hello [Q] Why [MR. LEE] I see [Q] Do you",
+        ),
         ("HOST: Go to-\nPM: No.\nHOST; Why?", "[HOST] Go to [PM] No [HOST] Why"),
         ("HOST:\nMR PAGE: At 10:30 I said: no.", "[MR PAGE] At 10:30 I said no"),
         (

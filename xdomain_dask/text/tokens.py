@@ -22,7 +22,7 @@ from xdomain_dask.text.turns import Turn
 __all__ = ["BREAK", "LINE_HYPHEN", "POSSESSIVE", "Split", "Tokenizer", "normalise", "word_of"]
 
 # Raise it whenever some text would give other tokens, so that a build tokenizes its input again.
-RULES_VERSION = 5
+RULES_VERSION = 6
 
 # Arrow cuts a corpus at ASCII white space alone.
 _CHUNK = re.compile(r"[^ \t-\r]+")

@@ -20,6 +20,8 @@ Turn = tuple[int, int, str]
 LONGEST_LABEL_WORDS = 6
 # A longer label that occurs once is more often a heading than a name.
 LONGEST_SINGLE_LABEL_WORDS = 3
+# A word alone on a line may twice be chance.
+FEWEST_BARE_LABELS = 3
 # How many characters at a turn's start are read to see whether it is speech.
 OPENING_CHARACTERS = 200
 
@@ -33,8 +35,13 @@ _LABEL_AT_LINE_START = re.compile(
     )"""
 )
 _COLON_AFTER_CAPITALS = re.compile(r":(?<=[A-Z]{2}:)")
-_LABEL_AFTER_SENTENCE = re.compile(r"[.?!][ \xa0]+((?:M[RS]S?\. )?[A-Z][A-Z'’ ]+):$")
+_LABEL_AFTER_SENTENCE = re.compile(r"[.?!)-][ \xa0]+((?:M[RS]S?\. )?[A-Z][A-Z'’ ]+):$")
+_QUESTION_AFTER_SENTENCE = re.compile(r"Q(?<=[.?!-][ \xa0]Q):?(?=[ \xa0]++[A-Z-])")
 _NAME = re.compile(r"(?P<name>[\w.,;'‘’&/ -]+?) ?(?:[(\[].*[)\]]|cont(?:'?d|inued)?\.?)?[ *_]*")
+# The end of a sentence, or the digits of a fax machine's heading.
+_NO_NAME = re.compile(
+    r"\b(?!(?:Mrs?|Ms|Mme|Dr|St|Prof|Rev|Sen|Rep|Gen|Gov|Hon|Lt|Col|Capt|Sgt)\.)\w*[a-z.]\. |\d\D+\d"
+)
 _PARTICLES = frozenset(
     {"al", "bin", "da", "de", "del", "der", "di", "du", "la", "le", "van", "von"}
 )
@@ -87,13 +94,11 @@ def find_turns(text: str) -> list[Turn]:
     []
     """
     labels = list(_labels_at_line_starts(text))
-    if not labels:
-        return []
-    labels = _likely(text, labels)
+    labels += _labels_inside_lines(text, {label.stop for label in labels})
+    labels = labels and _likely(text, sorted(labels))
     if not _is_transcript(text, labels):
         return []
-    labels += _labels_inside_lines(text, labels)
-    return [(start, stop, speaker.name) for start, stop, speaker, _ in sorted(labels)]
+    return [(start, stop, speaker.name) for start, stop, speaker, _ in labels]
 
 
 def is_questioner(name: str) -> bool:
@@ -111,9 +116,8 @@ def _speaker_of(label: str) -> _Speaker | None:
     in_capitals = sum(map(str.isupper, name)) > 2 * sum(map(str.islower, name))
     is_role = bool(_ROLE.fullmatch(key))
     has_lower_case_word = any(word[0].islower() and word not in _PARTICLES for word in words)
-    if len(words) > LONGEST_LABEL_WORDS or (
-        _HEADING.search(key.replace("minister for", "")) and not is_role
-    ):
+    is_heading = not is_role and _HEADING.search(key.replace("minister for", ""))
+    if len(words) > LONGEST_LABEL_WORDS or is_heading or _NO_NAME.search(name):
         return None
     if (has_lower_case_word and key != "prime minister") or ("," in name and not in_capitals):
         return None
@@ -126,15 +130,34 @@ def _labels_at_line_starts(text: str) -> Iterator[_Label]:
             yield _Label(match.start(), match.end() - 1, speaker, match.lastgroup == "sure")
 
 
+def _labels_inside_lines(text: str, taken_stops: set[int]) -> Iterator[_Label]:
+    """Scanning often joins a label to the line before it, and some exports join all lines."""
+    for colon in _COLON_AFTER_CAPITALS.finditer(text):
+        if (stop := colon.end()) not in taken_stops:
+            match = _LABEL_AFTER_SENTENCE.search(text, max(stop - 60, 0), stop)
+            if match and (speaker := _speaker_of(match[1])):
+                yield _Label(match.start(1), stop, speaker, False)
+    for match in _QUESTION_AFTER_SENTENCE.finditer(text) if "Q" in text else ():
+        yield _Label(*match.span(), _Speaker("Q", "q", True, True), False)
+
+
 def _likely(text: str, labels: list[_Label]) -> list[_Label]:
     """Those of the labels that would start a turn if the text were a transcript."""
     uses = Counter(label.speaker.key for label in labels)
     with_colon = {label.speaker.key for label in labels if label.sure}
+    # Some typists put every label alone on its line, with no colon.
+    lacks_colons = any(
+        count >= FEWEST_BARE_LABELS and key != "q" and _ROLE.fullmatch(key)
+        for key, count in uses.items()
+        if key not in with_colon
+    )
     kept: list[_Label] = []
     for label in labels:
         start, stop, speaker, sure = label
         recurs = uses[speaker.key] > 1
-        if sure and (recurs or speaker.is_role):
+        if kept and start < kept[-1].stop:
+            is_likely = False
+        elif sure and (recurs or speaker.is_role):
             is_likely = True
         elif sure:
             is_short = speaker.name.count(" ") < LONGEST_SINGLE_LABEL_WORDS
@@ -147,8 +170,10 @@ def _likely(text: str, labels: list[_Label]) -> list[_Label]:
         else:
             # A letterhead has the same words alone on a line, but follows no sentence or turn.
             is_known = speaker.key in with_colon or (speaker.is_role and recurs)
-            follows_turn = bool(kept) and speaker.in_capitals
-            is_likely = is_known and (follows_turn or _after_sentence(text, start))
+            follows_turn = is_known and speaker.in_capitals and bool(kept)
+            is_known |= lacks_colons and uses[speaker.key] >= FEWEST_BARE_LABELS
+            is_apart = follows_turn or text[stop - 1] == ":" or _after_sentence(text, start)
+            is_likely = is_known and is_apart
         if is_likely:
             kept.append(label)
     return kept
@@ -175,23 +200,10 @@ def _is_transcript(text: str, labels: list[_Label]) -> bool:
     look_like_labels = has_role or most(lambda label: label.speaker.in_capitals)
     is_speech = most(lambda label: _PERSONAL.search(opening(label)))
     if len(keys) > len(set(keys)):  # Someone speaks again after another.
-        return is_speech or (look_like_labels and any(label.sure for label in labels))
+        has_colon = any(text[label.stop - 1] in ":：" for label in labels)
+        return is_speech or (look_like_labels and has_colon)
     are_apart = all(label.sure and _after_sentence(text, label.start) for label in labels[1:])
     return is_speech and look_like_labels and are_apart
-
-
-def _labels_inside_lines(text: str, labels: list[_Label]) -> list[_Label]:
-    """Scanning often joins a label to the last line of the turn before it."""
-    speakers = {label.speaker.key for label in labels}
-    stops = {label.stop for label in labels}
-    inside = []
-    for colon in _COLON_AFTER_CAPITALS.finditer(text):
-        if (stop := colon.end()) not in stops:
-            match = _LABEL_AFTER_SENTENCE.search(text, max(stop - 60, 0), stop)
-            speaker = _speaker_of(match[1]) if match else None
-            if match and speaker and (speaker.key in speakers or speaker.is_role):
-                inside.append(_Label(match.start(1), stop, speaker, False))
-    return inside
 
 
 def _after_sentence(text: str, start: int) -> bool:
