@@ -40,7 +40,8 @@ _QUESTION_AFTER_SENTENCE = re.compile(r"Q(?<=[.?!-][ \xa0]Q):?(?=[ \xa0]++[A-Z-]
 _NAME = re.compile(r"(?P<name>[\w.,;'‘’&/ -]+?) ?(?:[(\[].*[)\]]|cont(?:'?d|inued)?\.?)?[ *_]*")
 # The end of a sentence, or the digits of a fax machine's heading.
 _NO_NAME = re.compile(
-    r"\b(?!(?:Mrs?|Ms|Mme|Dr|St|Prof|Rev|Sen|Rep|Gen|Gov|Hon|Lt|Col|Capt|Sgt)\.)\w*[a-z.]\. |\d\D+\d"
+    r"\b(?!(?:Mrs?|Ms|Mme|Dr|St|Prof|Rev|Sen|Rep|Gen|Gov|Hon|Lt|Col|Capt|Sgt)\.)\w*[a-z.]\. "
+    r"|\d\D+\d"
 )
 _PARTICLES = frozenset(
     {"al", "bin", "da", "de", "del", "der", "di", "du", "la", "le", "van", "von"}

@@ -51,7 +51,7 @@ class Shard:
     ) -> None:
         """Each argument has a row for each article.
 
-        ``headings`` has id, date, last_year, title, source, line, tokens, hash and text_hash.
+        ``headings`` has id, date, title, source, line, tokens, hash and text_hash.
         ``bodies`` has text, and as JSON fields and markup. ``tags`` are the turns and the lemmas.
         """
         import pyarrow.compute as pc
@@ -83,7 +83,7 @@ class Shard:
 
     def articles(self) -> list[Article]:
         """The articles as they were read, but for their place, which their domain names."""
-        headings = self.headings(["id", "date", "last_year", "title", "source", "line"]).to_pylist()
+        headings = self.headings(["id", "date", "title", "source", "line"]).to_pylist()
         bodies = self.bodies(np.arange(len(headings)))
         return [
             Article(**heading, **body, place=None)

@@ -21,6 +21,7 @@ from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.shards import Shard, write_rejected
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.codes import number_of
+from xdomain_dask.text.dates import year_range
 from xdomain_dask.text.domains import Partition, place_key
 from xdomain_dask.text.encoding import TAGS, Tokenized, encode, lemma_tags
 from xdomain_dask.text.tokens import RULES_VERSION, Tokenizer
@@ -94,9 +95,12 @@ class _ShardWriter:
             if place:  # The stage settles how to spell it, once it has seen all the input.
                 tally.places[place] += 1
                 place = self._place_spellings.setdefault(place_key(place), place)
-            domain = self._domain_of(article.date and article.date[:4], place)
-            if article.last_year and domain != self._domain_of(article.last_year, place):
-                detail = f"{article.date}-{article.last_year} lies in no one period"
+            first, last = year_range(article.date) if article.date else (None, None)
+            domain = self._domain_of(first, place)
+            # A date may begin before a period and end after it, so every year is looked at.
+            years = range(first + 1, last + 1) if first and last else ()
+            if any(self._domain_of(year, place) != domain for year in years):
+                detail = f"{article.date} lies in no one period"
                 rejected.append(Rejection(article.source, article.line, "date too vague", detail))
             else:
                 by_domain[domain].append(article)
@@ -120,11 +124,11 @@ class _ShardWriter:
             records = list(map(asdict, rejected))
             tally.rejected_tables.append(write_rejected(self._part, batch.number, records))
 
-    def _find_domain(self, year: str | None, place: str | None) -> str | None:
+    def _find_domain(self, year: int | None, place: str | None) -> str | None:
         if year:
-            years = [int(year), *self.tally.years]
+            years = [year, *self.tally.years]
             self.tally.years = [min(years), max(years)]
-        domain = self._partition.domain_of(int(year) if year else None, place)
+        domain = self._partition.domain_of(year, place)
         return domain.name if domain else None
 
     def _write(
@@ -141,7 +145,7 @@ class _ShardWriter:
             lemma_tags(a.text, a.turns, a.lemmas, self._tokenizer) if a.lemmas else []
             for a in articles
         ]
-        headings = {key: column(key) for key in ("id", "date", "last_year", "title", "source")}
+        headings = {key: column(key) for key in ("id", "date", "title", "source")}
         headings |= {
             "line": [article.line for article in articles],
             "tokens": np.diff(tokens.offsets),
