@@ -23,9 +23,14 @@ def marked(found):
     return {row.snippet[a:b].lower() for row in found.itertuples() for a, b in row.marks}
 
 
-def test_search_within_a_domain_is_bm25(planted):
-    words = {key: [w for w in planted.domain(EARLY).words(t) if w] for key, t in TEXTS.items()}
-    mean, query = np.mean([len(each) for each in words.values()]), OLD[2:5]
+@pytest.mark.parametrize("domain", [EARLY, None])
+def test_search_is_bm25(planted, domain):
+    texts = TEXTS if domain else {article["id"]: article["text"] for article in articles(2)}
+    words = {key: [w for w in planted.domain(EARLY).words(t) if w] for key, t in texts.items()}
+    mean, query = (
+        np.mean([len(each) for each in words.values()]),
+        [*OLD[2:5], *NEW[5:6] * (not domain)],
+    )
     having = Counter(word for each in words.values() for word in set(each))
     idf = {w: math.log(1 + (len(words) - having[w] + 0.5) / (having[w] + 0.5)) for w in query}
 
@@ -34,10 +39,25 @@ def test_search_within_a_domain_is_bm25(planted):
         return sum(idf[w] * own.count(w) / (own.count(w) + damper) for w in query)
 
     expected = {key: score(own) / sum(idf.values()) for key, own in words.items() if score(own)}
-    found = planted.search(" ".join(query), EARLY, k=1000)
+    found = planted.search(" ".join(query), domain, k=1000)
     assert dict(found[["id", "score"]].values) == pytest.approx(expected)
     assert found["score"].is_monotonic_decreasing
     assert marked(found) == set(query)
+    assert planted.search(" ".join(query), domain, k=1).attrs["total"] == len(expected)
+
+
+def test_search_takes_operators_a_question_and_a_whole_article(planted):
+    def having(word):
+        return {key for key, text in TEXTS.items() if word in planted.domain(EARLY).words(text)}
+
+    def ids(text):
+        return set(planted.search(text, k=999)["id"])
+
+    assert ids(f"{OLD[2]} NOT {OLD[3]}") == having(OLD[2]) - having(OLD[3])
+    assert ids(f"({OLD[2]})?") == having(OLD[2])
+    text = TEXTS["1985-0-3"]
+    assert planted.search(" ".join([text] * 20))["id"][0] == "1985-0-3"
+    assert planted.search(id="1985-0-3", k=3)["id"].str.fullmatch(r"(?!1985-0-3$).*").sum() == 3
 
 
 def test_a_word_counts_as_its_counterpart_and_one_of_the_targets_is_kept(bridge):

@@ -128,7 +128,9 @@ def _summarise_uses(
     plan: QueryPlan, summarise: Callable[[Chunk, Occurrences], T], chunk: Chunk
 ) -> T:
     uses = plan.find(chunk)
-    return summarise(chunk, uses[chunk.spans.at(uses.firsts) >= 0])
+    if chunk.spans.lengths.sum() < chunk.stop - chunk.start:
+        uses = uses[chunk.spans.at(uses.firsts) >= 0]
+    return summarise(chunk, uses)
 
 
 def _count_in_spans(chunk: Chunk, uses: Occurrences) -> NDArray[np.int64]:

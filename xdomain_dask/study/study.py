@@ -121,6 +121,7 @@ class Study(CorpusQuestions):
                 "read": snapshot.corpus.get("read", 0),
                 "kept": sum(domain["articles"] for domain in snapshot.domains.values()),
                 "outside": snapshot.corpus.get("outside", 0),
+                "removed": snapshot.corpus.get("removed", 0),
                 "rejected": snapshot.corpus.get("rejected", {}),
                 "skipped_files": dict(snapshot.corpus.get("skipped_files", [])),
                 "domains": snapshot.domains,

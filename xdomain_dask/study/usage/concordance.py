@@ -75,10 +75,7 @@ class LineOrder:
             if self.is_drawn:
                 keys = self._draws(name, uses)
             elif distances:
-                numbers, rows = np.unique(
-                    _neighbours(chunk, uses, distances[0]), return_inverse=True
-                )
-                keys = pc.rank(_sort_keys(chunk, numbers)).to_numpy()[rows]
+                keys = _ranks(chunk, _neighbours(chunk, uses, distances[0]))
             else:
                 keys = _days(chunk, uses)
             uses = uses[keys <= np.partition(keys, self.limit - 1)[self.limit - 1]]
@@ -123,7 +120,16 @@ def _neighbours(chunk: Chunk, uses: Occurrences, distance: int) -> NDArray[np.in
     return np.where(inside == places, number_of(chunk.codes_at(inside)), -1)
 
 
-def _sort_keys(chunk: Chunk, numbers: NDArray[np.int32]) -> pa.Array:
+def _ranks(chunk: Chunk, numbers: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Each word's rank in dictionary order, among these words."""
+    ranks = np.zeros(len(chunk.index.words) + 1, np.int32)  # The last is for -1, no word.
+    ranks[numbers] = 1
+    distinct = np.flatnonzero(ranks[:-1])
+    ranks[distinct], ranks[-1] = pc.rank(_sort_keys(chunk, distinct)).to_numpy(), 0
+    return ranks[numbers]
+
+
+def _sort_keys(chunk: Chunk, numbers: NDArray[np.integer]) -> pa.Array:
     return collation_keys(chunk.index.words.take(pa.array(numbers, mask=numbers < 0)).fill_null(""))
 
 
@@ -186,8 +192,10 @@ class Concordance:
                 line = dict(zip(COLUMNS, (*heading, *around(text, span, width)), strict=True))
                 line |= {"start": span[0], "stop": span[1]}
                 position, place = places[2][row], places[0][row]
-                if (group := domain.duplicates.groups[position]) >= 0:
-                    line["duplicate_group"] = domain.duplicates.original_ids[group]
+                group = domain.duplicates.groups[position]
+                line["duplicate_group"] = (
+                    None if group < 0 else domain.duplicates.original_ids[group]
+                )
                 for name, field in fields.items():
                     line[name] = _value(domain, field, article, place)
                 lines[row] = line

@@ -64,9 +64,9 @@ class _Groups:
     def count(self, query: str, filters: Filters) -> pd.DataFrame:
         spans = [s.count_uses(QueryPlan.of(s.domain, query, filters)) for s in self._selections]
         counts = self._by_member(spans)
-        uses, words = self._sum(counts), self._words.clip(min=1)
+        uses, words = self._sum(counts), np.where(self._words, self._words, np.nan)
         # Uses come in bursts, so the articles and not the words are taken as independent.
-        residuals = counts - (uses / words)[self._groups] * self._lengths
+        residuals = counts - np.nan_to_num(uses / words)[self._groups] * self._lengths
         variances = np.bincount(self._groups, residuals**2, len(words))
         low, high = count_interval(
             uses, variances * self.articles / (self.articles - 1).clip(min=1)
@@ -78,7 +78,7 @@ class _Groups:
             "articles": self._sum(counts > 0),
             "per_million": 1e6 * uses / words,
             "per_million_low": 1e6 * low / words,
-            "per_million_high": np.where(self._words, 1e6 * high / words, np.nan),
+            "per_million_high": 1e6 * high / words,
             "words": self._words,
         }
         if self._counts_other_turns:
