@@ -28,9 +28,10 @@ RECORDS = literal.make_records(0, 60)
 RECORDS += [
     {"id": "talk", "date": "2016", "speaker": "Howard, John", "text": INTERVIEW},
     {"id": "speech", "date": "2016", "speaker": "Howard, John", "text": "Una canción: a ferry."},
+    {"id": "signs", "date": "2018", "speaker": "Fraser", "text": "_Fare_ $5 today"},
     {"id": "long", "date": "2017", "speaker": "Rudd", "text": "gadget and " * 300 + "a tram"},
     *(
-        {"id": f"t{n}", "date": "2017", "speaker": "Rudd", "text": f"tram {n} gadget tram"}
+        {"id": f"t{n}", "date": "2017", "speaker": "Rudd", "text": f"tram 9{n}0 gadget tram"}
         for n in range(2)
     ),
     *({"id": f"u{n}", "date": "2017", "speaker": "Rudd", "text": f"{n} tram"} for n in range(6)),
@@ -148,6 +149,15 @@ def test_an_accented_query_is_read_under_an_ascii_locale(study):
     assert [(row["query"], row["uses"]) for row in json.loads(done.stdout)][1] == ("canción", 1)
 
 
+def test_signs_can_be_asked_and_are_in_no_list(study):
+    part = study.select(years=2018)
+    assert study.frequency("$5", domain=part)["uses"].sum() == 1
+    assert study.wordlist(part)["term"].tolist() == ["5", "fare", "today"]
+    assert study.wordlist(part, n=2)["term"].tolist() == ["5 today"]
+    with pytest.warns(xd.XDomainWarning, match="ask 'fare'"):
+        assert not study.frequency("_fare_")["uses"].any()
+
+
 def test_one_long_speech_makes_no_keyword(study):
     terms = study.keywords(study.select(years=2017))["term"].tolist()
     assert terms == ["tram"]
@@ -241,14 +251,14 @@ def test_collocates_stand_side_by_side(planted):
         assert shown.fillna(0).values.tolist() == expected.fillna(0).values.tolist()
 
 
-@pytest.mark.parametrize("years", ["1985", "1984, 1985", "1984 and 1985", "the 80s", EARLY])
+@pytest.mark.parametrize("years", ["1985", "1982, 1985", "1982 and 1985", "the 80s", EARLY])
 def test_ask_names_the_years_that_it_searched(planted, years):
     with collect_warnings() as caught:
         table = planted.ask(f"{PLANTED[2][0]} in {years}", k=1)
     assert table[["term", "target", "target_years"]].values.tolist() == [
         [PLANTED[2][1], EARLY, "1985"]
     ]
-    assert any("no article of 1984" in str(warning) for warning in caught) == ("1984" in years)
+    assert any("no article of 1982" in str(warning) for warning in caught) == ("1982" in years)
 
 
 @pytest.mark.parametrize(

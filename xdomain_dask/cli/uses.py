@@ -183,16 +183,16 @@ def article(args: Args) -> None:
     import pandas as pd
 
     study = options.open_study(args)
-    table = study.article(args.id, domain=args.domain)
-    heading = {key: table[key] for key in ("id", "domain", "date", "title")}
-    heading = heading | {key: v for key, v in table["fields"].items() if key not in heading}
-    table = pd.DataFrame([{**heading, "text": table["text"]}])
+    record = study.article(args.id, domain=args.domain)
+    heading = {key: record[key] for key in ("id", "domain", "date", "title")}
+    heading |= {key: value for key, value in record["fields"].items() if key not in heading}
+    table = pd.DataFrame([{**heading, "text": record["text"]}])
     save(cited(table, study, "article", id=args.id), args)
     if args.json:
-        write_json(table)
+        write_json(record)
     else:
         lines = (f"{key}: {value}" for key, value in heading.items() if value is not None)
-        write("\n".join([*lines, "", table["text"]]))
+        write("\n".join([*lines, "", record["text"]]))
 
 
 @command("Study.wordlist", STUDY, COUNT, LENGTH, DOMAINS, FILTERS, OUTPUT, SCAN)

@@ -25,6 +25,7 @@ from xdomain_dask.corpus.word_counts import (
     Counts,
     Tally,
     add_tallies,
+    are_signs,
     count_by_article,
     count_runs,
     tally,
@@ -116,15 +117,18 @@ def profile(selections: Sequence[Selection], n: int, keys: Keys, uses: Counts) -
 
 @cached(LRUCache(8), lambda index: index.artifact.checksum, threading.Lock())
 def _word_keys(index: Positions) -> Keys:
-    return np.fromiter(map(key_of, index.words.to_pylist()), np.uint64, len(index.words))
+    """Each word's key, by its number. A sign has 0."""
+    keys = np.fromiter(map(key_of, index.words.to_pylist()), np.uint64, len(index.words))
+    return keys * ~are_signs(index)
 
 
 def _keys_in(chunk: Chunk, n: int) -> tuple[Keys, NDArray[np.bool_]]:
     """The key of the n words from each place, and whether they are a selected n-gram."""
     size = max(len(chunk.codes) - n + 1, 0)
     words = _word_keys(chunk.index).take(number_of(chunk.codes))
-    keys, counts = words[:size].copy(), chunk.selected()[:size]
-    joins = ~after_break(chunk.codes)
+    is_word = words != 0
+    keys, counts = words[:size].copy(), (chunk.selected() & is_word)[:size]
+    joins = is_word & ~after_break(chunk.codes)
     for step in range(1, n):
         keys *= _MULTIPLIER
         keys += words[step : step + size]

@@ -16,7 +16,7 @@ from xdomain_dask.corpus.selection import Selection, narrow
 from xdomain_dask.errors import InputError, UnknownNameError, counted, quoted
 from xdomain_dask.store.kinds.fields import LONGEST_VALUE, MOST_FIELDS, count_values
 from xdomain_dask.text.domains import list_names
-from xdomain_dask.text.grammar import has_operators
+from xdomain_dask.text.grammar import has_operators, is_underscored
 from xdomain_dask.text.query import TURN_SPEAKER, Filters, Years, folded
 
 SHOWN_VALUES = 8
@@ -117,6 +117,9 @@ def why_absent(domains: Sequence[Domain], query: str) -> Diagnosis:
         suggestions = [*respellings]
         uses = (f"{quoted(text)} ({counted(count, 'use')})" for text, count in respellings.items())
         hint = f"Accents matter, and the text has {', '.join(uses)}."
+    elif is_underscored(query):
+        suggestions = [query.strip("_ ")]
+        hint = f"The marks of italics are no part of a word, so ask {quoted(suggestions[0])}."
     elif query.rstrip().endswith("?"):
         suggestions = [query.rstrip("? ")]
         hint = "A ? stands for one letter. Leave it out, or put the query in double quotes."

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.corpus.chunks import Chunk, map_chunks
 from xdomain_dask.corpus.selection import Selection
+from xdomain_dask.store.kinds.positions import Positions
 from xdomain_dask.text.codes import number_of
 
 Counts = NDArray[np.int64]
@@ -66,6 +67,13 @@ def add_tallies(tallies: Iterable[Tally], size: int) -> tuple[Counts, Counts, Co
     return uses, articles, peak
 
 
+def are_signs(index: Positions) -> NDArray[np.bool_]:
+    """Which words are signs such as ``$`` or ``/``. A query can find those, and lists omit them."""
+    is_sign = np.asarray(pc.equal(pc.utf8_length(index.words), 1)).copy()
+    is_sign[is_sign] = ~np.asarray(pc.utf8_is_alnum(index.words.filter(is_sign)))
+    return is_sign
+
+
 def count_words(selections: Sequence[Selection]) -> pa.Table:
     """Each ``word`` of the selections, with its ``uses``, ``articles`` and ``peak``."""
     counts = (
@@ -81,7 +89,7 @@ def by_spelling(selections: Sequence[Selection], counts: Iterable[Sequence[Count
     """Join domains' uses, articles and peaks, which each has by its own words' numbers."""
     tables = []
     for selection, columns in zip(selections, counts, strict=True):
-        used = np.flatnonzero(columns[0])
+        used = np.flatnonzero((columns[0] > 0) & ~are_signs(selection.domain.positions))
         arrays = [selection.domain.positions.words.take(used)]
         arrays += [column[used].astype(np.int64) for column in columns]
         tables.append(pa.table(arrays, names=["word", "uses", "articles", "peak"]))

@@ -190,3 +190,12 @@ class Subcorpus:
     @property
     def _spans_study(self) -> bool:
         return len(self.searched) == len(self.searched[0].domain.contents.snapshot.domains)
+
+
+def narrow_both(scope: Subcorpus, other: Subcorpus, filters: Filters) -> list[Subcorpus]:
+    """Filter both sides of a comparison. ``years`` spares a side that has no such year."""
+    dated = [side for side in (scope, other) if side.narrowed(Filters(filters.years)).articles]
+    return [
+        side.narrowed(filters if side in dated or not dated else replace(filters, years=None))
+        for side in (scope, other)
+    ]

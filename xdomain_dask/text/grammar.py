@@ -189,6 +189,11 @@ def has_operators(query: str) -> bool:
     return bool(_OPERATOR.search(query)) and not re.fullmatch(_QUOTED, query.strip())
 
 
+def is_underscored(query: str) -> bool:
+    """A lone ``_word_`` asks for italics, which the index lacks, so it is not taken for ``word``."""
+    return bool(re.fullmatch(r"_[^\W_]+_", query.strip()))
+
+
 def literal(text: str) -> str:
     """A query for exactly this text.
 
@@ -204,6 +209,8 @@ def parse(query: str, tokenizer: Tokenizer, *, match_case: bool = False) -> Quer
     builder = _Builder(check_query(query), tokenizer, match_case)
     if _OPERATOR.search(builder.query):
         tree = builder.build(_syntax_tree(builder.query))
+    elif tokenizer.split is None and is_underscored(builder.query):
+        tree = Phrase((Slot((Word(builder.query.strip()),)),))
     else:  # Most queries are plain words, and need not wait for the parser to be made.
         tree = builder.join([builder.plain(builder.query)], 0)
     for phrase in phrases_in(tree, with_conditions=True):

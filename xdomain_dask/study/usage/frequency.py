@@ -133,7 +133,12 @@ def count_uses(part: Subcorpus, queries: Sequence[str], per: str, filters: Filte
 def _explain_zero(part: Subcorpus, query: str, filters: Filters) -> None:
     """A plain zero needs no comment, unless the text has the query in another guise."""
     domains = part.searched_domains
-    if part.filters or filters or query.endswith("?") or no_uses.accent_variants(domains, query):
+    if (
+        part.filters
+        or filters
+        or query.endswith(("?", "_"))
+        or no_uses.accent_variants(domains, query)
+    ):
         diagnosis = part.why_no_uses(query, filters)
         warn(diagnosis.message, suggestions=diagnosis.suggestions, stacklevel=4)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -13,7 +12,7 @@ from xdomain_dask.corpus import resolver
 from xdomain_dask.display.exports import with_total
 from xdomain_dask.errors import InputError, SettingsError, UnknownNameError, quoted, warn
 from xdomain_dask.study.domains import Scope, StudyDomains
-from xdomain_dask.study.subcorpus import Subcorpus
+from xdomain_dask.study.subcorpus import Subcorpus, narrow_both
 from xdomain_dask.study.usage import concordance, frequency, overview, wordlists
 from xdomain_dask.study.usage.collocates import CollocateQuestion, check_window
 from xdomain_dask.text.domains import list_names
@@ -245,7 +244,7 @@ class CorpusQuestions(StudyDomains):
         elif str(other) == str(scope):
             raise SettingsError(f"domain and versus are both {scope}. Give two different ones.")
         else:
-            sides = _narrow_both(scope, other, chosen)
+            sides = narrow_both(scope, other, chosen)
             table = question.compare(sides[0], sides[1], chosen.of_uses)
         remarks = [side.remarks(query, chosen.of_uses) for side in sides]
         table.attrs |= remarks[0] | {"notes": [note for r in remarks for note in r["notes"]]}
@@ -309,12 +308,3 @@ class CorpusQuestions(StudyDomains):
         """The subcorpus that was named, what the filters leave of it, and the filters."""
         chosen, scope = Filters.from_arguments(filters, of_uses=of_uses), self.subcorpus(domain)
         return scope, scope.narrowed(chosen), chosen
-
-
-def _narrow_both(scope: Subcorpus, other: Subcorpus, filters: Filters) -> list[Subcorpus]:
-    """Periods share no year, so ``years`` narrows only the side that has such years."""
-    dated = [side for side in (scope, other) if side.narrowed(Filters(filters.years)).articles]
-    return [
-        side.narrowed(filters if side in dated or not dated else replace(filters, years=None))
-        for side in (scope, other)
-    ]
