@@ -190,7 +190,7 @@ def has_operators(query: str) -> bool:
 
 
 def is_underscored(query: str) -> bool:
-    """A lone ``_word_`` asks for italics, which the index lacks, so it is not taken for ``word``."""
+    """A lone ``_word_`` asks for italics, which the index lacks. It is not taken for ``word``."""
     return bool(re.fullmatch(r"_[^\W_]+_", query.strip()))
 
 
