@@ -26,6 +26,8 @@ _DETECTED_ENCODINGS = (
 _ODDS: dict[str | None, float] = {"cp1252": 1.5}
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _DECLARED = re.compile(rb"""(?i)<(?:\?xml|meta\s)[^>]*?(?:encoding|charset)\s*=\s*["']?([\w.-]+)""")
+# What a terminal's colours leave in a file that was copied from it.
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 # What does not decode becomes the byte FF, so that the reader that meets it can name the line.
 codecs.register_error("xdomain-mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
@@ -114,4 +116,5 @@ def numbered_lines(stream: Stream, source: Source) -> Iterator[tuple[int, str]]:
         source.check_size(len(line), number)
         if not is_unicode(line):
             raise source.wrong_encoding(number)
+        line = COLOUR_CODE.sub("", line) if "\x1b" in line else line
         yield number, line.rstrip("\n").lstrip("\ufeff")

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from xdomain_dask.inputs.decoding import numbered_lines
+from xdomain_dask.inputs.decoding import COLOUR_CODE, numbered_lines
 from xdomain_dask.inputs.formats.base import Format
 from xdomain_dask.inputs.formats.token_lines import TaggedDocument, Token
 from xdomain_dask.inputs.source import Document, Row, Source
@@ -19,14 +19,11 @@ _DOCUMENT_TAGS = ("text", "doc", "document", "article")
 _TURN_TAGS = ("u", "sp", "speech", "turn", "utterance")
 _SENTENCE_TAGS = ("s", "sentence", "p", "paragraph", "head", "div", *_TURN_TAGS)
 _TOKEN_ROW = re.compile(r"[^\s<>]{1,60}(?:\t\S{1,200}){0,20}\s*")
-# What a terminal's colours leave in a file that was copied from it.
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def read_vertical(stream: Stream, source: Source) -> Iterator[Row]:
     document, number, columns = TaggedDocument(1), 0, []
     for line_number, line in numbered_lines(stream, source):
-        line = _COLOUR_CODE.sub("", line) if "\x1b" in line else line
         if line.startswith(("<!--", "<?")):
             columns = line.partition("positional-attributes:")[2].split() or columns
         elif not line.strip():
@@ -75,7 +72,7 @@ def _lemma_column(tokens: list[Token]) -> int | None:
 def _is_vertical(head: bytes, source: Source) -> bool:
     if b"\t" not in head and b"<" not in head:
         return False
-    lines = _COLOUR_CODE.sub("", head[:8000].decode(errors="replace")).splitlines()
+    lines = COLOUR_CODE.sub("", head[:8000].decode(errors="replace")).splitlines()
     rows = [line for line in lines if line.strip() and line[0] != "<"]
     tags = filter(None, map(_STRUCTURE.match, lines))
     has_documents = any(tag[2] in _DOCUMENT_TAGS and "</" not in tag[0] for tag in tags)
