@@ -3,14 +3,17 @@ from distributed import Client
 
 import xdomain_dask as xd
 from tests.support import EARLY, LATE, PERIOD_FLAGS, QUICK_FLAGS, files_in, xdomain_json
-from xdomain_dask.pipeline.stages import STAGES
+from xdomain_dask.config import Settings
+from xdomain_dask.pipeline.stages import stages_for
 
 
 def test_a_dry_run_writes_nothing_and_is_near_the_truth(corpus, planted, tmp_path):
     flags = ["--store", tmp_path / "study", *PERIOD_FLAGS, *QUICK_FLAGS, "--dry-run"]
     stages = xdomain_json("build", corpus, *flags)
     assert not files_in(tmp_path)
-    assert [row["stage"] for row in stages] == [stage.name for stage in STAGES]
+    assert [row["stage"] for row in stages] == [
+        stage.name for stage in stages_for(Settings(), ready_vectors=False)
+    ]
     assert all(row["tasks"] > 0 and row["memory_bytes"] > 0 for row in stages)
 
     plan = xd.build(corpus, tmp_path / "study", periods=[EARLY, LATE], dry_run=True)
