@@ -101,8 +101,8 @@ def main():
     args = parser.parse_args()
     args.work.mkdir(parents=True)
     files = sorted((args.data / "pm_transcripts").glob("*.jsonl.gz"))
-    articles = pd.concat(pd.read_json(file, lines=True, convert_dates=False) for file in files)
-    years = articles["date"].str[:4].astype(int)
+    articles = pd.concat(pd.read_json(file, lines=True, dtype=False) for file in files)
+    years = articles["date"].astype(str).str[:4].astype(int)
     for name, span in {"all": (0, 9999), "focus": FOCUS, "reference": REFERENCE}.items():
         chosen = articles.loc[years.between(*span), ["id", "date", "text"]]
         chosen.to_csv(args.work / f"{name}.csv", index=False)

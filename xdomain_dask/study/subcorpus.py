@@ -17,8 +17,6 @@ from xdomain_dask.errors import counted, quoted, warn
 from xdomain_dask.study.provenance import with_provenance
 from xdomain_dask.text.query import Filters
 
-OWN_WORDS_HINT = "own_words=True (--own-words) leaves those out."
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Subcorpus:
@@ -172,24 +170,30 @@ class Subcorpus:
                 f"in {self.filters.years}, so they are left out."
             )
         if self.takes_in_other_turns:
-            others, total = (
-                sum(
-                    s.count_uses(QueryPlan.of(s.domain, query, filters)).sum() if query else s.words
-                    for s in selections
-                )
-                for selections in (self.in_other_turns(), self.selections)
-            )
-            remarks["other_turns"] = int(others)
-            what = f"uses of {quoted(query)}" if query else "words"
-            notes += [
-                f"{others:,} of the {total:,} {what} in {self} stand in the turns of others than "
-                f"the article's speaker. {OWN_WORDS_HINT}"
-            ] * bool(others)
+            others = _count(self.in_other_turns(), query, filters)
+            remarks["other_turns"] = others
+            if others:
+                total = _count(self.selections, query, filters)
+                notes.append(note_on_other_turns(others, total, query, self))
         return remarks | {"notes": notes}
 
     @property
     def _spans_study(self) -> bool:
         return len(self.searched) == len(self.searched[0].domain.contents.snapshot.domains)
+
+
+def _count(selections: Sequence[Selection], query: str | None, filters: Filters | None) -> int:
+    if query is None:
+        return sum(selection.words for selection in selections)
+    return int(sum(s.count_uses(QueryPlan.of(s.domain, query, filters)).sum() for s in selections))
+
+
+def note_on_other_turns(others: int, total: int, query: str | None, part: Subcorpus) -> str:
+    what = "words" if query is None else f"uses of {quoted(query)}"
+    return (
+        f"{others:,} of the {total:,} {what} ({part}) are in the turns of people other than the "
+        "article's speaker. To leave those out, give own_words=True or --own-words."
+    )
 
 
 def narrow_both(scope: Subcorpus, other: Subcorpus, filters: Filters) -> list[Subcorpus]:

@@ -16,7 +16,7 @@ from xdomain_dask.corpus.selection import SPEAKER_FIELDS, Selection, is_about_tu
 from xdomain_dask.errors import InputError, SettingsError, counted, quoted, warn
 from xdomain_dask.methods.association import count_interval
 from xdomain_dask.store.kinds.fields import DAY_NUMBERS, count_values
-from xdomain_dask.study.subcorpus import Subcorpus
+from xdomain_dask.study.subcorpus import Subcorpus, note_on_other_turns
 from xdomain_dask.text.collation import unaccented
 from xdomain_dask.text.query import Filters, folded
 
@@ -112,8 +112,13 @@ def count_uses(part: Subcorpus, queries: Sequence[str], per: str, filters: Filte
             _explain_zero(part, query, filters)
         about_query = part.remarks(query, filters)
         notes += about_query.pop("notes")
-        if "other_turns" in about_query:
-            remarks["other_turns"] = remarks.get("other_turns", 0) + about_query["other_turns"]
+        if "other_turns" in table:
+            others = int(table["other_turns"].sum())
+            remarks["other_turns"] = remarks.get("other_turns", 0) + about_query.get(
+                "other_turns", others
+            )
+            if others and "other_turns" not in about_query:
+                notes.append(note_on_other_turns(others, table["uses"].sum(), query, part))
     if per in DAY_NUMBERS and (too_vague := _count_too_vague(part, per)):
         remarks["too_vague"] += too_vague
         notes.append(
