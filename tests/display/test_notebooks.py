@@ -16,6 +16,6 @@ def test_runs_with_progress_and_pictures(path, tmp_path):
     (building,) = (c for c in run_notebook(path, tmp_path) if "study = xd.build" in c.source)
     progress, study = (data["text/html"] for data in shown_by(building))
     assert '<a href="http://127.0.0.1:' in progress
-    assert "embeddings: " in progress
+    assert "words: " in progress
     assert "<progress" not in progress
     assert "<table" in study
