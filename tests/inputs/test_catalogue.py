@@ -141,7 +141,7 @@ def test_a_data_file_of_a_versioned_table_is_refused(save, log):
 
 
 def test_escapes_are_undone_in_fields_and_kept_in_the_text_and_the_id(save):
-    record = dict.fromkeys(("id", "title", "text", "party"), "A &amp; B") | {"tags": ["&#233;"]}
+    record = dict.fromkeys(("id", "title", "text", "party"), "A &amp; B") | {"tags": ["&#233;\0"]}
     path = save("a.jsonl", jsonl([record]))
     (a,) = read(path, need_date=False, by="party", where=("party=A & B",)).articles
     assert (a.title, a.place, a.fields) == ("A & B", "A & B", {"party": "A & B", "tags": ["é"]})

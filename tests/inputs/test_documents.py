@@ -298,10 +298,10 @@ def test_tei_lemmas():
     body = (
         "<body><p>\n <w lemma='go'>We<lb break='no'/>nt</w><w>du<w lemma='de'/><w lemma='le'/></w>"
         "<w lemma='do'>do</w><w lemma='not'>n't</w><pc>,</pc>"
-        "<hi><w lemma='see'>saw</w></hi></p></body>"
+        "<hi><w lemma='see'>saw</w></hi><num>2</num></p></body>"
     )
     (article,) = read_files({"a.xml": tei(body)}).articles
-    assert article.text == "Went du don't, saw"
+    assert article.text == "Went du don't, saw 2"
     assert lemmas_of(article) == [
         ("Went", "go"), ("du", "de"), ("du", "le"), ("do", "do"), ("n't", "not"), ("saw", "see")
     ]  # fmt: skip

@@ -14,7 +14,7 @@ from xdomain_dask.inputs.fields import Field, Layout, find_layout, list_fields
 from xdomain_dask.inputs.paths import complete_fields
 from xdomain_dask.inputs.records import Article, Rejection
 from xdomain_dask.inputs.source import Document, Fields, ReadOptions, Record, Source
-from xdomain_dask.inputs.values import TooDeep, as_json, unescaped
+from xdomain_dask.inputs.values import TooDeep, as_json, clean_field
 from xdomain_dask.text.query import Where, field_values
 
 _PATH = re.compile(
@@ -70,9 +70,9 @@ class ArticleMaker:
             text = self._string(layout.text, record)
             fields = self._others(layout, record)
             id_ = self._string(layout.id, record, keep_in=fields)
-            title = unescaped(self._string(layout.title, record, keep_in=fields))
+            title = clean_field(self._string(layout.title, record, keep_in=fields))
             written = layout.date and self._value(layout.date.value_in(record))
-            place = layout.place and unescaped(self._value(layout.place.value_in(record)))
+            place = layout.place and clean_field(self._value(layout.place.value_in(record)))
         except TooDeep:
             return source.too_deep(line)
 
@@ -113,7 +113,6 @@ class ArticleMaker:
             if not place:
                 return source.reject(line, "no place", _why_missing(layout.place, record, "--by"))
         article = Article(id_, text, date, title, fields, place, source.name, line)
-        article.last_year = date.rpartition("/")[2][:4] if date and "/" in date else None
         if isinstance(row, Document) and text == row.fields["text"]:
             article.turns, article.lemmas = row.turns or None, row.lemmas or None
         return article
@@ -126,7 +125,7 @@ class ArticleMaker:
 
     def _others(self, layout: Layout, record: Fields) -> Fields:
         values = ((key, self._value(record[key])) for key in layout.others)
-        return {key: unescaped(value) for key, value in values if value is not None}
+        return {key: clean_field(value) for key, value in values if value is not None}
 
     def _string(
         self, field: Field | None, record: Fields, keep_in: Fields | None = None

@@ -6,7 +6,7 @@ import hashlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -80,10 +80,10 @@ class Catalogue:
         rows = self._by_name.get(_name_key(_path_parts(id_)[-1]), ())
         return self._only_row(row for row in rows if str(row.fields[self.key]) == str(id_).strip())
 
-    def _only_row(self, matching: Iterable[Record]) -> Record | None:
-        first, *others = [*matching] or [None]
-        for other in others:
-            if first and other and other.fields != first.fields:
+    def _only_row(self, matching: Iterator[Record]) -> Record | None:
+        first = next(matching, None)
+        for other in matching:
+            if first and other.fields != first.fields:
                 raise InputError(
                     f"{self.name}, lines {first.line} and {other.line}: both describe "
                     f"{quoted(first.fields[self.key])}, and they differ. Keep one of them."

@@ -11,7 +11,7 @@ import chardet
 
 from xdomain_dask.inputs.source import Source
 from xdomain_dask.inputs.streams import HEAD_BYTES, Stream, from_chunks
-from xdomain_dask.inputs.values import is_unicode
+from xdomain_dask.inputs.values import COLOUR_CODE, is_unicode
 
 Lines = Iterable[tuple[int, str]]
 
@@ -26,8 +26,6 @@ _DETECTED_ENCODINGS = (
 _ODDS: dict[str | None, float] = {"cp1252": 1.5}
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _DECLARED = re.compile(rb"""(?i)<(?:\?xml|meta\s)[^>]*?(?:encoding|charset)\s*=\s*["']?([\w.-]+)""")
-# What a terminal's colours leave in a file that was copied from it.
-COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 # What does not decode becomes the byte FF, so that the reader that meets it can name the line.
 codecs.register_error("xdomain-mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]

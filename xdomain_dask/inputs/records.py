@@ -27,7 +27,6 @@ class Article:
     place: str | None
     source: str
     line: int
-    last_year: str | None = None
     turns: list[tuple[int, int, str]] | None = None
     lemmas: list[tuple[int, int, str]] | None = None
 

@@ -32,7 +32,7 @@ _COMPRESSION = re.compile(
     rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
 )
 # Large public dumps are written with zstd --long=31.
-_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}
+_LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
 DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     "gzip": lambda file: igzip.IGzipFile(fileobj=file, mode="rb"),
     "bzip2": bz2.BZ2File,

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -30,10 +31,10 @@ from xdomain_dask.inputs.streams import (
     decompressed,
     open_stream,
 )
-from xdomain_dask.inputs.values import frame_records, printable, unescaped
+from xdomain_dask.inputs.values import clean_field, frame_records, printable
 from xdomain_dask.redaction import public_name
 
-Table = str | os.PathLike[str] | pd.DataFrame
+Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 # The key of a catalogue none of whose columns names the listed files, in order of preference.
 _KEY_NAMES = f"file_name file path file_path {USUAL_NAMES['id']} name".split()
@@ -153,7 +154,7 @@ def _read_records(
         if isinstance(row, Record):
             columns |= dict.fromkeys(row.fields)
             cells = {key: v.strip() if type(v) is str else v for key, v in row.fields.items()}
-            filled = {key: unescaped(v) for key, v in cells.items() if v not in (None, "")}
+            filled = {key: clean_field(v) for key, v in cells.items() if v not in (None, "")}
             records.append(Record(row.line, filled))
     if not records:
         raise source.error(None, "the table has no rows below its header. Check the file.")

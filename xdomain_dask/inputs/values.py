@@ -15,6 +15,8 @@ import pandas as pd
 
 # A DataFrame is converted in slices, so that its values are never all Python objects at once.
 _FRAME_SLICE_ROWS = 1024
+# What a terminal's colours leave in a file that was copied from it.
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{2,31};)")
 
 
@@ -55,17 +57,20 @@ def as_json(value: Any, levels: int) -> Any:
     return printable(str(value))
 
 
-def unescaped(value: Any) -> Any:
-    """A JSON value with HTML's escapes undone in its strings, even if they were escaped twice.
+def clean_field(value: Any) -> Any:
+    """A JSON value whose strings have no HTML escapes, no-break spaces, NUL or colour codes.
 
-    >>> unescaped(["Q&amp;A", "caf&amp;eacute;", "?a=1&copy=2"])
+    >>> clean_field(["Q&amp;A", "caf&amp;eacute;", "?a=1&copy=2"])
     ['Q&A', 'café', '?a=1&copy=2']
     """
     if type(value) is str:
-        return _ENTITY.sub(_entity_text, value) if "&" in value else value
+        value = _ENTITY.sub(_entity_text, value) if "&" in value else value
+        if value.isprintable():
+            return value
+        return COLOUR_CODE.sub("", value).replace("\0", "").replace("\xa0", " ").strip(" ")
     if type(value) is dict:
-        return {key: unescaped(item) for key, item in value.items()}
-    return list(map(unescaped, value)) if type(value) is list else value
+        return {key: clean_field(item) for key, item in value.items()}
+    return list(map(clean_field, value)) if type(value) is list else value
 
 
 def _entity_text(match: re.Match[str]) -> str:

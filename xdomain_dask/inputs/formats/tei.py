@@ -156,13 +156,13 @@ def _text(body: Element, names: dict[str, str]) -> TextBuilder:
                 form = "".join(element.itertext()).strip()
                 continues = element.get("part") in ("M", "F")
                 is_joined = is_joined or continues or element.get("join") in ("left", "both")
-                text.start_token("" if is_joined else form)
+                text.start_token(form, is_joined=is_joined)
             else:
                 parts = [element] if element.get("lemma") else element.iter("w")
                 text.end_token(filter(None, (part.get("lemma") for part in parts)))
                 is_joined = element.get("join") in ("right", "both")
         elif tag == "pc":
-            is_joined = element.get("join") in ("right", "both") or element.text in ("-", "(")
+            is_joined = element.get("join") in ("right", "both") or element.text == "("
         elif tag in ("sp", "u", "stage"):
             if is_start:
                 speakers.append("" if tag == "stage" else _speaker(element, names))

@@ -12,7 +12,8 @@ SPACE, LINE, PARAGRAPH = _GAPS = " ", "\n", "\n\n"
 
 _HYPHENS = "-¬⸗\u00ad"
 _BROKEN_WORD = re.compile(rf"(?<=[{_HYPHENS}])[ \t]*\n")
-_CLITIC = re.compile(r"n['’]t|['’]\w\w?")
+_ELIDED = re.compile(r"[^\W\d]['’]$")
+_CLINGING = re.compile(r"n['’]t|['’]\w\w?|[.,;:!?)]")
 
 
 class TextBuilder:
@@ -24,7 +25,7 @@ class TextBuilder:
         self.lemmas: list[tuple[int, int, str]] = []
         self._parts: list[str] = []
         self._gap = ""
-        self._is_joining = False
+        self._is_joining = self._follows_token = False
         self._next_speaker: str | None = None
         self._token_start: int | None = None
 
@@ -50,6 +51,8 @@ class TextBuilder:
         """Add a part that has no white space at its ends."""
         if not text:
             return
+        if self._follows_token and text[0].isalnum():
+            self.gap(SPACE)
         gap = self._gap if self._parts and not self._is_joining else ""
         start = self.length + len(gap)
         if self._next_speaker is not None:
@@ -58,7 +61,8 @@ class TextBuilder:
             self._token_start = start
         self._parts.append(gap + text)
         self.length = start + len(text)
-        self._gap, self._is_joining, self._next_speaker = "", False, None
+        self._gap, self._next_speaker = "", None
+        self._is_joining = self._follows_token = False
 
     def write_prose(self, text: str) -> None:
         """Add text whose white space means nothing, except a line's end after a hyphen."""
@@ -69,16 +73,19 @@ class TextBuilder:
             self.write(" ".join(line.split()))
             self.gap(SPACE if line[-1:].isspace() else "")
 
-    def start_token(self, form: str, *, may_touch: bool = True) -> None:
-        """Part a token from the last. If they ``may_touch``, clitics and punctuation do."""
-        last = self._parts[-1] if self._parts else ""
-        is_elided = last[-1:] in ("'", "’") and last[-2:-1].isalpha()
-        if not (may_touch and (is_elided or form in ".,;:!?)" or _CLITIC.fullmatch(form))):
+    def start_token(self, form: str, *, may_touch: bool = True, is_joined: bool = False) -> None:
+        """Part a token from the last, unless it ``is_joined``.
+
+        If the two ``may_touch``, clitics and closing punctuation stay with their word.
+        """
+        is_elided = self._parts and _ELIDED.search(self._parts[-1])
+        if not is_joined and not (may_touch and (is_elided or _CLINGING.fullmatch(form))):
             self.gap(SPACE)
-        self._token_start = None
+        self._token_start, self._follows_token = None, False
 
     def end_token(self, lemmas: Iterable[str]) -> None:
         """Give what was written since `start_token` its lemmas: French "du" has two."""
+        self._follows_token = True
         if self._token_start is not None:
             self.lemmas += ((self._token_start, self.length, lemma) for lemma in lemmas)
 

@@ -6,12 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from xdomain_dask.inputs.decoding import COLOUR_CODE, numbered_lines
+from xdomain_dask.inputs.decoding import numbered_lines
 from xdomain_dask.inputs.formats.base import Format
 from xdomain_dask.inputs.formats.token_lines import TaggedDocument, Token
 from xdomain_dask.inputs.source import Document, Row, Source
 from xdomain_dask.inputs.streams import Stream
-from xdomain_dask.inputs.values import unescaped
+from xdomain_dask.inputs.values import COLOUR_CODE, clean_field
 
 _STRUCTURE = re.compile(r"<(/?)([A-Za-z][\w.-]*)( .*|\t.*=.*)?/?>\s*$")
 _ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]+)=(["'])(.*?)\2""")
@@ -22,14 +22,15 @@ _TOKEN_ROW = re.compile(r"[^\s<>]{1,60}(?:\t\S{1,200}){0,20}\s*")
 
 
 def read_vertical(stream: Stream, source: Source) -> Iterator[Row]:
-    document, number, columns = TaggedDocument(1), 0, []
+    document, number = TaggedDocument(1), 0
+    columns: list[str] = []
     for line_number, line in numbered_lines(stream, source):
         if line.startswith(("<!--", "<?")):
             columns = line.partition("positional-attributes:")[2].split() or columns
         elif not line.strip():
             document.end_sentence()
         elif not (tag := _STRUCTURE.match(line)):
-            form, *annotations = unescaped(line).split("\t")
+            form, *annotations = clean_field(line).split("\t")
             document.add(Token(form.strip(), annotations), source)
         else:
             is_end, name = tag[1], tag[2].lower()
@@ -42,7 +43,7 @@ def read_vertical(stream: Stream, source: Source) -> Iterator[Row]:
                 document.end_sentence()
             if name in _TURN_TAGS:
                 speaker = attributes.get("who") or attributes.get("speaker", "")
-                document.items.append(unescaped(speaker).lstrip("#"))
+                document.items.append(clean_field(speaker).lstrip("#"))
     if number or document.size:
         yield _finish(document, number or 1, columns, source)
 

@@ -29,7 +29,8 @@ from xdomain_dask.inputs.streams import (
 
 _TEXT_TYPES = ("text/html", "application/xhtml+xml", "text/plain")
 _FIRST_LINE = re.compile(rb"WARC/\d\.\d+\r?\n")
-_FOR_CRAWLERS = re.compile(r"(?i)/(?:robots|ads|app-ads|llms|security|sitemap)\.txt(?:\?|$)")
+# Files that are meant for crawlers, and a crawler's own logs and copies of pages.
+_FOR_CRAWLERS = re.compile(r"(?i)/(robots|(app-)?ads|llms|sitemap)\.txt(\?|$)|^(metadata|urn):")
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1a]")
 
 # warcio logs each address that it tidies, which a user can do nothing about.
