@@ -45,15 +45,15 @@ def _pair_cells(rows: list[_Row]) -> list[_Row]:
         header = [cell.casefold() for cell in cells]
         if {*_COLUMNS} <= {*header}:
             rows = rows[position + 1 :]
-            places = [header.index(column) for column in _COLUMNS]
-            rows = [(line, _named_cells(cells, places, len(header))) for line, cells in rows]
+            columns = [header.index(column) for column in _COLUMNS]
+            rows = [(line, _named_cells(cells, columns, len(header))) for line, cells in rows]
             break
     return [(line, list(filter(None, cells))) for line, cells in rows]
 
 
-def _named_cells(cells: list[str], places: list[int], width: int) -> list[str]:
+def _named_cells(cells: list[str], columns: list[int], width: int) -> list[str]:
     # Cells past the header are kept, so that "new york sydney" is refused and not cut short.
-    return [cells[place] for place in places if place < len(cells)] + cells[width:]
+    return [cells[column] for column in columns if column < len(cells)] + cells[width:]
 
 
 def _rows(url: str, storage_options: StorageOptions) -> Iterator[_Row]:
@@ -71,5 +71,5 @@ def _rows(url: str, storage_options: StorageOptions) -> Iterator[_Row]:
 def _split(text: str) -> list[str]:
     if "\t" in text.strip():
         return [cell.strip() for cell in text.split("\t")]
-    found = re.fullmatch(r"([^\s,]+), ?([^\s,]+)", text.strip())
-    return list(found.groups()) if found else text.split()
+    pair = re.fullmatch(r"([^\s,]+), ?([^\s,]+)", text.strip())
+    return list(pair.groups()) if pair else text.split()

@@ -17,6 +17,7 @@ from xdomain_dask.inputs.source import Document, Fields, ReadOptions, Record, So
 from xdomain_dask.inputs.values import TooDeep, as_json, clean_field
 from xdomain_dask.text.query import Where, field_values
 
+_LONGEST_PATH = 260  # as on Windows
 _PATH = re.compile(
     r"(?i)(?:\S*[/\\][^\n]*|\S+(?: \S+){0,3})(?<!\s)"
     r"\.(?:txt|md|xml|html?|pdf|docx?|rtf|json)(?:\.gz)?"
@@ -90,7 +91,11 @@ class ArticleMaker:
                 return FilteredOut(known)
         if not text:
             return source.reject(line, "no text", _why_missing(layout.text, record, "--text-field"))
-        if len(text) < 260 and _PATH.fullmatch(text) and ("/" not in text or text.count(" ") < 6):
+        if (
+            len(text) < _LONGEST_PATH
+            and _PATH.fullmatch(text)
+            and ("/" not in text or text.count(" ") < 6)
+        ):
             return source.reject(line, "a path, not a text", _ABOUT_PATHS.format(quoted(text)))
 
         date = None if written is None else dates.read(written, source, line)

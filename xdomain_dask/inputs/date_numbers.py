@@ -9,7 +9,7 @@ import re
 FIRST_YEAR, LAST_YEAR = 1000, 2199
 # A number that may be something else is not taken for a date later than this.
 LATEST_LIKELY_YEAR = 2035
-_DAY = 86_400
+_DAY_SECONDS = 86_400
 _UNIX = dt.date(1970, 1, 1)
 # Where each kind of number starts, and how many of it make a day.
 _EPOCHS = {
@@ -17,17 +17,17 @@ _EPOCHS = {
     "excel-1904": (dt.date(1904, 1, 1), 1),
     "r": (_UNIX, 1),
     "stata": (dt.date(1960, 1, 1), 1),
-    "seconds": (_UNIX, _DAY),
-    "milliseconds": (_UNIX, _DAY * 10**3),
-    "microseconds": (_UNIX, _DAY * 10**6),
-    "nanoseconds": (_UNIX, _DAY * 10**9),
+    "seconds": (_UNIX, _DAY_SECONDS),
+    "milliseconds": (_UNIX, _DAY_SECONDS * 10**3),
+    "microseconds": (_UNIX, _DAY_SECONDS * 10**6),
+    "nanoseconds": (_UNIX, _DAY_SECONDS * 10**9),
 }
-_DIGITS = re.compile(
+_COMPACT_DATE = re.compile(
     r"(\d{4})|(?=\d{8}|1[89]|20)(\d{4})(\d\d)(\d\d)?"
     r"|(?=19|20|\d{12})(\d{4})(\d\d)(\d\d)(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}"
 )
 _LAST_R_DAY = (dt.date(LATEST_LIKELY_YEAR, 1, 1) - _UNIX).days
-_WHOLE = re.compile(r"(-?[0-9]{1,19})(?:[.,]([0-9]+))?")
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,19})(?:[.,]([0-9]+))?")
 
 
 def iso_date(year: int | None, month: int | None = None, day: int | None = None) -> str | None:
@@ -43,7 +43,11 @@ def iso_date(year: int | None, month: int | None = None, day: int | None = None)
 
 def whole_number(value: object) -> int | None:
     """``value`` as a number, without a time of day. 1987.1 is none: it may be a month."""
-    match = _WHOLE.fullmatch(str(value).strip()) if isinstance(value, str | int | float) else None
+    match = (
+        _WHOLE_NUMBER.fullmatch(str(value).strip())
+        if isinstance(value, str | int | float)
+        else None
+    )
     if not match or (len(match[1]) <= 4 and (match[2] or "").strip("0")):
         return None
     return int(match[1])
@@ -56,7 +60,7 @@ def date_from_number(number: int, kind: str) -> str | None:
     ('1987-03-04', '1917-03-02')
     """
     if kind == "digits":
-        match = _DIGITS.fullmatch(str(number))
+        match = _COMPACT_DATE.fullmatch(str(number))
         return match and iso_date(*(int(part) for part in match.groups() if part))
     start, per_day = _EPOCHS[kind]
     if abs(days := number // per_day) > 400_000:
@@ -88,5 +92,5 @@ def likely_kinds(number: int) -> tuple[str, ...]:
         return ()
     units = [kind for kind in list(_EPOCHS)[4 + is_pandas_day :] if date_from_number(number, kind)]
     # These are the seconds of the centuries before 1653, or the milliseconds of the late 1960s.
-    is_ambiguous = units[:1] == ["seconds"] and number <= -(10**10) and number % _DAY != 0
+    is_ambiguous = units[:1] == ["seconds"] and number <= -(10**10) and number % _DAY_SECONDS != 0
     return tuple(units[: 1 + is_ambiguous])

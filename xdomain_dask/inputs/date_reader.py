@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xdomain_dask.errors import quoted
 from xdomain_dask.inputs.date_numbers import date_from_number, likely_kinds, whole_number
-from xdomain_dask.inputs.dates import parse_date, readings
+from xdomain_dask.inputs.dates import LONGEST_DATE, parse_date, readings
 from xdomain_dask.inputs.source import ReadOptions, Source
 
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -113,7 +113,7 @@ class DateReader:
             # Times of day would make every value miss the cache.
             if len(value) > 10 and value[10] in "T " and value[4] == value[7] == "-":
                 value = value[:10] if value[11:13].isdigit() and value[13:14] == ":" else value
-            return _readings(value, self._century_from) if len(value) < 200 else {}
+            return _readings(value, self._century_from) if len(value) <= LONGEST_DATE else {}
         return _readings(value, self._century_from) if isinstance(value, int | float) else {}
 
     @cached_property

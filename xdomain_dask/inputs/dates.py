@@ -12,6 +12,8 @@ from xdomain_dask.inputs.date_numbers import date_from_number, iso_date, likely_
 from xdomain_dask.text.dates import day_range, interval
 
 ORDERS = ("dmy", "mdy", "ymd")
+# A longer value is prose, which would only slow the patterns and fill the caches.
+LONGEST_DATE = 100
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
 _MONTH_NAMES = (
@@ -95,7 +97,7 @@ def parse_date(value: object, *, order: str, century_from: int | None = None) ->
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return None
     text = _without_accents(str(value)).strip().lower()
-    if len(text) > 100:
+    if len(text) > LONGEST_DATE:
         return None
     if (number := whole_number(text)) is not None:
         kinds = likely_kinds(number)

@@ -60,12 +60,12 @@ def as_utf8(stream: Stream, source: Source, served_as: str | None = None) -> Str
 
 
 def _unpadded(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    held = 0  # NUL bytes that may turn out to be the file's last
+    nul_count = 0  # NUL bytes that may turn out to be the file's last
     for chunk in chunks:
         if text := chunk.rstrip(b"\0"):
-            yield bytes(held) + text
-            held = 0
-        held += len(chunk) - len(text)
+            yield bytes(nul_count) + text
+            nul_count = 0
+        nul_count += len(chunk) - len(text)
 
 
 def _declared(head: bytes) -> str | None:

@@ -52,7 +52,7 @@ def _text_format(head: bytes, source: Source) -> Format:
     # A .txt may be an export, which must not pass for one long article.
     if not source.settings.format and candidates in ([], [text_files.TEXT]):
         candidates = [format for format in FORMATS if not format.is_binary]
-    return next((each for each in candidates[:-1] if each.sniff(head, source)), candidates[-1])
+    return next((f for f in candidates[:-1] if f.sniff(head, source)), candidates[-1])
 
 
 def _read(stream: Stream, source: Source, depth: int) -> Iterator[Row | Piece]:

@@ -27,12 +27,12 @@ from xdomain_dask.inputs.streams import HEAD_BYTES, StorageOptions, Stream, rand
 from xdomain_dask.inputs.user_tables import open_file
 
 # Rows are parsed in blocks, which is where Arrow and NumPy are fast.
-_BLOCK_BYTES = 1 << 22
+_PARSED_BYTES = 1 << 22
 _TYPICAL_NUMBER_BYTES = 9  # as in "-0.12345 "
 _FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
-_HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,6})[ \t]*(?:\r\n?|\n|$)")
+_SHAPE_LINE = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,6})[ \t]*(?:\r\n?|\n|$)")
 _TEXT_ROW = re.compile(rb"[ \t][-+\d.eE]*\d[-+\d.eE]*[ \t]*$")
-_NUMBER = re.compile(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_FLOAT = re.compile(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ def _blocks(stream: Stream, source: Source) -> tuple[int | None, Iterator[_Block
         )
     if has_bom(head):
         stream = as_utf8(stream, source)
-    header = _HEADER.match(stream.peek(HEAD_BYTES))
+    header = _SHAPE_LINE.match(stream.peek(HEAD_BYTES))
     if not header or not int(header[2]):
         return None, _text_blocks(stream, source, 1, _usual_width(stream, source))
     first = 1 + len(stream.read(header.end()).splitlines())
@@ -164,8 +164,8 @@ def _is_text(head: bytes) -> bool:
 
 
 def _usual_width(stream: Stream, source: Source) -> int:
-    head = stream.peek(_BLOCK_BYTES)
-    rows = head.splitlines()[: -1 if len(head) == _BLOCK_BYTES else None][:50]
+    head = stream.peek(_PARSED_BYTES)
+    rows = head.splitlines()[: -1 if len(head) == _PARSED_BYTES else None][:50]
     widths = Counter(len(cells) - 1 for row in rows if len(cells := row.split()) > 1)
     if not widths:
         raise source.error(1, "expected a term and its numbers, parted by spaces. Check the file.")
@@ -174,7 +174,7 @@ def _usual_width(stream: Stream, source: Source) -> int:
 
 def _text_blocks(stream: Stream, source: Source, first: int, width: int) -> Iterator[_Block]:
     file = io.BufferedReader(stream, HEAD_BYTES)
-    while data := file.read(_BLOCK_BYTES):
+    while data := file.read(_PARSED_BYTES):
         rows = (data + file.readline(source.settings.max_record_bytes)).splitlines()
         lines = [line for line, row in enumerate(rows, first) if row and not row.isspace()]
         filled = [rows[line - first].rstrip() for line in lines]
@@ -199,14 +199,14 @@ def _parse(rows: list[tuple[bytes, bytes]], width: int) -> tuple[list[bytes], ND
 def _tidy(row: bytes, line: int, width: int, source: Source) -> tuple[bytes, bytes]:
     """Allow tabs, runs of spaces and spaces in a term, and say what else is wrong with a row."""
     cells = row.split()
-    if len(cells) == width and row[:1].isspace() and _NUMBER.fullmatch(cells[0]):
+    if len(cells) == width and row[:1].isspace() and _FLOAT.fullmatch(cells[0]):
         cells.insert(0, b"")  # the term was itself a space
-    if len(cells) <= width or (len(cells) > width + 1 and _NUMBER.fullmatch(cells[-width - 1])):
+    if len(cells) <= width or (len(cells) > width + 1 and _FLOAT.fullmatch(cells[-width - 1])):
         raise source.error(
             line, f"expected a term and {width} numbers, found {len(cells) - 1}. Repair the row."
         )
     for cell in cells[-width:]:
-        if not _NUMBER.fullmatch(cell):
+        if not _FLOAT.fullmatch(cell):
             raise source.error(
                 line, f"{quoted(cell.decode(errors='replace'))} is not a number. Repair the row."
             )
@@ -216,7 +216,7 @@ def _tidy(row: bytes, line: int, width: int, source: Source) -> tuple[bytes, byt
 def _binary_blocks(stream: Stream, source: Source, first: int, width: int) -> Iterator[_Block]:
     row = re.compile(rb"\n?([^ \n]{0,4096}) (.{%d})" % (4 * width), re.DOTALL)
     data = b""
-    while more := stream.read(_BLOCK_BYTES):
+    while more := stream.read(_PARSED_BYTES):
         data, at, rows = data + more, 0, []
         while match := row.match(data, at):
             rows.append(match.groups())

@@ -24,7 +24,7 @@ from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
 
 _HREF = "{http://www.w3.org/1999/xlink}href"
 # An article may name a picture among its areas, which then adds no words.
-_BLOCKS = ("TextBlock", "Illustration", "GraphicalElement", "ComposedBlock")
+_BLOCK_TAGS = ("TextBlock", "Illustration", "GraphicalElement", "ComposedBlock")
 _ARTICLES = frozenset(("article", "advert", "advertisement", "chapter", "obituary"))
 # A page's key in the METS file, and the ids of the first and the last element on it.
 Area = tuple[str, str, str]
@@ -66,7 +66,7 @@ def read_alto(stream: Stream, source: Source) -> Iterator[Piece]:
 
 def _read_page(stream: Stream, source: Source) -> Page:
     page = Page()
-    for line, block in elements(stream, source, *_BLOCKS):
+    for line, block in elements(stream, source, *_BLOCK_TAGS):
         first = len(page.words)
         for row in block.iter("TextLine"):
             start = len(page.words)

@@ -44,22 +44,22 @@ def _between_marks(
 ) -> Iterator[tuple[int, list[str], bool]]:
     """Runs of lines between the marks, and whether a mark opened or closed each."""
     first, size, is_open = 1, 0, False
-    held: list[str] = []
+    article: list[str] = []
     for number, line in lines:
         line = line.replace("\xa0", " ").replace("\f", "").rstrip()
         opens = len(line) < _LONGEST_MARK and start and start.match(line)
         closes = len(line) < _LONGEST_MARK and end.match(line)
         if not (opens or closes):
-            if held or line:
-                first = first if held else number
-                held.append(line)
+            if article or line:
+                first = first if article else number
+                article.append(line)
             source.check_size(size := size + len(line) + 1, first)
             continue
-        if held:
-            yield first, held + [line] * bool(closes), is_open or bool(closes)
-        held, size, is_open = [], 0, bool(opens)
-    if held:
-        yield first, held, is_open
+        if article:
+            yield first, article + [line] * bool(closes), is_open or bool(closes)
+        article, size, is_open = [], 0, bool(opens)
+    if article:
+        yield first, article, is_open
 
 
 def date_in(lines: Iterable[str]) -> str | None:
@@ -67,4 +67,4 @@ def date_in(lines: Iterable[str]) -> str | None:
     starts = (re.match(r".{0,40}?\b\d{4}\b", line.strip()) for line in lines)
     # "Copyright 2019" is a date too, and a magazine's may be only a month.
     dates = (match[0] for match in starts if match)
-    return next((each for each in dates if any(len(d) > 4 for d in readings(each).values())), None)
+    return next((date for date in dates if any(len(d) > 4 for d in readings(date).values())), None)

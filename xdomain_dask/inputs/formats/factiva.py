@@ -12,7 +12,7 @@ from xdomain_dask.inputs.formats.downloads import WORD_COUNT, date_in, read_down
 from xdomain_dask.inputs.source import Fields, Row, Source
 from xdomain_dask.inputs.streams import Stream
 
-_END = re.compile(r"(?m)^[ \t]*+(?:AN\s+)?Do[ck]umento? ([A-Za-z0-9]{25})[ \t]*$")
+_ACCESSION_NUMBER = re.compile(r"(?m)^[ \t]*+(?:AN\s+)?Do[ck]umento? ([A-Za-z0-9]{25})[ \t]*$")
 _END_OF_HEADING = re.compile(r"(?i)$|\(c\)|©|copyright")
 
 
@@ -21,11 +21,11 @@ def _is_download(head: bytes, source: Source) -> bool:
     count = WORD_COUNT.search(text[:1000])
     if count and date_in(text[count.end() :].split("\n")[1:2]):
         return True
-    return "ument" in text and bool(_END.search(text))
+    return "ument" in text and bool(_ACCESSION_NUMBER.search(text))
 
 
 def read_factiva(stream: Stream, source: Source) -> Iterator[Row]:
-    return read_download(numbered_lines(stream, source), source, _parse, _END, None)
+    return read_download(numbered_lines(stream, source), source, _parse, _ACCESSION_NUMBER, None)
 
 
 def _parse(lines: list[str], source: Source) -> Fields | None:
@@ -38,7 +38,7 @@ def _parse(lines: list[str], source: Source) -> Fields | None:
             "Download it again without them.",
         )
     at = next((n for n, line in enumerate(lines) if WORD_COUNT.match(line)), None)
-    if at is None or not (end := _END.match(last)):
+    if at is None or not (end := _ACCESSION_NUMBER.match(last)):
         return None
     above = [line for line in lines[:at] if line]
     has_byline = len(above) > 1 and lines[at - 1] and (not lines[at - 2] or above[-1][:3] == "By ")

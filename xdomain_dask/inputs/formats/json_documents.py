@@ -129,10 +129,10 @@ class _Parser:
             raise self._invalid(f"expected a comma or {closing}")
 
     def _accept(self, mark: str) -> bool:
-        found = self._next_mark() == mark
-        if found:
+        is_next = self._next_mark() == mark
+        if is_next:
             self._advance(self._at + 1)
-        return found
+        return is_next
 
     def _next_mark(self) -> str:
         """The next character that is not space or a comment; empty at the end."""
@@ -148,10 +148,10 @@ class _Parser:
         self._at = to
 
     def _read_more(self) -> bool:
-        held = len(self._text) - self._at
-        self._source.check_size(held - _LOOKAHEAD, self._line, _AS_LINES)
+        unparsed = len(self._text) - self._at
+        self._source.check_size(unparsed - _LOOKAHEAD, self._line, _AS_LINES)
         # Doubling keeps the repeated attempts at a long record linear in its length.
-        data = self._stream.read(max(HEAD_BYTES, held))
+        data = self._stream.read(max(HEAD_BYTES, unparsed))
         if data:
             self._text = self._text[self._at :] + self._decoder.decode(data)
             self._at = 0

@@ -49,7 +49,7 @@ def _inner_values(fields: Fields, source: Source) -> list[Any]:
     if text := find_layout(fields, source.options).text:
         is_frame = not text.steps and _is_by_column(fields, text.key)
         labels = dict.fromkeys(chain(fields[text.key], *fields.values())) if is_frame else ()
-        return [_labelled({key: fields[key].get(each) for key in fields}, each) for each in labels]
+        return [_labelled({key: fields[key].get(row) for key in fields}, row) for row in labels]
     names, rows = fields.get("columns"), fields.get("data")
     if isinstance(names, list) and isinstance(rows, list):
         names = list(map(str, names))

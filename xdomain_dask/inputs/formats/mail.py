@@ -18,8 +18,8 @@ from xdomain_dask.inputs.formats.web_pages import page_fields
 from xdomain_dask.inputs.source import Document, Fields, Row, Source
 from xdomain_dask.inputs.streams import Stream, from_bytes
 
-_HEADER = re.compile(r"[!-9;-~]+:")
-_TIME = re.compile(r" \d\d:\d\d")
+_HEADER_NAME = re.compile(r"[!-9;-~]+:")
+_ENVELOPE_TIME = re.compile(r" \d\d:\d\d")
 _MBOX_START = re.compile(rb"From [^\r\n]* \d\d:\d\d[^\r\n]*[\r\n]+[!-9;-~]+:")
 _HEADER_BLOCK = re.compile(rb"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+){3,}+")
 _FIELDS = {"title": "Subject", "from": "From", "to": "To", "newsgroups": "Newsgroups"}
@@ -46,19 +46,19 @@ def _messages(stream: Stream, source: Source, is_mbox: bool) -> Iterator[tuple[i
     file = io.TextIOWrapper(io.BufferedReader(stream), "latin-1")
     lines = iter(lambda: file.readline(source.settings.max_record_bytes + 1), "")
     first, size = 1, 0
-    held: list[str] = []
+    message: list[str] = []
     for number, (line, following) in enumerate(pairwise(chain(lines, [""])), 1):
-        may_start = is_mbox and line.startswith("From ") and _HEADER.match(following)
-        if may_start and (not held or held[-1] == "\n" or _TIME.search(line)):
-            if held:
-                yield first, "".join(held).encode("latin-1")
-            first, size, held = number, 0, []
-        elif held or line.strip():
+        may_start = is_mbox and line.startswith("From ") and _HEADER_NAME.match(following)
+        if may_start and (not message or message[-1] == "\n" or _ENVELOPE_TIME.search(line)):
+            if message:
+                yield first, "".join(message).encode("latin-1")
+            first, size, message = number, 0, []
+        elif message or line.strip():
             is_escaped = is_mbox and line.startswith(">") and line.lstrip(">").startswith("From ")
-            held.append(line[1:] if is_escaped else line)
+            message.append(line[1:] if is_escaped else line)
             source.check_size(size := size + len(line), first)
-    if held:
-        yield first, "".join(held).encode("latin-1")
+    if message:
+        yield first, "".join(message).encode("latin-1")
 
 
 def _fields(data: bytes, source: Source) -> Fields:
@@ -78,7 +78,7 @@ def _texts(part: Any, source: Source) -> Iterator[str]:
         return
     if part.get_content_type() == "multipart/alternative":
         parts = sorted(part.iter_parts(), key=lambda part: part.get_content_subtype() != "plain")
-        yield next(filter(None, (PARAGRAPH.join(_texts(each, source)) for each in parts)), "")
+        yield next(filter(None, (PARAGRAPH.join(_texts(inner, source)) for inner in parts)), "")
     elif part.get_content_maintype() == "multipart":
         for inner in part.iter_parts():
             yield from _texts(inner, source)

@@ -12,11 +12,13 @@ from xdomain_dask.inputs.formats.downloads import date_in, read_download, tidy_h
 from xdomain_dask.inputs.source import Fields, Row, Source
 from xdomain_dask.inputs.streams import Stream
 
-_START = re.compile(
+_DOCUMENT_COUNTER = re.compile(
     r"(?im)^[ \t]*+(?:(?:focus - )?\d+ (?:of|van|de|di|von) \d+ do[ck]ument\w{0,2}"
     r"|do[ck]umento? \d+ (?:von|de|sur|di|van) \d+)[ \t]*$"
 )
-_END = re.compile(r"(?im)^[ \t]*+(?:End of Document|Ende des Dokuments|Fin du document)[ \t]*$")
+_END_OF_DOCUMENT = re.compile(
+    r"(?im)^[ \t]*+(?:End of Document|Ende des Dokuments|Fin du document)[ \t]*$"
+)
 # Only these are labels, since a transcript's speakers look just the same.
 _LABELS_ABOVE = (
     "byline|section|length|dateline|highlight|source|edition|name|series|anchors|guests|reporters"
@@ -37,10 +39,10 @@ _BELOW_THE_TEXT = re.compile(
 
 def is_download(head: str) -> bool:
     """Whether a download starts with this text. Its first article may be longer than ``head``."""
-    if re.search(r"\nBody *\n", head) and ("\nLength: " in head or _END.search(head)):
+    if re.search(r"\nBody *\n", head) and ("\nLength: " in head or _END_OF_DOCUMENT.search(head)):
         return True
     # The first test spares most prose the slow pattern.
-    return ("ument" in head or "UMENT" in head) and bool(_START.search(head))
+    return ("ument" in head or "UMENT" in head) and bool(_DOCUMENT_COUNTER.search(head))
 
 
 def read_nexis(stream: Stream, source: Source) -> Iterator[Row]:
@@ -49,11 +51,11 @@ def read_nexis(stream: Stream, source: Source) -> Iterator[Row]:
 
 def read_lines(lines: Lines, source: Source) -> Iterator[Row]:
     """The articles of a download, which may have been saved as text, HTML or a Word file."""
-    return read_download(lines, source, _parse, _END, _START)
+    return read_download(lines, source, _parse, _END_OF_DOCUMENT, _DOCUMENT_COUNTER)
 
 
 def _parse(lines: list[str], source: Source) -> Fields | None:
-    if _END.match(lines[-1]):
+    if _END_OF_DOCUMENT.match(lines[-1]):
         return _parse_nexis_uni([line.strip() for line in lines[:-1]])
     paragraphs = re.split(r"\n{2,}", "\n".join(lines).strip("\n"))
     # The source, the date and the edition are centred above, and the copyright below.

@@ -19,7 +19,7 @@ from xdomain_dask.inputs.source import Document, Fields, Row, Source
 from xdomain_dask.inputs.streams import Stream
 
 _STORY = re.compile(rb"<(?:\w+:)?(?:nitf|[Nn]ewsItem)\b")
-_BLOCKS = frozenset((
+_PARAGRAPH_TAGS = frozenset((
     "p", "block", "hl1", "hl2", "li", "dt", "dd", "tr", "table", "pre", "bq", "note", "fn", "hr",
     "credit", "caption",
 ))  # fmt: skip
@@ -87,7 +87,10 @@ def _body(story: Element) -> str:
                 element.clear(keep_tail=True)
                 element.tag = "p"
     paragraphs = [
-        text for part in parts for text in running_text(part, _BLOCKS).split(PARAGRAPH) if text
+        text
+        for part in parts
+        for text in running_text(part, _PARAGRAPH_TAGS).split(PARAGRAPH)
+        if text
     ]
     if paragraphs and paragraphs[0].startswith("LEAD:"):
         lead = paragraphs[0].removeprefix("LEAD:").strip()

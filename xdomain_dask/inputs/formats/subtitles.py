@@ -13,8 +13,8 @@ from xdomain_dask.inputs.formats.text_builder import LINE, TextBuilder
 from xdomain_dask.inputs.source import Row, Source
 from xdomain_dask.inputs.streams import Stream
 
-_TIME = r"(?:\d+:)?\d\d?:\d\d(?:[.,:]\d{1,3})?"
-_TIMING = rf"[ \t]*{_TIME}(?:[ \t]*-+>[ \t]*|,){_TIME}"
+_TIMESTAMP = r"(?:\d+:)?\d\d?:\d\d(?:[.,:]\d{1,3})?"
+_TIMING = rf"[ \t]*{_TIMESTAMP}(?:[ \t]*-+>[ \t]*|,){_TIMESTAMP}"
 # A cue starts with its number or name, if it has one, and its timing.
 _CUE_START = re.compile(rf"(?m)^(?:[ \t]*\d+[ \t]*\n|(?<=\n\n).+\n)?{_TIMING}.*\n")
 _FIRST_CUE = re.compile(rf"\s*(?:WEBVTT\s|\d+[ \t]*[\r\n]+{_TIMING})".encode())

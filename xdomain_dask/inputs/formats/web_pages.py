@@ -21,7 +21,7 @@ from xdomain_dask.inputs.source import Document, Fields, Row, Source
 from xdomain_dask.inputs.streams import HEAD_BYTES, Stream
 from xdomain_dask.inputs.values import is_unicode
 
-_BLOCKS = frozenset((
+_PARAGRAPH_TAGS = frozenset((
     "p", "div", "section", "article", "header", "footer", "h1", "h2", "h3", "h4", "h5", "h6", "li",
     "dt", "dd", "tr", "blockquote", "pre", "hr", "figcaption", "caption", "address", "center",
 ))  # fmt: skip
@@ -79,7 +79,7 @@ def page_fields(html: str) -> Fields:
         "title": meta.get("og:title") or first_text(content, ".//h1", "//title"),
         "author": meta.get("author"),
         "language": root.get("lang"),
-        "text": running_text(content, _BLOCKS),
+        "text": running_text(content, _PARAGRAPH_TAGS),
     }
 
 

@@ -24,7 +24,7 @@ XML_ENDINGS = ("xml", "nitf", "tei", "alto")
 SMALL_XML_BYTES = 1 << 20
 
 _PROLOGUE = re.compile(rb"(?s)(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+")
-_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z_][\w.-]{0,60});")
+_NAMED_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z_][\w.-]{0,60});")
 _ARTICLE = re.compile(rb"<(?:\w+:)?(?:nitf|text)[\s>]")
 
 
@@ -88,16 +88,16 @@ def elements(
     head = stream.peek(HEAD_BYTES)
     # The declaration must come first, and often does not.
     lines_before = stream.read(len(head) - len(head.lstrip())).count(b"\n")
-    line, held, data = 1 + lines_before, 0, b""
+    line, pending, data = 1 + lines_before, 0, b""
     try:
         while data := _chunk(stream):
-            held += len(data)
-            source.check_size(held - 2 * HEAD_BYTES, line)
-            parser.feed(_ENTITY.sub(lambda match: _character(match, head), data))
+            pending += len(data)
+            source.check_size(pending - 2 * HEAD_BYTES, line)
+            parser.feed(_NAMED_ENTITY.sub(lambda match: _character(match, head), data))
             for _, element in parser.read_events():
                 if outermost and next(element.iterancestors(*tags), None) is not None:
                     continue
-                line, held = element.sourceline + lines_before, 0
+                line, pending = element.sourceline + lines_before, 0
                 _drop_namespaces(element, line, source)
                 yield line, element
                 element.clear(keep_tail=True)
@@ -123,7 +123,7 @@ def _chunk(stream: Stream) -> bytes:
 def _character(match: re.Match[bytes], head: bytes) -> bytes:
     name = match[1].decode()
     if characters := html5.get(f"{name};"):
-        return b"".join(b"&#%d;" % ord(each) for each in characters)
+        return b"".join(b"&#%d;" % ord(character) for character in characters)
     if b"<!ENTITY" in head:
         raise Malformed(1, "invalid XML", f"its own entity {quoted(name)} is never expanded")
     return b"&amp;%b;" % match[1]
@@ -168,6 +168,6 @@ def one_line(element: Element) -> str:
 
 def first_text(root: Element, *paths: str) -> str | None:
     """The text at the first of these XPaths that has any."""
-    results = (each for path in paths for each in root.xpath(path))
-    texts = (str(each).strip() if isinstance(each, str) else one_line(each) for each in results)
+    results = (node for path in paths for node in root.xpath(path))
+    texts = (str(node).strip() if isinstance(node, str) else one_line(node) for node in results)
     return next(filter(None, texts), None)
