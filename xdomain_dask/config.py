@@ -125,6 +125,13 @@ class DocumentSettings:
 
 
 @dataclass(frozen=True)
+class EncoderSettings:
+    model: str | None = None
+    # Covers a newspaper article whole, and bounds the time that a long report takes.
+    passages_per_article: Annotated[int, Meta(ge=0)] = 8
+
+
+@dataclass(frozen=True)
 class Settings:
     """Everything that decides what a build makes."""
 
@@ -139,6 +146,7 @@ class Settings:
     mappings: MappingSettings = MappingSettings()
     rankings: RankingSettings = RankingSettings()
     documents: DocumentSettings = DocumentSettings()
+    encoder: EncoderSettings = EncoderSettings()
 
     @classmethod
     def stored(cls, recorded: Mapping[str, Any]) -> Settings:

@@ -12,8 +12,9 @@ from xdomain_dask.pipeline.stages import STAGES, stages_for, up_to
 
 
 def test_each_stage_stands_after_what_it_needs():
-    assert stages_for(ready_vectors=False) == list(STAGES)
-    names = [stage.name for stage in stages_for(ready_vectors=True)]
+    with_encoder = Settings().updated({"encoder": {"model": "any/model"}})
+    assert stages_for(with_encoder, ready_vectors=False) == list(STAGES)
+    names = [stage.name for stage in stages_for(Settings(), ready_vectors=True)]
     assert names == ["embeddings", "hierarchy", "mappings", "rankings"]
     read = {group for stage in STAGES for group in stage.settings}
     assert read == {group.name for group in fields(Settings)}
@@ -31,7 +32,9 @@ def test_words_are_built_for_a_single_domain(build, corpus, tmp_path):
     assert len(list(tmp_path.glob("study/words/*/manifest.json"))) == 1
 
 
-@pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage.name)
+@pytest.mark.parametrize(
+    "stage", stages_for(Settings(), ready_vectors=False), ids=lambda stage: stage.name
+)
 def test_every_stored_plan_holds_its_stages_version_and_parameters(stage, planted):
     for kind in stage.makes:
         plans = [json.loads(p.read_text()) for p in Path(planted.url).glob(f"{kind}/*/plan.json")]

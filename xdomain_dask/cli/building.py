@@ -69,6 +69,11 @@ METHOD = group(
         "--anchors", metavar="FILE", help="your own anchors: a base and a target term on each line"
     ),
     argument("--joint", action="store_true", help="also build the baseline with no map"),
+    argument(
+        "--encoder",
+        metavar="MODEL_OR_FOLDER",
+        help="a pretrained sentence encoder; a name on the Hugging Face Hub is downloaded",
+    ),
     argument("--refresh-phrases", action="store_true", help="learn phrases again, and so retrain"),
     argument("--until", metavar="STAGE", help="stop after this stage, such as corpus"),
     argument(
@@ -83,6 +88,9 @@ INPUT_ACCESS = argument(
 )
 INPUT = group(
     "input",
+    argument(
+        "--metadata", metavar="TABLE", help="a catalogue with the date and fields of each file"
+    ),
     *map(_input_flag, fields(InputSettings)),
     argument("--drop-reprints", action="store_true", help="keep one of each exact text"),
     argument(

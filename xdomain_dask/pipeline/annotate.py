@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from xdomain_dask import inputs as readers
 from xdomain_dask.errors import InputError, SettingsError, counted, quoted, warn
 from xdomain_dask.execution.progress import ShowProgress
+from xdomain_dask.inputs import Table, table_records
 from xdomain_dask.pipeline.adding import study_of_articles
 from xdomain_dask.pipeline.rebuild import apply_edits, inputs_like
 from xdomain_dask.pipeline.run import make_runner
@@ -29,7 +29,7 @@ RESERVED = ("id", "date", "title", "text", "turn_speaker")
 
 def annotate(
     store: str | os.PathLike[str],
-    table: Any,
+    table: Table,
     on: str | Sequence[str] = "id",
     *,
     tokenizer: str | Split | None = None,
@@ -97,13 +97,13 @@ def article_records(study: Contents, domain: str) -> Iterator[Json]:
 
 
 def _read_annotation(
-    table: Any, on: list[str], storage_options: Mapping[str, Any] | None
+    table: Table, on: list[str], storage_options: Mapping[str, Any] | None
 ) -> tuple[Annotation, dict[str, str]]:
     """The annotation, and each of its keys as the table spells it."""
     rows: dict[str, Json] = {}
     spellings: dict[str, str] = {}
     numbers: dict[str, int] = {}
-    records = readers.table_records(table, storage_options)
+    records = table_records(table, storage_options)
     columns = [*dict.fromkeys(name for record in records for name in record)]
     if lacking := [name for name in on if name not in map(folded, columns)]:
         raise InputError(

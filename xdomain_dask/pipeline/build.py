@@ -10,7 +10,7 @@ from typing import Any
 from xdomain_dask.config import Settings, load_settings
 from xdomain_dask.errors import SettingsError
 from xdomain_dask.execution.progress import ShowProgress
-from xdomain_dask.inputs import find_files
+from xdomain_dask.inputs import Table, find_files
 from xdomain_dask.inputs.settings import conditions
 from xdomain_dask.pipeline.adding import check_addition, study_of_articles
 from xdomain_dask.pipeline.planning import sampled_plan
@@ -41,12 +41,14 @@ def build(
     pairs: Sequence[str | tuple[str, str]] | None = None,
     text_field: str | None = None,
     date_field: str | None = None,
+    metadata: Table | None = None,
     where: Mapping[str, Any] | Sequence[str] | None = None,
     tokenizer: str | Split | None = None,
     vectors: Mapping[str, Path] | None = None,
     anchors: Path | Sequence[tuple[str, str]] | None = None,
     preset: str | None = None,
     joint: bool | None = None,
+    encoder: Path | None = None,
     config: Path | Mapping[str, Any] | None = None,
     add: bool = False,
     replace: bool = False,
@@ -77,6 +79,9 @@ def build(
         default every ordered pair or, past ``domains.max_bridges``, those of neighbours.
     text_field, date_field
         Where a record has its text and date, if not under a usual name.
+    metadata
+        A catalogue, as a file or a DataFrame, whose rows give the date and other fields of each
+        file that it names, or of each article whose id it has.
     where
         Keep only the records with these values, as in ``{"speaker": "Hawke*"}``.
     tokenizer
@@ -89,6 +94,9 @@ def build(
         ``"paper"`` for the first paper to the letter, or ``"thorough"`` for longer training.
     joint
         Also train the paper's baseline with no map.
+    encoder
+        A pretrained sentence encoder that helps counterparts and search: its folder, or its name
+        on the Hugging Face Hub, from where it is downloaded. It needs the extra ``[encoder]``.
     config
         A TOML file, or a mapping such as ``{"embeddings": {"epochs": 20}}``. It overrides the
         preset, and the other arguments override it.
@@ -135,6 +143,7 @@ def build(
         },
         "corpus": {"tokenizer": chosen and chosen.name},
         "embeddings": {"joint": joint},
+        "encoder": {"model": encoder and os.fspath(encoder)},
     }
     passed = {
         g: {k: v for k, v in group.items() if v is not None} for g, group in arguments.items()
@@ -152,6 +161,8 @@ def build(
         raise SettingsError(
             "Give either the articles to read or --vectors NAME=FILE, and not both."
         )
+    if files and metadata is not None:
+        raise SettingsError("--metadata describes articles, so it cannot go with --vectors.")
     build_inputs = BuildInputs(
         settings=settings,
         tokenizer=tokenizer_for(settings, tokenizer),
@@ -176,6 +187,7 @@ def build(
             build_inputs.partition,
             storage_options=input_storage_options,
             store=objects.url,
+            metadata=metadata,
             history=root.current and History.of(Contents(objects, root.current)),
             add=add,
             replace=replace,

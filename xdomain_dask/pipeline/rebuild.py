@@ -50,7 +50,7 @@ def rebuild(
 ) -> Snapshot:
     """Run the stages, up to ``until``, that fill ``build`` as ``old`` was filled."""
     snapshot = build.contents.snapshot
-    for stage in up_to(stages_for(ready_vectors=bool(inputs.vectors)), until):
+    for stage in up_to(stages_for(inputs.settings, ready_vectors=bool(inputs.vectors)), until):
         with build.runner.progress.stage(stage.name):
             stage.run_in(build, inputs)
         snapshot.stages.append(stage.name)

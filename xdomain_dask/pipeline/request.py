@@ -28,12 +28,14 @@ class Request:
             raise SettingsError("Each --vectors file is a domain: drop --period, --every and --by.")
         if vectors and settings.embeddings.joint:
             raise SettingsError("--joint trains on articles, which --vectors files do not have.")
+        if vectors and settings.encoder.model:
+            raise SettingsError("--encoder needs a study of articles, and not one of --vectors.")
         if self.makes_bridges and not vectors:
             Partition.parse(domains.periods, domains.every, domains.by)
 
     @property
     def all_stages(self) -> list[Stage]:
-        return stages_for(ready_vectors=bool(self.inputs.vectors))
+        return stages_for(self.inputs.settings, ready_vectors=bool(self.inputs.vectors))
 
     @property
     def stages(self) -> list[Stage]:

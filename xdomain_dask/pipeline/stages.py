@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Sequence
 from importlib import import_module
 
+from xdomain_dask.config import Settings
 from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.stages import documents, models, pairs, text
 from xdomain_dask.stages.models.vectors import IMPORT_STAGE
@@ -45,10 +46,10 @@ STAGES = in_order(find_stages())
 KINDS = tuple(kind for stage in STAGES for kind in stage.makes)
 
 
-def stages_for(*, ready_vectors: bool) -> list[Stage]:
-    """The first stage for this kind of input, and every stage whose needs are then met."""
+def stages_for(settings: Settings, *, ready_vectors: bool) -> list[Stage]:
+    """The first stage for this kind of input, and every wanted stage whose needs are then met."""
     chosen = [IMPORT_STAGE if ready_vectors else STAGES[0]]
-    for stage in STAGES[1:]:
+    for stage in (stage for stage in STAGES[1:] if stage.is_wanted(settings)):
         if {kind for earlier in chosen for kind in earlier.makes}.issuperset(stage.needs):
             chosen.append(stage)
     return chosen

@@ -64,6 +64,8 @@ class Stage:
         For each of its domains or bridges.
     check
         Refuses what could not work, once the vocabularies are known and before any training.
+    is_wanted
+        Whether a build with these settings has the stage at all.
     part_of
         ``--until`` that stage includes this one.
     to_lower
@@ -79,6 +81,7 @@ class Stage:
     cost: Callable[[Workload], list[Cost]]
     run: Callable[[BuildContext, BuildInputs], None]
     check: Callable[[BuildContext, BuildInputs], None] | None = None
+    is_wanted: Callable[[Settings], bool] = lambda _: True
     part_of: str | None = None
     to_lower: str | None = None
 

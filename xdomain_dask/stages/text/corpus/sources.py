@@ -20,12 +20,15 @@ from xdomain_dask.inputs import (
     Batch,
     InputFile,
     InputSettings,
+    Table,
     Unit,
     find_files,
     frame_records,
     plan_units,
+    read_catalogue,
     read_records,
     read_unit,
+    with_catalogue,
 )
 from xdomain_dask.stages.source import Piece, Source
 from xdomain_dask.stages.text.corpus.history import FileKeys, History, file_keys
@@ -43,6 +46,7 @@ def open_source(
     *,
     storage_options: Mapping[str, Any] | None,
     store: str,
+    metadata: Table | None = None,
     history: History | None = None,
     add: bool = False,
     replace: bool = False,
@@ -51,10 +55,17 @@ def open_source(
     needs: dict[str, Any] = {"by": partition.by, "need_date": partition.needs_date}
     if isinstance(inputs, str | os.PathLike):
         inputs = [inputs]
+
+    def from_records(parts: Sequence[tuple[str, Any]]) -> Source:
+        if metadata is None:
+            return _records_source(parts, settings.input, needs)
+        catalogue = read_catalogue(metadata, settings.input, storage_options)
+        parts = [(token + catalogue.digest, records) for token, records in parts]
+        return _records_source(parts, settings.input, needs | {"catalogue": catalogue})
+
     if hasattr(inputs, "to_delayed"):
         # Nothing short of reading a lazy collection shows that it is unchanged.
-        parts = [(uuid.uuid4().hex, part) for part in inputs.to_delayed()]
-        return _records_source(parts, settings.input, needs)
+        return from_records([(uuid.uuid4().hex, part) for part in inputs.to_delayed()])
     if not isinstance(inputs, pd.DataFrame):
         inputs = _listed(inputs)
     if isinstance(inputs, pd.DataFrame) or isinstance(inputs[0], Mapping):
@@ -62,10 +73,12 @@ def open_source(
 
         rows = inputs.iloc if isinstance(inputs, pd.DataFrame) else inputs
         slices = (rows[i : i + ROWS_PER_PIECE] for i in range(0, len(inputs), ROWS_PER_PIECE))
-        return _records_source([(tokenize(part), part) for part in slices], settings.input, needs)
+        return from_records([(tokenize(part), part) for part in slices])
 
     paths, history = list(map(os.fspath, inputs)), history or History()
     listing = find_files(paths, storage_options, exclude=store)
+    if metadata is not None:
+        listing = with_catalogue(listing, metadata, settings.input, storage_options)
     keys = dict(zip(listing.files, _file_keys(Unit(tuple(listing.files), 0)), strict=True))
     if add:
         readings = {file: settings.input for file in keys if not history.has_read(keys[file])}
