@@ -11,7 +11,7 @@ from xdomain_dask.methods import documents, matching
 from xdomain_dask.methods.graphs import map_jointly
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.matching import Articles, all_scores, best_matches
-from xdomain_dask.methods.translation import TranslationModel
+from xdomain_dask.methods.translation import Counterparts, TranslationModel
 from xdomain_dask.methods.transport import align
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)
@@ -99,7 +99,8 @@ def test_translation_keeps_roles_where_word_by_word_does_not():
     same = np.array([names.index(term) if term in target else -1 for term in base])
     counts = (np.array(list(side.values())) for side in (base, target))
     model = TranslationModel(same, np.array([0, 0.1, 1, 0.9, 0.9]), *counts)
-    table = model.table(np.arange(5), candidates, scores, best[candidates], np.ones(5))
+    ranked = map(Counterparts, candidates, scores, best[candidates], np.ones((5, 2)))
+    table = model.table(dict(enumerate(ranked)))
     planted = ["tax", "levy", "telecom", "keating", "reagan"]
     assert [names[term] for term in table.argmax(axis=1)] == planted
     assert [next(iter(row)) for row in nearest.values()] != planted
@@ -108,8 +109,9 @@ def test_translation_keeps_roles_where_word_by_word_does_not():
 def test_doubtful_and_unranked_terms_are_not_translated():
     counts = np.full(4, 50)
     model = TranslationModel(np.array([-1, -1, -1, 3]), np.zeros(4), counts, counts)
-    scores, confidence = np.ones((2, 1)), np.array([0.9, 0.001])
-    table = model.table(np.arange(2), np.array([[0], [1]]), scores, scores, confidence)
+    scores, confidences = np.ones((2, 1)), np.array([[0.9], [0.001]])
+    ranked = map(Counterparts, np.array([[0], [1]]), scores, scores, confidences)
+    table = model.table(dict(enumerate(ranked)))
     assert [side.tolist() for side in table.nonzero()] == [[0, 3], [0, 3]]
 
 

@@ -74,11 +74,9 @@ def similar(args: Args) -> None:
         word, query = options.split_assignment(text, "--add", "WORD=QUERY")
         adding.setdefault(word, []).append(query)
     if args.expansions:
-        source = {name: getattr(args, name) for name in ("id", "text", "file", "without")}
-        show(
-            options.open_bridge(args).expansions(adding=adding, **source, **options.filters(args)),
-            args,
-        )
+        names = "id", "text", "file", "without", "target_years", "target_where"
+        arguments = options.filters(args) | {name: getattr(args, name) for name in names}
+        show(options.open_bridge(args).expansions(adding=adding, **arguments), args)
     else:
         show(call(args, adding=adding), args, _format_articles)
 
@@ -97,11 +95,11 @@ def search(args: Args) -> None:
     show(call(args, text=" ".join(args.text)), args, _format_articles)
 
 
-def _format_articles(found: pd.DataFrame) -> str:
+def _format_articles(table: pd.DataFrame) -> str:
     """Each row of the table, and below it the snippet with its matches in «guillemets»."""
-    heading, *rows = format_table(found.loc[:, :"matches"]).split("\n")
+    heading, *rows = format_table(table.loc[:, :"matches"]).split("\n")
     lines = [heading]
-    for row, snippet, marks in zip(rows, found["snippet"], found["marks"], strict=True):
+    for row, snippet, marks in zip(rows, table["snippet"], table["marks"], strict=True):
         for start, stop in reversed(marks):
             snippet = f"{snippet[:start]}«{snippet[start:stop]}»{snippet[stop:]}"
         lines += row, textwrap.fill(snippet, 100, initial_indent=INDENT, subsequent_indent=INDENT)
@@ -121,11 +119,11 @@ def _format_articles(found: pd.DataFrame) -> str:
 )
 def compare(args: Args) -> None:
     """Find the best matches of every article, on Dask."""
-    done = call(args, bridge=options.open_bridge(args))
+    summary = call(args, bridge=options.open_bridge(args))
     if args.json:
-        write_json(done)
+        write_json(summary)
     else:
-        write(f"{done['matches']:,} matches of {done['articles']:,} articles are in {done['out']}")
+        write("{matches:,} matches of {articles:,} articles are in {out}".format_map(summary))
 
 
 @command(
@@ -141,10 +139,10 @@ def translate(args: Args) -> None:
 
     study, text = options.open_study(args), " ".join(args.text)
     bridge = study.bridge(args.base, args.target)
-    found = {"text": text, "translation": bridge.translate(text)}
+    result = {"text": text, "translation": bridge.translate(text)}
     domains = {"base": bridge.base, "target": bridge.target}
-    save(cited(pd.DataFrame([found]), study, "translate", **domains), args)
+    save(cited(pd.DataFrame([result]), study, "translate", **domains), args)
     if args.json:
-        write_json(found)
+        write_json(result)
     else:
-        write(found["translation"])
+        write(result["translation"])

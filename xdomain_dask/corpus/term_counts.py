@@ -14,15 +14,15 @@ from xdomain_dask.text.phrases import LONGEST
 def count_terms(domain: Domain, texts: Iterable[str | None]) -> csr_array:
     """Counts as (texts, terms). As in the index, a phrase counts beside its words."""
     ids = domain.vocabulary.ids
-    found: list[int] = []
+    term_ids: list[int] = []
     indptr = [0]
     for text in texts:
         words = domain.words(text) if text else []
         for length in range(1, LONGEST + 1):
             runs = zip(*(words[start:] for start in range(length)), strict=False)
-            found += (ids[term] for term in map(" ".join, runs) if term in ids)
-        indptr.append(len(found))
-    entries = np.ones(len(found), np.float32), np.array(found, np.int32), np.array(indptr, np.int32)
+            term_ids += (ids[term] for term in map(" ".join, runs) if term in ids)
+        indptr.append(len(term_ids))
+    entries = np.ones(len(term_ids), np.float32), np.int32(term_ids), np.int32(indptr)
     counts = csr_array(entries, shape=(len(indptr) - 1, len(ids)))
     counts.sum_duplicates()
     return counts

@@ -21,14 +21,15 @@ from xdomain_dask.methods.matching import Articles, best_matches
 ARTICLE_STEP = 2.0**-12
 QUERY_STEP = 2.0**-11
 
-_HUB_BLOCK = 16_384
-_HUB_NEIGHBOURS = 10
-_HUB_STRENGTH = 10
-_COUNT_POWER = 0.75
-_BURST_POWER = 0.25
-_TITLE_SHARE = 0.1
-_SHORT_ROW = 32
-_KEPT_ENERGY = 0.95
+# The values below were chosen on the sets of benchmarks/documents.py.
+COUNT_POWER = 0.75  # Each further use of a term in an article counts for a little less.
+BURST_POWER = 0.25  # How much a term gains for recurring within articles.
+TITLE_SHARE = 0.1  # A title weighs this share of its body.
+LEAST_TERMS = 32  # An article keeps this many terms, however weak.
+KEPT_ENERGY = 0.95  # Beyond those, the terms that make up this share of its squared length.
+HUB_NEIGHBOURS = 10  # An article's crowding is its mean cosine to this many of the sample.
+HUB_STRENGTH = 10  # A crowding of 0.1, which is that of a good match, halves the score.
+_HUB_BLOCK = 16_384  # Bounds the memory.
 
 
 def term_weights(
@@ -39,8 +40,8 @@ def term_weights(
     >>> term_weights(np.array([900, 9, 90]), np.array([99, 9, 9]), 99).round(1).tolist()
     [0.0, 2.4, 4.1]
     """
-    rarity = np.log((articles + 1) / (articles_with_term + 0.5))
-    return rarity * np.maximum((uses + 1) / (articles_with_term + 1), 1) ** _BURST_POWER
+    idf = np.log((articles + 1) / (articles_with_term + 0.5))
+    return idf * np.maximum((uses + 1) / (articles_with_term + 1), 1) ** BURST_POWER
 
 
 def with_titles(bodies: csr_array, titles: csr_array, *, most: float) -> csr_array:
@@ -48,7 +49,7 @@ def with_titles(bodies: csr_array, titles: csr_array, *, most: float) -> csr_arr
 
     A title's term counts at least once and at ``most`` so many times.
     """
-    repeats = _TITLE_SHARE * bodies.sum(axis=1) / np.maximum(titles.sum(axis=1), 1)
+    repeats = TITLE_SHARE * bodies.sum(axis=1) / np.maximum(titles.sum(axis=1), 1)
     return bodies + scale_rows(titles, np.minimum(np.maximum(repeats, 1), most))
 
 
@@ -58,7 +59,7 @@ def article_vectors(counts: csr_array, weights: NDArray[Any], *, terms: int) -> 
     >>> article_vectors(csr_array([[1, 1, 1]]), np.array([3, 1, 4]), terms=2).toarray().round(2)
     array([[0.6, 0. , 0.8]], dtype=float32)
     """
-    values = counts.data.astype(np.float64) ** _COUNT_POWER * weights[counts.indices]
+    values = counts.data.astype(np.float64) ** COUNT_POWER * weights[counts.indices]
     weighted = csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
     return rounded(unit_rows(strongest(weighted, terms)), ARTICLE_STEP)
 
@@ -66,6 +67,14 @@ def article_vectors(counts: csr_array, weights: NDArray[Any], *, terms: int) -> 
 def translated(vectors: csr_array, table: csr_array) -> csr_array:
     """Base articles as unit vectors over the target's terms; empty if nothing carries over."""
     return unit_rows(vectors.astype(np.float64) @ table)
+
+
+def linked_terms(base: csr_array, target: csr_array, table: csr_array) -> tuple[NDArray[Any], ...]:
+    """The base and target terms that link two articles, and what each pair adds to their cosine."""
+    links = table[base.indices].tocoo()
+    offered = base.data[links.row] * links.data / np.linalg.norm(base.data @ links)
+    gains = offered * target[:, links.col].toarray()[0]
+    return base.indices[links.row[gains > 0]], links.col[gains > 0], gains[gains > 0]
 
 
 def hub_discounts(articles: csr_array, sample: csr_array) -> NDArray[np.float32]:
@@ -77,9 +86,9 @@ def hub_discounts(articles: csr_array, sample: csr_array) -> NDArray[np.float32]
     crowding = []
     for start in range(0, articles.shape[0], _HUB_BLOCK):
         block = Articles.of_terms(articles[start : start + _HUB_BLOCK])
-        _, nearest = best_matches(block, others, _HUB_NEIGHBOURS, discounts=undiscounted)
-        crowding.append(nearest.sum(axis=1, dtype=np.float64) / _HUB_NEIGHBOURS)
-    return (1 / (1 + _HUB_STRENGTH * np.concatenate(crowding))).astype(np.float32)
+        _, nearest = best_matches(block, others, HUB_NEIGHBOURS, discounts=undiscounted)
+        crowding.append(nearest.sum(axis=1, dtype=np.float64) / HUB_NEIGHBOURS)
+    return (1 / (1 + HUB_STRENGTH * np.concatenate(crowding))).astype(np.float32)
 
 
 def mean_vectors(vectors: csr_array, term_vectors: NDArray[Any]) -> NDArray[np.float64]:
@@ -109,11 +118,11 @@ def strongest(matrix: csr_array, most: int) -> csr_array:
     words, which hardly change a ranking but cause most of the work.
     """
     kept = matrix.sorted_indices()
-    for row in np.flatnonzero(np.diff(kept.indptr) > min(most, _SHORT_ROW)):
+    for row in np.flatnonzero(np.diff(kept.indptr) > min(most, LEAST_TERMS)):
         values = kept.data[kept.indptr[row] : kept.indptr[row + 1]]
         best = np.sort(values)[::-1][:most]
         energy = (best * best).cumsum()
-        count = min(max(energy.searchsorted(_KEPT_ENERGY * energy[-1]) + 1, _SHORT_ROW), len(best))
+        count = min(max(energy.searchsorted(KEPT_ENERGY * energy[-1]) + 1, LEAST_TERMS), len(best))
         values[values < best[count - 1]] = 0
         values[np.flatnonzero(values == best[count - 1])[: np.count_nonzero(values) - count]] = 0
     kept.eliminate_zeros()

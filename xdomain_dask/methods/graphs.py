@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.errors import InputError
 
+# This many partial assignments are kept, which is all of them for up to two terms.
 _BEAM = 2048
 
 

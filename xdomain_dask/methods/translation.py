@@ -7,7 +7,8 @@ new to theirs.
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +17,21 @@ from scipy.sparse import csr_array
 _DRIFT = 2  # A frequency may change by this factor through a change of subject alone.
 _TRUSTED_COUNT = 30  # With fewer uses, a term can miss its own spelling by chance.
 _LEAST_KEPT = 0.3  # A spelling that lost its role still names the same subject now and then.
-_SURE = 0.4  # Below this confidence, a translation fades.
+_FULL_CONFIDENCE = 0.4  # Below this confidence, a translation fades.
 _TEMPERATURE = 0.08  # A counterpart that scores this much less gets about a third of the weight.
 _RIVALRY = 0.5  # How much a candidate loses for being some term's strong counterpart.
 _ABSTENTION = 0.4  # The weight of "no translation", against 1 for the best counterpart.
 _LEAST_WEIGHT = 0.02  # A lighter entry would enlarge the table, and change no match.
 _UNSETTLED = 0.5  # A spelling whose role changed by more may have passed it on.
+
+
+class Counterparts(NamedTuple):
+    """A term's best counterparts. ``rivals`` estimates the best score that any term gives each."""
+
+    terms: NDArray[np.integer]
+    scores: NDArray[np.floating]
+    rivals: NDArray[np.floating]
+    confidence: NDArray[np.floating]
 
 
 class TranslationModel:
@@ -48,48 +58,43 @@ class TranslationModel:
         self._at_most_departed, self._arrived = _turnover(same, change > _UNSETTLED, *counts)
         self.in_doubt = self._at_most_departed > 0
 
-    def table(
-        self,
-        terms: NDArray[np.integer],
-        candidates: NDArray[np.integer],
-        scores: NDArray[np.floating],
-        rivals: NDArray[np.floating],
-        confidence: NDArray[np.floating],
-    ) -> csr_array:
-        """(base terms, target terms), in which only ``terms`` do more than keep their spelling.
+    def table(self, ranked: Mapping[int, Counterparts]) -> csr_array:
+        """(base terms, target terms), in which the terms not in ``ranked`` keep their spelling.
 
-        Parameters
-        ----------
-        candidates, scores, rivals : (terms, k)
-            Each term's best counterparts, their scores, and the best that any term gives them.
-        confidence : (terms,)
-            From 0 to 1, in the first counterpart.
-
-        Examples
-        --------
-        The first term keeps its role. The second is absent, and passes over the term that is taken.
+        Below, the first term keeps its role. The second is absent from the target, and passes
+        over the counterpart that the first has a better claim to.
 
         >>> model = TranslationModel(np.array([0, -1]), np.array([0, 1]), *np.full((2, 2), 50))
-        >>> scores, rivals = np.array([[0.8, 0.8]]), np.array([[0.9, 0.8]])
-        >>> table = model.table(np.array([1]), np.array([[0, 1]]), scores, rivals, np.ones(1))
-        >>> table.toarray().round(1)
+        >>> scores, rivals = np.array([0.8, 0.8]), np.array([0.9, 0.8])
+        >>> model.table({1: Counterparts(np.arange(2), scores, rivals, [1, 0])}).toarray().round(1)
         array([[1. , 0. ],
                [0. , 0.7]], dtype=float32)
         """
-        same, arrived = self._same, self._arrived
-        is_own = candidates == same[terms, None]
-        displaced = ~is_own.any(axis=1) & (scores[:, 0] >= rivals[:, 0])
-        departed = np.where(displaced, self._at_most_departed[terms], self._departed[terms])
-        shares = _softmax(scores - _RIVALRY * rivals, np.where(is_own, 1, arrived[candidates] ** 2))
-        shares *= ~is_own * (departed * np.minimum(confidence / _SURE, 1))[:, None]
-        chosen = shares >= _LEAST_WEIGHT
-        rows = terms[np.nonzero(chosen)[0]]
-
+        same, rows, columns, weights = self._same, [], [], []
+        kept = np.ones(len(same))
+        for term, counterparts in ranked.items():
+            shares = self._shares(term, counterparts)
+            chosen = shares >= _LEAST_WEIGHT
+            rows += [term] * chosen.sum()
+            columns += counterparts.terms[chosen].tolist()
+            weights += shares[chosen].tolist()
+            kept[term] = max(1 - shares[chosen].sum(), _LEAST_KEPT)
         shared = np.flatnonzero(same >= 0)
-        given_away = np.bincount(rows, shares[chosen], minlength=len(same))
-        weights = np.r_[np.maximum(1 - given_away[shared], _LEAST_KEPT), shares[chosen]]
-        pairs = np.array([np.r_[shared, rows], np.r_[same[shared], candidates[chosen]]], np.int32)
-        return csr_array((weights.astype(np.float32), pairs), shape=(len(same), len(arrived)))
+        pairs = np.array([np.r_[shared, rows], np.r_[same[shared], columns]], np.int32)
+        values = np.r_[kept[shared], weights].astype(np.float32)
+        return csr_array((values, pairs), shape=(len(same), len(self._arrived)))
+
+    def _shares(self, term: int, counterparts: Counterparts) -> NDArray[np.float64]:
+        """They sum to less than 1, and to almost nothing if the best are not new to their role."""
+        candidates, scores, rivals, confidence = counterparts
+        is_own = candidates == self._same[term]
+        is_displaced = not is_own.any() and scores[0] >= rivals[0]
+        departed = (self._at_most_departed if is_displaced else self._departed)[term]
+        margins = scores - _RIVALRY * rivals
+        priors = np.where(is_own, 1, self._arrived[candidates] ** 2)
+        odds = np.exp((margins - margins.max()) / _TEMPERATURE) * priors
+        given_away = departed * min(confidence[0] / _FULL_CONFIDENCE, 1)
+        return ~is_own * given_away * odds / (odds.sum() + _ABSTENTION)
 
 
 def _turnover(
@@ -111,9 +116,3 @@ def _turnover(
     departed[shared] = np.maximum(1 - _DRIFT * growth, surely_displaced)
     arrived[same[shared]] = np.maximum(1 - _DRIFT / growth, surely_displaced)
     return departed, arrived
-
-
-def _softmax(scores: NDArray[Any], priors: NDArray[Any]) -> NDArray[Any]:
-    """Rows sum to less than 1, and to almost nothing if their best entries have no prior."""
-    odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / _TEMPERATURE) * priors
-    return odds / (odds.sum(axis=1, keepdims=True) + _ABSTENTION)

@@ -7,11 +7,12 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 
 from xdomain_dask.errors import UnknownNameError
-from xdomain_dask.methods.bm25 import rarity
+from xdomain_dask.methods.bm25 import idf
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import rank
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.retrieval.search import Expansion, Word
+from xdomain_dask.text.grammar import literal
 from xdomain_dask.text.query import Filters
 
 COUNTERPARTS = 8
@@ -51,7 +52,7 @@ def _counterparts(
     assert asked.support
     here, there = len(ranker.base.catalog), len(ranker.target.catalog)
     has_gone = FALL * len(own.hits.articles) / there < asked.support[1] / here
-    most_rarity = rarity(asked.support[1], here)
+    most_rarity = idf(asked.support[1], here)
     ranking = rank(ranker, asked, RESPELT_AMONG if has_gone else COUNTERPARTS, target=target)
     spelt = own.query.casefold()
     for row, sure in enumerate(ranking.confidence):
@@ -64,7 +65,7 @@ def _counterparts(
             weight, spellings = max(weight, RESPELT_WEIGHT), alike + spellings
         if weight:
             cased = Filters(match_case=ranking.is_case_variant(row))
-            query = "|".join(dict.fromkeys(spellings[:COUNTERPARTS]))
+            query = "|".join(map(literal, dict.fromkeys(spellings[:COUNTERPARTS])))
             yield Expansion(own.domain, own.word, spellings[0], query, weight, cased, most_rarity)
 
 

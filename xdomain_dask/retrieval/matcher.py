@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
-from numbers import Real
-from typing import NamedTuple
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from xdomain_dask.errors import SettingsError, quoted
+from xdomain_dask.checks import check_range
 from xdomain_dask.methods import documents
 from xdomain_dask.methods.documents import ARTICLE_STEP, QUERY_STEP, rounded
 from xdomain_dask.methods.matching import Articles, all_scores
 from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.retrieval.hubs import Hubs
 from xdomain_dask.retrieval.translator import Translator
 from xdomain_dask.store.kinds.documents import (
     ArticleMetric,
     ArticleVectors,
+    HubDiscounts,
     metric_name,
 )
+from xdomain_dask.store.root import bridge_name
 
+# A hub is a target article that is near many of a sample of this many base articles.
+HUB_SAMPLE_ARTICLES = 1000
+# Translating this many of the sample's heaviest terms finds the same hubs as translating all.
+HUB_SAMPLE_TERMS = 800
 
-class Whole(NamedTuple):
-    """Every term's translation and every target article's discount, for work on all articles."""
-
-    table: csr_array
-    discounts: NDArray[np.float32]
+# The whole translation table and all the discounts, which `compare` works out only once.
+Precomputed = tuple[csr_array, NDArray[np.float32]]
 
 
 class Matcher:
@@ -36,26 +38,20 @@ class Matcher:
     The base article is translated first. ``w`` is the ``metric_weight``.
     """
 
-    def __init__(self, ranker: Ranker, whole: Whole | None = None) -> None:
-        self.base, self.target, self._whole = ranker.base, ranker.target, whole
+    def __init__(self, ranker: Ranker, precomputed: Precomputed | None = None) -> None:
+        self.ranker, self.base, self.target = ranker, ranker.base, ranker.target
+        self.translator = Translator(ranker)
         self.base_vectors = ArticleVectors(self.base.artifact("documents"))
         self.target_vectors = ArticleVectors(self.target.artifact("documents"))
-        self.metric = ArticleMetric(
-            self.base.contents.get("documents", metric_name(self.target.name))
-        )
-        self._hubs = Hubs(ranker)
-
-    @property
-    def translator(self) -> Translator:
-        return self._hubs.translator
+        contents, key = self.base.contents, bridge_name(self.base.name, self.target.name)
+        self.metric = ArticleMetric(contents.get("documents", metric_name(self.target.name)))
+        is_built = contents.has("documents", key)
+        self._hubs = HubDiscounts(contents.get("documents", key)) if is_built else None
+        self._table, self._discounts = precomputed or (None, None)
 
     def table_for(self, vectors: csr_array) -> csr_array:
         """(base terms, target terms), with the rows that these base articles need."""
-        return self._whole.table if self._whole else self.translator.table(vectors.indices)
-
-    def whole(self) -> Whole:
-        every = np.arange(len(self.base.vocabulary))
-        return Whole(self.translator.table(every), self._hubs.discounts)
+        return self.translator.table(vectors.indices) if self._table is None else self._table
 
     def queries(
         self, vectors: csr_array, metric_weight: float, table: csr_array | None = None
@@ -75,8 +71,28 @@ class Matcher:
         return Articles(terms, self.metric.read(start, stop))
 
     def discounts(self, metric_weight: float) -> NDArray[np.float32]:
-        """For every target article."""
-        return _faded((self._whole or self._hubs).discounts, metric_weight)
+        """For every target article, the factor that holds it back if it is a hub."""
+        if self._discounts is None and self._hubs:
+            self._discounts = self._hubs.read_discounts()
+        elif self._discounts is None:
+            segments = (self.target_vectors.read(*s) for s in pairwise(self.target_vectors.bounds))
+            self._discounts = np.concatenate([self.discounts_of(s, 0) for s in segments])
+        return _faded(self._discounts, metric_weight)
+
+    def discounts_of(self, target_vectors: csr_array, metric_weight: float) -> NDArray[np.float32]:
+        """For any vectors over the target's terms, whether or not the study has their articles."""
+        return _faded(documents.hub_discounts(target_vectors, self.hub_sample), metric_weight)
+
+    @cached_property
+    def hub_sample(self) -> csr_array:
+        """Evenly spaced base articles, in the target's terms."""
+        if self._hubs:
+            return self._hubs.read_sample(len(self.target.vocabulary))
+        sample = self.base_vectors.sample(HUB_SAMPLE_ARTICLES)
+        terms = self.translator.in_doubt(sample.indices)
+        heaviest = np.argsort(-sample.power(2).sum(axis=0)[terms], kind="stable")
+        table = self.translator.table(terms[heaviest[:HUB_SAMPLE_TERMS]])
+        return self.queries(sample, 0, table).terms
 
     def scores(self, query: Articles, metric_weight: float) -> NDArray[np.float32]:
         """One query against every target article."""
@@ -85,24 +101,19 @@ class Matcher:
             inner += self.metric.placed @ query.dense[0]
         return inner * self.discounts(metric_weight)
 
-    def discount_of(self, theirs: csr_array, metric_weight: float) -> np.float32:
-        """For one vector over the target's terms, whether or not the study holds its article."""
-        return _faded(self._hubs.of(theirs), metric_weight)[0]
-
-    def score_pair(self, ours: csr_array, theirs: csr_array, metric_weight: float) -> float:
-        target = Articles.of_terms(theirs)
+    def score_pair(self, base: csr_array, target: csr_array, metric_weight: float) -> float:
+        article = Articles.of_terms(target)
         if metric_weight:
-            target = Articles(theirs, rounded(self._place(theirs), ARTICLE_STEP))
-        inner = all_scores(self.queries(ours, metric_weight), target)[0, 0]
-        return float(inner * self.discount_of(theirs, metric_weight))
+            article = Articles(target, rounded(self._place(target), ARTICLE_STEP))
+        inner = all_scores(self.queries(base, metric_weight), article)[0, 0]
+        return float(inner * self.discounts_of(target, metric_weight)[0])
 
     def _place(self, terms: csr_array) -> NDArray[np.float64]:
         return self.metric.space.place(documents.mean_vectors(terms, self.target.space))
 
 
 def check_metric_weight(weight: object) -> None:
-    if not isinstance(weight, Real) or not 0 <= float(weight) <= 1:
-        raise SettingsError(f"The metric's weight must be from 0 to 1, not {quoted(weight)}.")
+    check_range(weight, "metric_weight", 0, 1)
 
 
 def _faded(discounts: NDArray[np.float32], metric_weight: float) -> NDArray[np.float32]:

@@ -12,7 +12,7 @@ from xdomain_dask.corpus.term_counts import count_terms
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.methods import documents
 from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.retrieval.hubs import SAMPLED_ARTICLES, TRANSLATED_IN_SAMPLE, Hubs
+from xdomain_dask.retrieval.matcher import HUB_SAMPLE_ARTICLES, HUB_SAMPLE_TERMS, Matcher
 from xdomain_dask.stages.costs import Cost, Workload, text_pass
 from xdomain_dask.stages.documents import metric
 from xdomain_dask.stages.stage import BuildInputs, Stage
@@ -107,13 +107,14 @@ def _write_segment(
 
 def _make_discounts(build: BuildContext, base: str, target: str) -> None:
     contents, name = build.contents, bridge_name(base, target)
-    ours, theirs = (contents.get("documents", domain) for domain in (base, target))
-    plan = {"built_on": [a.checksum for a in (ours, theirs, contents.get("rankings", name))]}
+    targets = contents.get("documents", target)
+    sources = contents.get("documents", base), targets, contents.get("rankings", name)
+    plan = {"built_on": [artifact.checksum for artifact in sources]}
 
     def fill(job: Job) -> Json:
         job.one("sample", partial(_write_sample, contents, base, target))
-        write = partial(_write_discounts, theirs, job.writer.so_far(["sample"]))
-        segments = len(theirs.info["bounds"]) - 1
+        write = partial(_write_discounts, targets, job.writer.so_far(["sample"]))
+        segments = len(targets.info["bounds"]) - 1
         job.run({f"discounts-{n}": partial(write, n) for n in range(segments)})
         return {"segments": segments}
 
@@ -121,8 +122,7 @@ def _make_discounts(build: BuildContext, base: str, target: str) -> None:
 
 
 def _write_sample(contents: Contents, base: str, target: str, part: Part) -> None:
-    ranker = Ranker.between(contents, base, target)
-    HubDiscounts.write_sample(part, Hubs(ranker).sample)
+    HubDiscounts.write_sample(part, Matcher(Ranker.between(contents, base, target)).hub_sample)
 
 
 def _write_discounts(targets: Artifact, earlier: Artifact, number: int, part: Part) -> None:
@@ -133,13 +133,13 @@ def _write_discounts(targets: Artifact, earlier: Artifact, number: int, part: Pa
 
 
 def _cost(work: Workload) -> list[Cost]:
-    own = [text_pass(s, s.spans(2) + 1, memory=24, stored=0.8, ns=450) for s in work.domains]
-    return own + [
+    domains = [text_pass(s, s.spans(2) + 1, memory=24, stored=0.8, ns=450) for s in work.domains]
+    return domains + [
         Cost(
             tasks=1 + target.spans(2),
             memory=2 * target.vector_bytes + 12 * target.context_entries,
             stored=500_000,
-            seconds=min(base.terms, TRANSLATED_IN_SAMPLE) * target.terms * 7e-8,
+            seconds=min(base.terms, HUB_SAMPLE_TERMS) * target.terms * 7e-8,
         )
         for base, target in work.pairs
     ]
@@ -148,10 +148,16 @@ def _cost(work: Workload) -> list[Cost]:
 STAGE = Stage(
     name="documents",
     makes=("documents",),
-    needs=("catalog", "index", "embeddings", "rankings"),
+    needs=("catalog", "fields", "index", "embeddings", "rankings"),
     settings=("documents",),
-    version=2,
-    parameters={"sampled articles": SAMPLED_ARTICLES, "translated in sample": TRANSLATED_IN_SAMPLE},
+    version=3,
+    parameters={
+        "term weights": [documents.COUNT_POWER, documents.BURST_POWER, documents.TITLE_SHARE],
+        "kept terms": [documents.LEAST_TERMS, documents.KEPT_ENERGY, documents.ARTICLE_STEP],
+        "hubs": [documents.HUB_NEIGHBOURS, documents.HUB_STRENGTH],
+        "hub sample": [HUB_SAMPLE_ARTICLES, HUB_SAMPLE_TERMS],
+        "metric": [metric.PASSAGE_WORDS, metric.SAMPLED_BLOCKS, metric.CENTRE_ARTICLES],
+    },
     cost=_cost,
     run=run,
 )

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from functools import partial, reduce
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -24,14 +23,16 @@ from xdomain_dask.store.kinds.documents import ArticleMetric, ArticleVectors, me
 from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
+from xdomain_dask.text.query import folded
 
-PASSAGE_WORDS = 100
+PASSAGE_WORDS = 100  # Long enough to have a subject, and an article still has several.
 SAMPLED_BLOCKS = 3  # Some 15,000 passages: plenty for a few hundred dimensions.
+CENTRE_ARTICLES = 2000  # The centre is a mean of whole articles, which is not that of passages.
 
 
 def make(build: BuildContext, name: str, settings: DocumentSettings) -> None:
     contents = build.contents
-    sources = ["documents", "embeddings", *(["catalog"] if settings.label_field else [])]
+    sources = ["documents", "embeddings", *(["fields"] if settings.label_field else [])]
     plan = {
         "built_on": [contents.get(kind, name).checksum for kind in sources],
         "prepared": contents.snapshot.settings["mappings"]["prepare"],
@@ -57,9 +58,7 @@ def _write_metric(contents: Contents, name: str, settings: DocumentSettings, par
     parts = _by_label(domain, vectors, field) if field else _by_article(domain, vectors, settings)
     summary = reduce(lambda first, second: merge([first, second]), parts)
     components = learn_metric(summary, shrinkage=settings.shrinkage)
-    # Whole articles, since their mean is not that of passages.
-    sample = np.unique(np.linspace(0, len(vectors) - 1, 2000).astype(int))
-    centre = documents.mean_vectors(vectors.take(sample), domain.space).mean(axis=0)
+    centre = documents.mean_vectors(vectors.sample(CENTRE_ARTICLES), domain.space).mean(axis=0)
     ArticleMetric.write_space(part, centre, components)
     return {"clusters": len(summary.sizes), "members": int(summary.sizes.sum())}
 
@@ -73,30 +72,17 @@ def _by_label(domain: Domain, vectors: ArticleVectors, field: str) -> Iterator[S
 
 
 def _labels(domain: Domain, field: str) -> NDArray[np.int64]:
-    """A number for each article's value of ``field``, or -1 if it has none."""
-    numbers: dict[str, int] = {}
-    names: set[str] = set()
-    labels = []
-    for fields in domain.catalog.fields():
-        names.update(fields)
-        value = _value_of(fields, field)
-        labels.append(-1 if value is None else numbers.setdefault(json.dumps(value), len(numbers)))
-    if len(labels) - labels.count(-1) <= len(numbers):
+    """A number for each article's value, or list of values, of ``field``; -1 if it has none."""
+    column, labels = domain.fields.column(folded(field)), np.full(len(domain.catalog), -1)
+    values = pd.Series(column.codes).groupby(column.articles).agg(tuple)
+    if values.is_unique:
         raise SettingsError(
             f"No two articles of {domain.name} share a value of {quoted(field)}, so it cannot be "
-            f"documents.label_field. Their fields are: {', '.join(sorted(names)) or 'none'}. "
+            f"documents.label_field. Their fields are: {', '.join(domain.fields.names) or 'none'}. "
             "Choose another, or none; the finished stages are kept."
         )
-    return np.array(labels)
-
-
-def _value_of(fields: Any, name: str) -> Any:
-    """As for the input's fields, case is ignored and a dot reaches into nested objects."""
-    if not isinstance(fields, dict):
-        return None
-    folded = {key.casefold(): value for key, value in fields.items()}
-    outer, _, inner = name.casefold().partition(".")
-    return folded.get(name.casefold(), _value_of(folded.get(outer), inner))
+    labels[values.index] = values.factorize()[0]
+    return labels
 
 
 def _by_article(
@@ -109,9 +95,8 @@ def _by_article(
         lengths, article = np.diff(block.offsets), block.article_of
         pieces = np.maximum(lengths // PASSAGE_WORDS, 2)
         place = np.arange(len(article)) - block.offsets[article]
-        passage = (np.cumsum(pieces) - pieces)[article] + place * pieces[article] // lengths[
-            article
-        ]
+        firsts = np.cumsum(pieces) - pieces
+        passage = firsts[article] + place * pieces[article] // lengths[article]
         known = block.words >= 0
         entries = np.ones(known.sum(), np.float32), (passage[known], block.words[known])
         counts = csr_array(entries, shape=(pieces.sum(), len(vectors.weights)))

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
 
-from xdomain_dask.execution.runner import Runner, caught
+from xdomain_dask.execution.runner import Runner
 from xdomain_dask.methods.matching import Articles, all_scores, best_matches
 from xdomain_dask.methods.neighbours import merge_top_k
 from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.retrieval.matcher import Matcher, Whole
-from xdomain_dask.retrieval.translator import Ranked
+from xdomain_dask.retrieval.matcher import Matcher, Precomputed
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.matches import Matches
 from xdomain_dask.store.root import Contents
 
 VERSION = 2
-TARGETS_AT_ONCE = 65_536
-TERMS_A_TASK = 8000
+TARGETS_AT_ONCE = 65_536  # Bounds a task's memory.
+TERMS_A_TASK = 8000  # Takes several times longer to translate than the bridge takes to open.
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,15 +33,13 @@ class Comparison:
     target: str
     metric_weight: float
 
-    def open(self, whole: Whole | None = None) -> Matcher:
-        return Matcher(Ranker.between(self.contents, self.base, self.target), whole)
+    def open(self, precomputed: Precomputed | None = None) -> Matcher:
+        return Matcher(Ranker.between(self.contents, self.base, self.target), precomputed)
 
     @property
     def shares(self) -> range:
-        """Of the base's terms, each for one task to rank."""
-        most = self.contents.snapshot.settings["rankings"]["translated_terms"]
-        terms = min(most, self.contents.snapshot.domains[self.base]["terms"])
-        return range(math.ceil(terms / TERMS_A_TASK))
+        """The first base term of each share that one task translates."""
+        return range(0, self.contents.snapshot.domains[self.base]["terms"], TERMS_A_TASK)
 
     def queries(self, matcher: Matcher, start: int, stop: int) -> Articles:
         return matcher.queries(matcher.base_vectors.read(start, stop), self.metric_weight)
@@ -54,52 +51,50 @@ def run(runner: Runner, comparison: Comparison, out: Matches) -> list[Json]:
     starts = range(0, out.plan["articles"], out.plan["block_size"])
     missing = [start for start in starts if start not in receipts]
     if missing and out.read_prepared() is None:
-        shares = [partial(caught, rank_share, comparison, n) for n in comparison.shares]
-        ranked = runner.submit("translation", shares)
-        runner.submit("translation", [partial(caught, _prepare, comparison, ranked, out)])
-    tasks = [partial(caught, _write_block, comparison, out, start) for start in missing]
+        shares = [partial(rank_share, comparison, start) for start in comparison.shares]
+        rows = runner.submit("translation", shares)
+        runner.submit("translation", [partial(_prepare, comparison, rows, out)])
+    tasks = [partial(_write_block, comparison, out, start) for start in missing]
     receipts.update(zip(missing, runner.submit("similarities", tasks), strict=True))
     out.finish()
     return [receipts[start] for start in starts]
 
 
-def rank_share(comparison: Comparison, share: int) -> Ranked:
+def rank_share(comparison: Comparison, start: int) -> csr_array:
+    """One share's rows of the translation table."""
     matcher = comparison.open()
-    terms = matcher.translator.in_doubt(np.arange(len(matcher.base.vocabulary)))
-    return matcher.translator.rank(terms[share :: len(comparison.shares)])
+    terms = np.arange(len(matcher.base.vocabulary))[start : start + TERMS_A_TASK]
+    return matcher.translator.table(terms)[terms]
 
 
-def join_shares(comparison: Comparison, ranked: Sequence[Ranked]) -> Whole:
-    matcher = comparison.open()
-    matcher.translator.learn(ranked)
-    return matcher.whole()
+def join_shares(comparison: Comparison, rows: Sequence[csr_array]) -> Precomputed:
+    return vstack(rows, format="csr"), comparison.open().discounts(0)
 
 
 def score_block(
-    comparison: Comparison, whole: Whole, rows: NDArray, columns: NDArray
+    comparison: Comparison, precomputed: Precomputed, rows: NDArray, columns: NDArray
 ) -> NDArray[np.float32]:
     """The scores of consecutive base positions ``rows`` against target positions ``columns``."""
-    matcher, weight = comparison.open(whole), comparison.metric_weight
+    matcher, weight = comparison.open(precomputed), comparison.metric_weight
     queries = comparison.queries(matcher, rows[0], rows[-1] + 1)
     scores = all_scores(queries, matcher.targets(columns[0], columns[-1] + 1, weight))
     scores *= matcher.discounts(weight)[columns]
     return scores
 
 
-def _prepare(comparison: Comparison, ranked: Sequence[Ranked], out: Matches) -> None:
-    out.write_prepared(*join_shares(comparison, ranked))
+def _prepare(comparison: Comparison, rows: Sequence[csr_array], out: Matches) -> None:
+    out.write_prepared(*join_shares(comparison, rows))
 
 
 def _write_block(comparison: Comparison, out: Matches, start: int) -> Json:
-    prepared = out.read_prepared()
-    matcher = comparison.open(prepared and Whole(*prepared))
+    matcher = comparison.open(out.read_prepared())
     stop = min(start + out.plan["block_size"], out.plan["articles"])
     queries = comparison.queries(matcher, start, stop)
     positions, scores = _best(matcher, queries, out.plan["k"], comparison.metric_weight)
-    ours, theirs = (
+    base_ids, target_ids = (
         domain.catalog.column("id").combine_chunks() for domain in (matcher.base, matcher.target)
     )
-    return out.write_block(start, ours[start:stop], theirs.take(positions.ravel()), scores)
+    return out.write_block(start, base_ids[start:stop], target_ids.take(positions.ravel()), scores)
 
 
 def _best(
@@ -110,7 +105,7 @@ def _best(
     def among(start: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         stop = start + TARGETS_AT_ONCE
         targets = matcher.targets(start, stop, metric_weight)
-        found, scores = best_matches(queries, targets, k, discounts=discounts[start:stop])
-        return found + start, scores
+        places, scores = best_matches(queries, targets, k, discounts=discounts[start:stop])
+        return places + start, scores
 
     return merge_top_k(map(among, range(0, len(discounts), TARGETS_AT_ONCE)), k)

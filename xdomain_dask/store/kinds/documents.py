@@ -25,7 +25,7 @@ def metric_name(domain: str) -> str:
 
 
 def _overlaps(bounds: Sequence[int], start: int, stop: int) -> Iterator[tuple[int, int, int]]:
-    """The segments that hold positions ``start:stop``, each with its own rows of them."""
+    """The segments that hold positions ``start:stop``, each with the range of its rows."""
     for number, (first, last) in enumerate(pairwise(bounds)):
         if first < stop and start < last:
             yield number, max(start, first) - first, min(stop, last) - first
@@ -93,6 +93,10 @@ class ArticleVectors:
             for n in np.unique(segments)
         ]
         return sparse.vstack(pieces, format="csr")[np.argsort(segments.argsort(kind="stable"))]
+
+    def sample(self, size: int) -> csr_array:
+        """Up to ``size`` evenly spaced articles."""
+        return self.take(np.unique(np.linspace(0, len(self) - 1, size).astype(int)))
 
     def inner(self, query: csr_array) -> NDArray[np.float32]:
         """One (1, terms) row times every article. Only the lists of its terms are read."""
@@ -169,8 +173,7 @@ class HubDiscounts:
         """The translated base articles against which hubs are measured."""
         return _in_units(self.artifact.sparse("sample").read(target_terms))
 
-    @cached_property
-    def discounts(self) -> NDArray[np.float32]:
+    def read_discounts(self) -> NDArray[np.float32]:
         """For each target article, the factor that holds a hub back."""
         names = [f"discounts-{number}" for number in range(self.artifact.info["segments"])]
         read = self.artifact.objects.each(lambda name: self.artifact.array(name).read(), names)

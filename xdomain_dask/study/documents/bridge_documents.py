@@ -43,7 +43,7 @@ class BridgeDocuments:
 
     def translate(self, text: str, *, least_confidence: float) -> str:
         check_range(least_confidence, "least_confidence", 0, 1)
-        return rewrite(self._ranker, self.matcher.translator, text, least_confidence)
+        return rewrite(self.matcher, text, least_confidence)
 
     def map_graph(
         self,
@@ -110,7 +110,7 @@ class BridgeDocuments:
             pairs = term_pairs.transported(matcher, self._ranker.mapping, ours, theirs)
         else:
             (pairs,) = term_pairs.matched(matcher.table_for(ours), ours, theirs)
-            pairs = pairs._replace(gains=pairs.gains * matcher.discount_of(theirs, 0))
+            pairs = pairs._replace(gains=pairs.gains * matcher.discounts_of(theirs, 0))
         return pd.DataFrame(
             {
                 "base_term": self._base.vocabulary.written[pairs.ours],

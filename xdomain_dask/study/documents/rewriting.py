@@ -2,87 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
-from scipy.sparse import csr_array
-
+from xdomain_dask.checks import check_range
 from xdomain_dask.corpus.term_counts import count_terms
-from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.retrieval.translator import Translator
-from xdomain_dask.study.documents.given_articles import check_text, no_known_term
+from xdomain_dask.retrieval.matcher import Matcher
+from xdomain_dask.study.documents.document_vectors import check_text, no_known_term
 from xdomain_dask.text.phrases import LONGEST
 from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
 
 
-def rewrite(ranker: Ranker, translator: Translator, text: str, least_confidence: float) -> str:
+def rewrite(matcher: Matcher, text: str, least_confidence: float) -> str:
+    check_range(least_confidence, "least_confidence", 0, 1)
     check_text(text)
-    table = translator.table(count_terms(ranker.base, [text]).indices)
-    return _Rewriter(ranker, translator, table, least_confidence).rewrite(text)
+    translations = _translations(matcher, text, least_confidence)
+    words, starts, stops = zip(*_located(matcher.base.tokenizer, text), (BREAK, 0, 0), strict=True)
+    pieces: list[str] = []
+    copied = first = 0
+    while first < len(words):
+        length, replacement = _longest_term(words[first : first + LONGEST], translations)
+        start, stop = starts[first], stops[first + length - 1]
+        if replacement and start < stop:
+            pieces += text[copied:start], _in_case_of(text[start:stop], replacement)
+            copied = stop
+        first += length
+    return "".join(pieces) + text[copied:]
 
 
-@dataclass(frozen=True)
-class _Rewriter:
-    """Search can afford a doubtful translation among many terms. A reader would be misled by it."""
+def _translations(matcher: Matcher, text: str, least_confidence: float) -> dict[str, str]:
+    """What to put for the text's terms. It is empty for those that kept their role.
 
-    ranker: Ranker
-    translator: Translator
-    table: csr_array
-    least_confidence: float
+    Search can afford a doubtful translation among many terms. A reader would be misled by it.
+    """
+    base, target = matcher.base.vocabulary, matcher.target.vocabulary
+    terms = count_terms(matcher.base, [text]).indices
+    if not len(terms):
+        raise no_known_term(matcher.base, "The text")
+    rows, translations = matcher.translator.table(terms)[terms], {}
+    for term, heaviest, weight in zip(terms, rows.argmax(axis=1), rows.sum(axis=1), strict=True):
+        if weight and target.terms[heaviest] == base.terms[term]:
+            translations[base.terms[term]] = ""
+        elif weight:
+            counterparts = matcher.translator.counterparts(int(term))
+            if counterparts.confidence[counterparts.terms == heaviest].item() >= least_confidence:
+                translations[base.terms[term]] = target.written[heaviest]
+    return translations
 
-    def rewrite(self, text: str) -> str:
-        base = self.ranker.base
-        words, starts, stops = zip(*_located(base.tokenizer, text), (BREAK, 0, 0), strict=True)
-        if not any(word in base.vocabulary.ids for word in words):
-            raise no_known_term(base, "The text")
-        pieces: list[str] = []
-        copied = first = 0
-        while first < len(words):
-            length, replacement = self._longest_term(words[first : first + LONGEST])
-            start, stop = starts[first], stops[first + length - 1]
-            if replacement and start < stop:
-                pieces += text[copied:start], _in_case_of(text[start:stop], replacement)
-                copied = stop
-            first += length
-        return "".join(pieces) + text[copied:]
 
-    def _longest_term(self, words: tuple[str, ...]) -> tuple[int, str | None]:
-        """How many of the words to pass, and what to put for them, if anything."""
-        for length in range(len(words), 0, -1):
-            term = " ".join(words[:length])
-            if self._is_kept(term):
-                return length, None
-            # A phrase can go out of use while each of its words still serves.
-            if not all(map(self._is_kept, words[:length])) and (new := self._counterpart(term)):
-                return length, new
-        return 1, None
-
-    def _is_kept(self, term: str) -> bool:
-        chosen = self._heaviest(term)
-        return chosen is not None and self.ranker.target.vocabulary.terms[chosen] == term
-
-    def _counterpart(self, term: str) -> str | None:
-        chosen = self._heaviest(term)
-        if chosen is None:
-            return None
-        confidence = self.translator.confidence(self.ranker.base.vocabulary.ids[term], chosen)
-        sure = confidence >= self.least_confidence
-        return self.ranker.target.vocabulary.written[chosen] if sure else None
-
-    def _heaviest(self, term: str) -> int | None:
-        row = self.ranker.base.vocabulary.ids.get(term)
-        start, stop = (0, 0) if row is None else self.table.indptr[row : row + 2]
-        if start == stop:
-            return None
-        return int(self.table.indices[start + self.table.data[start:stop].argmax()])
+def _longest_term(words: tuple[str, ...], translations: Mapping[str, str]) -> tuple[int, str]:
+    """How many of the words to pass, and what to put for them, if anything."""
+    for length in range(len(words), 0, -1):
+        replacement = translations.get(" ".join(words[:length]))
+        # A phrase can go out of use while each of its words still serves.
+        words_serve = all(translations.get(word) == "" for word in words[:length])
+        if replacement == "" or (replacement and not words_serve):
+            return length, replacement
+    return 1, ""
 
 
 def _located(tokenizer: Tokenizer, text: str) -> Iterator[tuple[str, int, int]]:
     """Each word with its bounds. One that normalising respelt takes no room, so it is kept."""
     position = 0
     for form, start, stop in tokenizer.located(text):
-        found = text.find(form, max(start, position), stop)
-        start, position = (found, found + len(form)) if found >= 0 else (position, position)
+        place = text.find(form, max(start, position), stop)
+        start, position = (place, place + len(form)) if place >= 0 else (position, position)
         yield word_of(form), start, position
 
 

@@ -23,7 +23,6 @@ from xdomain_dask.retrieval.search import Expansion, Search, Word, words_of
 from xdomain_dask.study.documents import given_articles, term_pairs
 from xdomain_dask.study.documents.search import as_table, best_articles, warn_of_idle_words
 from xdomain_dask.study.documents.snippets import SHOWN_MATCHES
-from xdomain_dask.study.terms.counterparts import base_filters
 from xdomain_dask.text.domains import list_names
 from xdomain_dask.text.query import LONGEST_QUERY, Filters, check_query, folded, has_operators
 
@@ -54,7 +53,7 @@ class SearchOptions:
             raise SettingsError(f"adding must be like {{'phone': 'telex'}}, not {quoted(adding)}.")
         added = {check_query(word): _queries(more) for word, more in (adding or {}).items()}
         target = Filters.of(target_years, target_where, prefix="target_")
-        return cls(_queries(without), added, base_filters(filters), target)
+        return cls(_queries(without), added, Filters.from_arguments(filters), target)
 
     def as_arguments(self) -> dict[str, Any]:
         edits = {"without": self.without or None, "adding": self.adding or None}
