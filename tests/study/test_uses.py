@@ -24,10 +24,18 @@ INTERVIEW = """JOURNALIST: Will you turn the ferry back? Is a ferry safe?
 PRIME MINISTER: We will keep the ferry.
 JOURNALIST: Can you promise me that ferry?
 PRIME MINISTER: I can, and I have told you so many times that we mean to keep every promise."""
+SHIP = INTERVIEW.replace("ferry", "ship")
 RECORDS = literal.make_records(0, 60)
 RECORDS += [
     {"id": "talk", "date": "2016", "speaker": "Howard, John", "text": INTERVIEW},
     {"id": "speech", "date": "2016", "speaker": "Howard, John", "text": "Una canción: a ferry."},
+    {"id": "again", "date": "2019", "speaker": "Abbott", "text": SHIP},
+    {
+        "id": "short",
+        "date": "2019",
+        "speaker": "Abbott",
+        "text": SHIP.replace("PRIME MINISTER", "PM"),
+    },
     {"id": "signs", "date": "2018", "speaker": "Fraser", "text": "_Fare_ $5 today"},
     {"id": "long", "date": "2017", "speaker": "Rudd", "text": "gadget and " * 300 + "a tram"},
     *(
@@ -125,6 +133,14 @@ def test_a_filter_on_the_speaker_says_how_many_uses_are_other_peoples(study):
         assert not caught
 
 
+def test_a_filter_on_one_of_a_speakers_labels_says_what_it_misses(study):
+    with pytest.warns(xd.XDomainWarning, match="1 more uses of 'ship' under other labels"):
+        assert study.frequency("ship", where={"turn_speaker": "PM"})["uses"].sum() == 1
+    with collect_warnings() as caught:
+        assert study.frequency("ship", where={"turn_speaker": "JOURNALIST"})["uses"].sum() == 6
+    assert not caught
+
+
 def test_a_table_says_how_many_dates_were_too_vague(study):
     vague = [record for record in RECORDS if record["date"] == "1980s"]
     with pytest.warns(xd.XDomainWarning, match=f"{len(vague)} articles are too vague for a year"):
@@ -139,7 +155,8 @@ def test_a_query_without_its_accents_is_told_what_the_text_has(study):
     with collect_warnings() as caught:
         assert not study.frequency("una cancion")["uses"].any()
         assert study.concordance("férry").empty
-    assert [warning.suggestions for warning in caught] == [["una canción"], ["ferry"]]
+        assert study.concordance("peeple").empty
+    assert [w.suggestions[0] for w in caught] == ["una canción", "ferry", "people"]
     assert "'una canción' (1 use)" in str(caught[0])
 
 

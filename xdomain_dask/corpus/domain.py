@@ -36,6 +36,7 @@ from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
 
 T = TypeVar("T")
 SUGGESTIONS = 5
+SUGGESTED_WORDS = 30_000  # Rarer words are mostly misprints themselves.
 CACHED_RESULTS = 256  # Most are masks of one byte for each article.
 
 
@@ -203,20 +204,17 @@ class Domain:
 
     def near_spellings(self, query: str) -> list[str]:
         """The terms that are spelt most like a query that the domain does not have."""
-        if not self.has_terms:
-            return []
-        wanted, ids = query.strip().casefold(), self.vocabulary.ids
-        like_length = (term for term in ids if abs(len(term) - len(wanted)) <= 3)
+        wanted = query.strip().casefold()
+        ranks = self.vocabulary.ids if self.has_terms else self._word_ranks
+        like_length = (term for term in ranks if abs(len(term) - len(wanted)) <= 3)
         close = difflib.get_close_matches(wanted, like_length, n=4 * SUGGESTIONS, cutoff=0.75)
         # Among equally near spellings, scanning errors are the rare ones.
         close.sort(
-            key=lambda n: (-round(difflib.SequenceMatcher(None, wanted, n).ratio(), 1), ids[n])
+            key=lambda n: (-round(difflib.SequenceMatcher(None, wanted, n).ratio(), 1), ranks[n])
         )
-        known_words = [word for word in reversed(wanted.split()) if word in ids]
-        terms = dict.fromkeys(
-            [*filter(ids.__contains__, self.accent_variants(query)), *known_words, *close]
-        )
-        return [self.vocabulary.written[ids[term]] for term in terms][:SUGGESTIONS]
+        terms = dict.fromkeys([*self.accent_variants(query), *reversed(wanted.split()), *close])
+        known = [term for term in terms if term in ranks][:SUGGESTIONS]
+        return [self.vocabulary.written[ranks[t]] for t in known] if self.has_terms else known
 
     def accent_variants(self, query: str) -> list[str]:
         """A plain query with its words respelt by the other accents that the text gives them."""
@@ -235,6 +233,12 @@ class Domain:
         """The columns ``term``, as usually written, and ``count`` if the domain has text."""
         columns = {"term": self.vocabulary.written[terms]}
         return columns | ({"count": self.vocabulary.counts[terms]} if self.has_text else {})
+
+    @cached_property
+    def _word_ranks(self) -> dict[str, int]:
+        """The commonest words with their ranks, which serve until a build has chosen the terms."""
+        words = WordText(self.artifact("words")).lexicon(["word"])[0][:SUGGESTED_WORDS]
+        return {word: rank for rank, word in enumerate(words.to_pylist())}
 
     @cached_property
     def _written_words(self) -> Any:

@@ -123,7 +123,7 @@ def why_absent(domains: Sequence[Domain], query: str) -> Diagnosis:
     elif query.rstrip().endswith("?"):
         suggestions = [query.rstrip("? ")]
         hint = "A ? stands for one letter. Leave it out, or put the query in double quotes."
-    elif suggestions := [] if has_operators(query) else domains[-1].near_spellings(query):
+    elif suggestions := [] if has_operators(query) else _largest(domains).near_spellings(query):
         hint = f"Did you mean {', '.join(suggestions)}?"
     else:
         hint = "Check the spelling, and that this is the domain that uses it."
@@ -188,5 +188,10 @@ def _offer(selections: Sequence[Selection], step: Filters) -> str:
     return f"They have the {condition.field} {shown}. A * stands for any text."
 
 
+def _largest(domains: Sequence[Domain]) -> Domain:
+    return max(domains, key=lambda domain: domain.positions.starts[-1])
+
+
 def _names(domains: Sequence[Domain]) -> str:
-    return list_names([domain.name for domain in domains], 5)
+    is_study = 2 < len(domains) == len(domains[0].contents.snapshot.domains)
+    return "the study" if is_study else list_names([domain.name for domain in domains], 5)

@@ -105,11 +105,14 @@ class Selection:
         return self._chunk(0, len(self.articles), self.spans)
 
     def map_uses(
-        self, plan: QueryPlan, summarise: Callable[[Chunk, Occurrences], T]
+        self, plan: QueryPlan, summarise: Callable[[Chunk, Occurrences], T], weight: float = 1
     ) -> Iterator[T]:
-        """Summaries of the query's uses, one for each chunk, so that they are never all held."""
+        """Summaries of the query's uses, one for each chunk, so that they are never all held.
+
+        ``weight`` is how many times the usual memory ``summarise`` takes for each use.
+        """
         size = int(self.domain.positions.starts[-1])
-        if plan.cost > max(MOST_ENTRIES, size / WORDS_A_USE):
+        if weight * plan.cost > max(MOST_ENTRIES, size / WORDS_A_USE):
             pieces = self.chunks()
         else:
             pieces = [self.indexed_chunk()] if len(self.spans) else []
@@ -145,9 +148,13 @@ def narrow(selections: Sequence[Selection], filters: Filters) -> list[Selection]
     return narrowed if filters.copies else _without_copies(narrowed)
 
 
+def speaker_field(domain: Domain) -> str | None:
+    return next((name for name in SPEAKER_FIELDS if name in domain.fields.names), None)
+
+
 def other_turns(domain: Domain) -> Mask:
     """Which turns are labelled as somebody's other than the article's own speaker."""
-    field = next((name for name in SPEAKER_FIELDS if name in domain.fields.names), None)
+    field = speaker_field(domain)
     return others_turns(domain, field) if field else np.zeros(len(domain.turns), bool)
 
 

@@ -98,6 +98,8 @@ class StudyDomains:
             return domain
         if "positions" not in self._contents.snapshot.stages:
             self._check_complete()
+        if domain is not None and not as_list(domain):
+            raise SettingsError("The list of domains is empty. Name one, or give None for all.")
         named = {self._domain(name).name for name in as_list(domain)} or self.domains
         return Subcorpus([Selection.whole(self._domain(n)) for n in self.domains if n in named])
 

@@ -11,11 +11,19 @@ import pandas as pd
 from xdomain_dask.corpus import no_uses
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.query_plan import QueryPlan
-from xdomain_dask.corpus.selection import Selection, is_about_turns, narrow, other_turns
+from xdomain_dask.corpus.selection import (
+    Selection,
+    is_about_turns,
+    narrow,
+    other_turns,
+    speaker_field,
+)
 from xdomain_dask.display.exports import with_total
 from xdomain_dask.errors import counted, quoted, warn
+from xdomain_dask.store.kinds.fields import count_values
+from xdomain_dask.store.kinds.turns import NOBODY
 from xdomain_dask.study.provenance import with_provenance
-from xdomain_dask.text.query import Filters
+from xdomain_dask.text.query import Condition, Filters, Where
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -175,7 +183,33 @@ class Subcorpus:
             if others:
                 total = _count(self.selections, query, filters)
                 notes.append(note_on_other_turns(others, total, query, self))
+        elif missed := _count(self._under_other_labels(), query, filters):
+            notes.append(
+                f"The same speakers have {missed:,} more {_name(query)} under other labels than "
+                f"these ({self}). To get them all, choose the articles by their speaker, and give "
+                "own_words=True or --own-words."
+            )
         return remarks | {"notes": notes}
+
+    def _under_other_labels(self) -> list[Selection]:
+        """If a label chooses the articles' own speakers, the turns that it misses of theirs.
+
+        One person may be ``PRIME MINISTER`` in one transcript, and ``PM`` in the next.
+        """
+        domain, conditions = self.searched[0].domain, self.filters.where.conditions
+        labels = [c for c in conditions if is_about_turns(domain, c.field) and not c.is_negated]
+        field = speaker_field(domain)
+        if not labels or not field or 2 * _count(self.in_other_turns(), None, None) >= self.words:
+            return []
+        own = [s.with_turns(~other_turns(s.domain)) for s in self.selections]
+        people = Condition(field, tuple(count_values(s.column(field) for s in own)))
+        where = Where((people, *(c for c in conditions if c not in labels)))
+        wholes = [Selection.whole(domain) for domain in self.searched_domains]
+        spoken = narrow(wholes, replace(self.filters, where=where, own_words=True))
+        return [
+            turns.without(chosen).with_turns(turns.domain.turns.speakers != NOBODY)
+            for turns, chosen in zip(spoken, self.searched, strict=True)
+        ]
 
     @property
     def _spans_study(self) -> bool:
@@ -188,11 +222,14 @@ def _count(selections: Sequence[Selection], query: str | None, filters: Filters 
     return int(sum(s.count_uses(QueryPlan.of(s.domain, query, filters)).sum() for s in selections))
 
 
+def _name(query: str | None) -> str:
+    return "words" if query is None else f"uses of {quoted(query)}"
+
+
 def note_on_other_turns(others: int, total: int, query: str | None, part: Subcorpus) -> str:
-    what = "words" if query is None else f"uses of {quoted(query)}"
     return (
-        f"{others:,} of the {total:,} {what} ({part}) are in the turns of people other than the "
-        "article's speaker. To leave those out, give own_words=True or --own-words."
+        f"{others:,} of the {total:,} {_name(query)} ({part}) are in the turns of people other than "
+        "the article's speaker. To leave those out, give own_words=True or --own-words."
     )
 
 

@@ -208,9 +208,12 @@ class CollocateQuestion:
 
     def _count(self, part: Subcorpus, filters: Filters) -> CollocateCounts:
         summarise = partial(_count_in_windows, self.window)
+        weight = max(1, sum(self.window) / 10)
         selections = part.selections or part.searched
         plans = [QueryPlan.of(selection.domain, self.query, filters) for selection in selections]
-        parts = (s.map_uses(plan, summarise) for s, plan in zip(selections, plans, strict=True))
+        parts = (
+            s.map_uses(plan, summarise, weight) for s, plan in zip(selections, plans, strict=True)
+        )
         return CollocateCounts.of(selections, parts)
 
 
