@@ -25,6 +25,9 @@ from xdomain_dask.store.kinds.turns import NOBODY
 from xdomain_dask.study.provenance import with_provenance
 from xdomain_dask.text.query import Condition, Filters, Where
 
+# A label that is a person's in under this share of its articles is a namesake's or a misreading.
+STRAY_SHARE = 0.02
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Subcorpus:
@@ -202,7 +205,10 @@ class Subcorpus:
         if not labels or not field or 2 * _count(self.in_other_turns(), None, None) >= self.words:
             return []
         own = [s.with_turns(~other_turns(s.domain)) for s in self.selections]
-        people = Condition(field, tuple(count_values(s.column(field) for s in own)))
+        filed = count_values(s.column(field) for s in own)
+        people = Condition(
+            field, tuple(p for p, n in filed.items() if n >= STRAY_SHARE * filed.total())
+        )
         where = Where((people, *(c for c in conditions if c not in labels)))
         wholes = [Selection.whole(domain) for domain in self.searched_domains]
         spoken = narrow(wholes, replace(self.filters, where=where, own_words=True))
@@ -228,8 +234,8 @@ def _name(query: str | None) -> str:
 
 def note_on_other_turns(others: int, total: int, query: str | None, part: Subcorpus) -> str:
     return (
-        f"{others:,} of the {total:,} {_name(query)} ({part}) are in the turns of people other than "
-        "the article's speaker. To leave those out, give own_words=True or --own-words."
+        f"{others:,} of the {total:,} {_name(query)} ({part}) are in the turns of people other "
+        "than the article's speaker. To leave those out, give own_words=True or --own-words."
     )
 
 
