@@ -12,6 +12,8 @@ def found(texts, share=0.5):
 def test_speakers_reprints_and_the_ends_of_wrapped_sentences_are_not_repeated_lines():
     wrapped = "{} of the many words in a sentence about the\nUnited Nations.\nHAWKE:\nAll ours."
     assert found([wrapped.format(start) for start in ("One", "Two", "Six")]) == ["All ours."]
+    signed = [Tokenizer().cleaned(f"{news}\nDwight D. Eisenhower") for news in "abc"]
+    assert found(signed) == ["Dwight D. Eisenhower"]
     assert found(["The same text"] * 9) == []
 
 

@@ -55,6 +55,8 @@ def test_labels_start_turns_and_are_no_words(text, expected):
         "PRESIDENT: Ann Lee\nTREASURER: Bo Li\nSECRETARY: Cy Poe",
         "BACKGROUND: Dams leak.\nMETHODS: We measured.\nRESULTS: We found leaks.",
         "Sydney: Rain is likely.\nPerth: Fine and hot.\nSydney: Storms come later.",
+        "Energy: We acted.\nBudget: We cut it.\nEnergy: We will act.\nBudget: We will cut.",
+        "RAIL: It grew.\nROADS: They grew.\nPORTS: They grew.\nAIR: It fell.\nRAIL: It fell.",
         "QUESTION: Should the dam be built?\nThe council thinks so.",
     ],
 )

@@ -44,7 +44,7 @@ def _others_turns(domain: Domain, field: str) -> NDArray[np.bool_]:
     for article, value in zip(column.articles.tolist(), column.codes.tolist(), strict=True):
         if article in words_by_article:
             articles_by_person[column.values[value]].append(article)
-    own_pairs = []
+    own_pairs: list[int] = []
     for person, articles in articles_by_person.items():
         transcripts = [words_by_article[article] for article in articles]
         for article, own in zip(

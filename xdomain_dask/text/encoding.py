@@ -69,7 +69,7 @@ class Tokenized(NamedTuple):
 TAGS = pa.list_(pa.struct({"token": pa.int32(), "value": pa.string()}))
 
 
-def offsets_of(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
+def offsets_of(lengths: NDArray[np.integer | np.bool_]) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 

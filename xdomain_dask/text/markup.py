@@ -17,6 +17,8 @@ from xdomain_dask.text.turns import Turn, find_turns
 
 # Stands for a hyphen at a line's end until counts show whether the word has one of its own.
 LINE_HYPHEN = "\u2e17"
+# Stands for the full stop of an abbreviation. It is white space, so it ends no phrase.
+ABBREVIATION_STOP = "\v"
 # Starts a chunk that no phrase may cross: alone for a blank line, or as a turn's mark.
 BOUNDARY = "\x01"
 TURN_MARK = f"{BOUNDARY}t"
@@ -151,7 +153,7 @@ WORD_STEPS = (
             (?!\s*+(?:{_SENTENCE_START})\b(?!\.))
           | (?=[ ]?\d) (?:{_after_any(_BEFORE_NUMBERS)})
         )""",
-        " ",
+        ABBREVIATION_STOP,
     ),
 )
 

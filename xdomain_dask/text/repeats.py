@@ -8,12 +8,14 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from xdomain_dask.text.markup import ABBREVIATION_STOP, LINE_HYPHEN
 from xdomain_dask.text.tokens import Tokenizer, Turns
 
 # Two articles may share a line by quoting each other.
 FEWEST_REPEATS = 3
 # In text wrapped to a page, only the last line of a paragraph has fewer characters.
 SHORT_LINE = 40
+_AS_WRITTEN = str.maketrans({ABBREVIATION_STOP: ".", LINE_HYPHEN: "-"})
 _EDGES = " \t\xa0¶.,-*"
 # One word alone is a speaker's name or a paragraph's end. Some scripts are written without spaces.
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}\W++[^\W\d_]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
@@ -61,7 +63,9 @@ def repeated_lines(texts: Sequence[str], share: float) -> list[RepeatedLine]:
         for key, line in zip(_keys(text), text.split("\n"), strict=True) if wanted else ():
             if key in wanted:
                 wanted.remove(key)
-                repeated.append(RepeatedLine(key, line.strip(" \t¶"), counts[key]))
+                repeated.append(
+                    RepeatedLine(key, line.translate(_AS_WRITTEN).strip(" \t¶"), counts[key])
+                )
     return sorted(repeated, key=lambda line: (-line.articles, line.key))
 
 

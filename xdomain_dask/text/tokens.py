@@ -22,7 +22,7 @@ from xdomain_dask.text.turns import Turn
 __all__ = ["BREAK", "LINE_HYPHEN", "POSSESSIVE", "Split", "Tokenizer", "normalise", "word_of"]
 
 # Raise it whenever some text would give other tokens, so that a build tokenizes its input again.
-RULES_VERSION = 6
+RULES_VERSION = 7
 
 # Arrow cuts a corpus at ASCII white space alone.
 _CHUNK = re.compile(r"[^ \t-\r]+")
@@ -234,7 +234,7 @@ class Tokenizer:
     def _cut(self, text: str) -> list[str]:
         if self.split is None:
             return _CHUNK.findall(text)
-        chunks = []
+        chunks: list[str] = []
         # Marks stand on lines of their own, and a user's function never sees them.
         for is_mark, lines in groupby(text.split("\n"), lambda line: line.startswith(BOUNDARY)):
             if is_mark:

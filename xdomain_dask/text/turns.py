@@ -65,7 +65,7 @@ _HEADINGS = """
 """
 _HEADING = re.compile(rf"\b(?:{'|'.join(_HEADINGS.split())})s?\b")
 _SENTENCE = re.compile(r"\s*+(?:[^\W\dA-Z]|[^\n]*?(?:[.?!。？؟]|\w [^\W\dA-Z]\S* \w))")
-_PERSONAL = re.compile(r"\b(?:I|[Yy]ou|[Ww]e)\b|[?？؟]")
+_PERSONAL = re.compile(r"\b(?:I|[Yy]ou)\b|[?？؟]")
 
 
 class _Speaker(NamedTuple):
@@ -200,7 +200,9 @@ def _is_transcript(text: str, labels: list[_Label]) -> bool:
     has_role = any(label.speaker.is_role for label in labels)
     look_like_labels = has_role or most(lambda label: label.speaker.in_capitals)
     is_speech = most(lambda label: _PERSONAL.search(opening(label)))
-    if len(keys) > len(set(keys)):  # Someone speaks again after another.
+    turn_counts = Counter(keys)
+    # Speakers come back after one another, and most headings never do.
+    if most(lambda label: turn_counts[label.speaker.key] > 1):
         has_colon = any(text[label.stop - 1] in ":：" for label in labels)
         return is_speech or (look_like_labels and has_colon)
     are_apart = all(label.sure and _after_sentence(text, label.start) for label in labels[1:])

@@ -114,7 +114,8 @@ def _write_matches(sources: list[_Source], candidates: Artifact, start: int, par
 def _write_groups(sources: list[_Source], matches: Artifact, part: Part) -> Json:
     pairs = pa.concat_tables(map(matches.table, matches.manifest["parts"]))
     articles, ends = np.unique([column.to_numpy() for column in pairs.columns], return_inverse=True)
-    components = minhash.components(*ends.reshape(2, -1), len(articles))
+    ones, others = ends.reshape(2, -1)
+    components = minhash.components(ones, others, len(articles))
 
     headings = []
     bounds = articles.searchsorted([source.first for source in sources[1:]])
