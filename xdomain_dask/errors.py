@@ -8,6 +8,9 @@ from contextvars import ContextVar
 
 from xdomain_dask.redaction import redact
 
+# Web servers refuse longer ones, and searching a whole article for URLs would be slow.
+_LONGEST_URL = 8192
+
 
 class _Message(Exception):
     """A message, without any URL's credentials. ``suggestions`` are queries to try instead."""
@@ -100,7 +103,8 @@ def quoted(value: object, longest: int = 60) -> str:
     if not isinstance(value, str):
         shown = _Repr().repr(value)
         return shown if len(shown) <= longest else shown[:longest] + "…"
-    value = redact(value)  # Once it is cut short, a URL's login may no longer look like one.
+    # Before it is cut, or a URL's login may no longer look like one.
+    value = redact(value[:_LONGEST_URL]) + value[_LONGEST_URL:]
     shown = "".join(
         " " if c.isspace() else c if c.isprintable() else repr(c)[1:-1] for c in value[:longest]
     )

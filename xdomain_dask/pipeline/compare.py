@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xdomain_dask.checks import check_count
+from xdomain_dask.checks import check_count, check_range
 from xdomain_dask.errors import SettingsError, counted, quoted, warn
 from xdomain_dask.execution.cluster import Cluster
 from xdomain_dask.execution.progress import Progress, ShowProgress
 from xdomain_dask.execution.runner import Runner
 from xdomain_dask.redaction import public_name
-from xdomain_dask.retrieval.matcher import check_metric_weight
 from xdomain_dask.stages.documents import similarities
 from xdomain_dask.stages.documents.similarities import Comparison
 from xdomain_dask.store.checksums import checksum, to_json
@@ -137,7 +136,7 @@ def _comparison(bridge: Bridge, metric_weight: float) -> Comparison:
         raise SettingsError(
             f"Give a bridge, from study.bridge(base, target), not {quoted(bridge)}."
         )
-    check_metric_weight(metric_weight)
+    check_range(metric_weight, "metric_weight", 0, 1)
     return Comparison(bridge.source.contents, bridge.base, bridge.target, float(metric_weight))
 
 
