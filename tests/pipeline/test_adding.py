@@ -98,10 +98,13 @@ def test_a_grown_table_adds_only_its_new_rows(read, add, dropped):
         assert counts(add(frame)) == (101, 101, 0, 0)
 
 
-def test_a_corrected_article_is_not_added_beside_itself(read, add):
+def test_a_corrected_article_is_not_added_beside_itself(read, add, tmp_path):
     read(RECORDS)
     with pytest.raises(xd.XDomainError, match="'1985-0-0' with another text.*without --add"):
         add([RECORDS[0] | {"text": "Corrected."}])
+    add(write_articles(tmp_path / "in.jsonl", [{"date": "1985", "text": "No id."}]))
+    with pytest.raises(xd.XDomainError, match="in.jsonl, line 1: .*another text"):
+        add(write_articles(tmp_path / "in.jsonl", [{"date": "1985", "text": "Still no id."}]))
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,14 @@ def test_another_number_of_workers_gives_the_same_study(corpus, planted):
 
 
 def test_the_workers_check_what_is_stored(build, corpus, planted_copy, monkeypatch):
-    monkeypatch.setattr(jobs, "faults_among", None)  # In this process alone.
+    client_process, faults_among = os.getpid(), jobs.faults_among
+
+    def only_on_a_worker(*arguments):
+        if os.getpid() == client_process:
+            raise AssertionError("the client read the objects")
+        return faults_among(*arguments)
+
+    monkeypatch.setattr(jobs, "faults_among", only_on_a_worker)
     (chunk := Path(xd.open(planted_copy).array_url("terms", EARLY)) / "c.0").write_bytes(b"")
     assert build(corpus, planted_copy, joint=True).verify().empty
     assert chunk.read_bytes()

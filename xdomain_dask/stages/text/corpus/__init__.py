@@ -34,6 +34,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     read = _placed(source.pieces, _read(build, inputs, source))
     new = [stored for stored, piece in zip(read, source.pieces, strict=True) if piece.is_input]
     new_artifacts = [stored.artifact for stored in new]
+    # An addition that brings nothing new leaves the study exactly as it was.
     if source.added_to and all(a.info.get("repeated") and not _adds(a) for a in new_artifacts):
         read, source = read[: len(read) - len(new)], replace(source, inputs=[], skipped=[])
     pieces = sorted([*source.kept, *read], key=lambda stored: stored.sequence)
@@ -88,7 +89,7 @@ def _record(
 def _check_input(
     build: BuildContext, inputs: BuildInputs, source: Source, new: list[Artifact], first_piece: int
 ) -> None:
-    """Refuse or describe the input of this build. The articles that it adds to play no part."""
+    """Refuse or describe the ``new`` pieces, whatever the study that they are added to holds."""
     tell, tally = build.runner.progress.tell, _tally(new)
     if not new and source.added_to:
         tell("The study has all of this input already.")

@@ -31,7 +31,7 @@ class Keys(NamedTuple):
     article
         What ``--add`` compares. It does not change when the article's folder moves.
     entry
-        Its heading and its file's name, which tell a corrected text from a new article.
+        Its file's name and its heading or else its line, which tell a corrected text from new.
     """
 
     text: int = 0
@@ -70,7 +70,7 @@ def article_keys(article: Article) -> Keys:
         heading,
         position=hash_of(text, article.source, article.line),
         article=hash_of(text, name, article.date, place_key(article.place or "")),
-        entry=heading and hash_of(heading, file_name(article.source)),
+        entry=hash_of(heading or (article.line, article.date), file_name(article.source)),
     )
 
 

@@ -44,7 +44,7 @@ def write_piece(
     *records: Any,
 ) -> Json:
     """Store a piece, without the ``removed`` keys or the articles of the pieces ``added_to``."""
-    screen = _Screen(removed, added_to)
+    screen = _Screen(piece, removed, added_to)
     info = write_shards(lambda: map(screen.admit, piece.read(*records)), part)
     part.table("seen", _key_table(screen.seen, Keys._fields))
     part.table("files", _key_table([piece.files], ("address", "state", "name")))
@@ -53,9 +53,11 @@ def write_piece(
 
 
 class _Screen:
-    def __init__(self, removed: Sequence[int], added_to: Sequence[Artifact]) -> None:
+    def __init__(self, piece: Piece, removed: Sequence[int], added_to: Sequence[Artifact]) -> None:
         self._removed = np.array(sorted(removed), np.uint64)
         self._articles, self._entries = (read_keys(added_to, key) for key in ("article", "entry"))
+        addresses = {file[0] for earlier in added_to for file in read_files(earlier)}
+        self._was_changed = any(file[0] in addresses for file in piece.files)
         self.seen: list[KeyArray] = []
         self.counts: Counter[str] = Counter()
 
@@ -65,11 +67,14 @@ class _Screen:
         is_removed = _among(np.stack([text, heading, position]), self._removed).any(axis=0)
         is_repeated = _among(article, self._articles) & ~is_removed
         is_new = ~(is_removed | is_repeated)
-        for revised in compress(batch.articles, is_new & _among(entry, self._entries)):
+        # A line number names an article only within the very file that the study has read.
+        is_revised = is_new & _among(entry, self._entries) & ((heading > 0) | self._was_changed)
+        for revised in compress(batch.articles, is_revised):
             raise InputError(
-                f"{revised.source} has the article {quoted(revised.id)} with another text than the "
-                "study has, so adding it would count it twice. To take the new text, build from "
-                "all the files without --add. If it is another article, give it another id."
+                f"{revised.source}, line {revised.line}: the study has the article "
+                f"{quoted(revised.id or revised.date)} with another text, so adding it would count "
+                "it twice. To take the new text, build from all the files without --add. If it is "
+                "another article, give it an id of its own."
             )
         # A batch that repeats the study's articles also repeats the records set aside among them.
         rejections = _key_array(map(rejection_keys, batch.rejected))
