@@ -56,14 +56,14 @@ class QueryPlan:
         tree = _parse(domain, query, filters.match_case)
         if filters.near is not None:
             tree = Near(tree, _parse(domain, filters.near, False), NEAR_WORDS)
-        phrases = grammar.phrases_in(tree, with_conditions=True)
+        phrases = phrases_in(tree, with_conditions=True)
         choices = {slot.words for phrase in phrases for slot in phrase.slots}
         return cls(tree, {words: _look_up(domain, words) for words in choices})
 
     @property
     def cost(self) -> float:
         """About how many entries of the index must be read to answer it without a scan."""
-        phrases = grammar.phrases_in(self.tree, with_conditions=True)
+        phrases = phrases_in(self.tree, with_conditions=True)
         return sum(min(self.tokens[slot.words].cost for slot in p.slots) for p in phrases)
 
     def find(self, chunk: Chunk) -> Occurrences:

@@ -20,10 +20,11 @@ from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.methods import bm25
 from xdomain_dask.methods.bm25 import Hits
-from xdomain_dask.text import grammar
-from xdomain_dask.text.grammar import Either, Kind, Phrase, QuerySyntaxError, has_operators
+from xdomain_dask.text import grammar, query_tree
+from xdomain_dask.text.grammar import QuerySyntaxError, has_operators
 from xdomain_dask.text.phrases import LONGEST
 from xdomain_dask.text.query import Filters
+from xdomain_dask.text.query_tree import Either, Kind, Phrase
 from xdomain_dask.text.tokens import BREAK, word_of
 
 # A use in the title counts as so many in the text, unless documents.title_weight is lower.
@@ -137,13 +138,14 @@ class Expansion:
         tree, rows = grammar.parse(self.query, domain.tokenizer), [np.empty(0, np.int64)]
         for phrase in tree.parts if isinstance(tree, Either) else [tree]:
             if isinstance(phrase, Phrase):
-                matches = pc.match_substring_regex(titles, _title_pattern(phrase, match_case))
-                rows.append(pc.indices_nonzero(matches).to_numpy().astype(np.int64))
+                with suppress(pa.ArrowInvalid):  # Too long for RE2, and so for any title.
+                    matches = pc.match_substring_regex(titles, _title_pattern(phrase, match_case))
+                    rows.append(pc.indices_nonzero(matches).to_numpy().astype(np.int64))
         return np.unique(np.concatenate(rows))
 
 
 def _title_pattern(phrase: Phrase, match_case: bool) -> str:
-    def pattern(word: grammar.Word) -> str:
+    def pattern(word: query_tree.Word) -> str:
         if word.kind in (Kind.REGEX, Kind.WILDCARD):
             return "(?i:" + word.pattern(any_letter=r"[\pL\pN]") + ")"
         return re.escape(word.text if match_case else word.text.lower())

@@ -16,8 +16,12 @@ def fingerprint(contents: Contents) -> str:
     return checksum(to_json(contents.snapshot.artifacts))
 
 
-def with_provenance(table: pd.DataFrame, of: Domain, call: str, **arguments: Any) -> pd.DataFrame:
-    """``table``, with ``attrs["asked"]``. ``of`` is any domain of its study."""
-    known = of.cached("fingerprint", lambda: fingerprint(of.contents))
-    table.attrs["asked"] = question(str(of.contents.objects), known, call, **arguments)
+def with_provenance(
+    table: pd.DataFrame, domain: Domain, call: str, **arguments: Any
+) -> pd.DataFrame:
+    """``table``, with ``attrs["asked"]``. ``domain`` is any domain of its study."""
+    study_fingerprint = domain.cached("fingerprint", lambda: fingerprint(domain.contents))
+    table.attrs["asked"] = question(
+        str(domain.contents.objects), study_fingerprint, call, **arguments
+    )
     return table

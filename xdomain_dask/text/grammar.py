@@ -6,23 +6,35 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from functools import cache
 from itertools import chain, product
 from typing import Any
 
 from xdomain_dask.errors import InputError, quoted
-from xdomain_dask.text.tokens import BREAK, POSSESSIVE, Tokenizer, normalise, word_of
+from xdomain_dask.text.query_tree import (
+    LETTER_CLASS,
+    WILDCARD,
+    Both,
+    Either,
+    Kind,
+    Near,
+    Phrase,
+    Query,
+    Slot,
+    Without,
+    Word,
+    phrases_in,
+)
+from xdomain_dask.text.tokens import BREAK, POSSESSIVE, Tokenizer, normalise
 
+LONGEST_QUERY = 2000  # Room for a list of some hundreds of words.
 # Each phrase and each operator costs a pass over the index, so these bound a query's time.
-LONGEST_QUERY = 2000
 MOST_PHRASES = 500
 MOST_OPERATORS = 50
 
 _QUOTES = '"“”„'
 _IN_ACRONYM = '(?<=[א-ת])"(?=[א-ת])'  # Hebrew writes this mark inside a word.
 _QUOTED = f"[{_QUOTES}](?:{_IN_ACRONYM}|[^{_QUOTES}])*[{_QUOTES}]"
-_LETTER_CLASS = r"\[[^\[\]\s]+\]"
 _ENDS_WORD = rf"\s|(){{}}{_QUOTES}"
 _ALONE = rf"(?![^{_ENDS_WORD}])"
 _GRAMMAR = rf"""
@@ -40,7 +52,7 @@ _GRAMMAR = rf"""
     REGEX.2: /\/(\\.|[^\/\s\\])+\/{_ALONE}/
     LEMMA: /\{{[^{{}}]*\}}/
     QUOTED: /{_QUOTED}/
-    TEXT: /(?!\/[^\s|)])({_LETTER_CLASS}|{_IN_ACRONYM}|[^{_ENDS_WORD}\[\]])+/
+    TEXT: /(?!\/[^\s|)])({LETTER_CLASS}|{_IN_ACRONYM}|[^{_ENDS_WORD}\[\]])+/
     OPEN: "("
     CLOSE: ")"
     %ignore /\s+/
@@ -48,7 +60,6 @@ _GRAMMAR = rf"""
 _OPERATOR = re.compile(
     rf"[*?|(){{}}\[\]]|(?!{_IN_ACRONYM})[{_QUOTES}]|(?<!\S)(?:/\S|(?:AND|OR|NOT|NEAR)(?![^\s/]))"
 )
-_WILDCARD = re.compile(rf"(\*+|\?|{_LETTER_CLASS})")
 # A letter with no case and no use, which stands for a wildcard while a word is tokenized.
 _PLACEHOLDER = "\ua66e"
 _UNPAIRED = {
@@ -75,87 +86,6 @@ class QuerySyntaxError(InputError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.query, self.place, self.reason)
-
-
-class Kind(Enum):
-    TEXT = auto()
-    WILDCARD = auto()
-    REGEX = auto()
-    LEMMA = auto()
-
-
-@dataclass(frozen=True)
-class Word:
-    """One word of a query as it was typed, without the marks around a lemma or an expression."""
-
-    text: str
-    kind: Kind = Kind.TEXT
-    match_case: bool = False
-
-    def __str__(self) -> str:
-        marked = {Kind.REGEX: f"/{self.text}/", Kind.LEMMA: f"{{{self.text}}}"}
-        return marked.get(self.kind) or word_of(self.text)
-
-    @property
-    def is_any(self) -> bool:
-        return self.kind is Kind.WILDCARD and not self.text.strip("*")
-
-    def pattern(self, any_letter: str = ".") -> str:
-        """A regular expression (RE2) for the word. Only a wildcard's letters lose their case."""
-        if self.kind is Kind.REGEX:
-            return self.text
-        if self.kind is not Kind.WILDCARD:
-            return re.escape(self.text)
-        pieces = _WILDCARD.split(word_of(self.text))
-        pieces[::2] = map(re.escape, pieces[::2])
-        pieces[1::2] = (
-            {"*": f"{any_letter}*", "?": any_letter}.get(wildcard[0], wildcard)
-            for wildcard in pieces[1::2]
-        )
-        return "".join(pieces)
-
-
-@dataclass(frozen=True)
-class Slot:
-    """One place in a phrase, which any of ``words`` can fill.
-
-    Punctuation may come before it in the text only if the query has some there: ``after_break``.
-    """
-
-    words: tuple[Word, ...]
-    after_break: bool = False
-
-
-@dataclass(frozen=True)
-class Phrase:
-    slots: tuple[Slot, ...]
-
-
-@dataclass(frozen=True)
-class Either:
-    parts: tuple[Query, ...]
-
-
-@dataclass(frozen=True)
-class Both:
-    left: Query
-    right: Query
-
-
-@dataclass(frozen=True)
-class Without:
-    left: Query
-    right: Query
-
-
-@dataclass(frozen=True)
-class Near:
-    left: Query
-    right: Query
-    distance: int
-
-
-Query = Phrase | Either | Both | Without | Near
 
 
 def check_query(query: object) -> str:
@@ -218,16 +148,6 @@ def parse(query: str, tokenizer: Tokenizer, *, match_case: bool = False) -> Quer
             reason = "a lone * is any word, so it needs a word beside it, as in the * of war"
             raise QuerySyntaxError(builder.query, builder.query.find("*"), reason)
     return tree
-
-
-def phrases_in(query: Query, *, with_conditions: bool = False) -> Iterator[Phrase]:
-    """The phrases whose uses count, and if asked those to the right of ``NEAR`` and ``NOT``."""
-    if isinstance(query, Phrase):
-        yield query
-        return
-    parts = query.parts if isinstance(query, Either) else (query.left, query.right)
-    for part in parts if with_conditions or isinstance(query, Either | Both) else parts[:1]:
-        yield from phrases_in(part, with_conditions=with_conditions)
 
 
 def spellings(query: str, tokenizer: Tokenizer) -> list[str]:
@@ -344,7 +264,7 @@ class _Builder:
             if len(inside.split()) != 1 or _OPERATOR.search(inside):
                 raise self._error(item, "braces hold one plain word, as in {go}")
             return [[self._slot(normalise(inside.strip()), Kind.LEMMA)]]
-        if kind == "QUOTED" or not _WILDCARD.search(item):
+        if kind == "QUOTED" or not WILDCARD.search(item):
             return self.plain(inside if kind == "QUOTED" else str(item))
         return [[slot and self._checked(slot, item) for slot in self._wildcards(item)]]
 
@@ -367,8 +287,8 @@ class _Builder:
         if self.tokenizer.split is not None or is_prefix:
             yield self._slot(normalise(text), Kind.WILDCARD)
             return
-        wildcards = iter(_WILDCARD.findall(normalise(text)))
-        for form in self.tokenizer.forms(_WILDCARD.sub(_PLACEHOLDER, text)):
+        wildcards = iter(WILDCARD.findall(normalise(text)))
+        for form in self.tokenizer.forms(WILDCARD.sub(_PLACEHOLDER, text)):
             typed = re.sub(_PLACEHOLDER, lambda found: next(wildcards, found[0]), form)
             kind = Kind.TEXT if typed == form else Kind.WILDCARD
             yield None if form == BREAK else self._slot(typed, kind)
@@ -378,7 +298,8 @@ class _Builder:
         import pyarrow.compute as pc
 
         try:
-            pc.match_substring_regex(pa.array([""]), slot.words[0].pattern())
+            for pattern in ("{}", "^(?:{})$"):
+                pc.match_substring_regex(pa.array([""]), pattern.format(slot.words[0].pattern()))
         except pa.ArrowInvalid as error:
             raise self._error(token, f"RE2 cannot use this pattern ({error})") from None
         if re.fullmatch(r"\[[^\W\d]{6,}\]", token):

@@ -10,11 +10,13 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.offsets import LocatedArticle, Span, around, one_line
 from xdomain_dask.retrieval.search import Expansion
 
+# A snippet is about two sentences, with at least a few words beyond its outer matches.
 WINDOW_WORDS = 30
 SNIPPET_CHARACTERS = 260
 LEAST_REACH = 40
 SHOWN_MATCHES = 8
-MOST_USES = 100
+# The best window is chosen among this many uses of each word, at a cost that is their square.
+COMPARED_USES = 100
 
 Matches = Sequence[tuple[Expansion, float]]
 
@@ -24,14 +26,14 @@ def snippet_of(
 ) -> tuple[str, list[Span]]:
     """An article that matches only by its title shows its beginning."""
     matches = matches[:SHOWN_MATCHES]
-    found: list[tuple[int, int, int]] = []
+    places: list[tuple[int, int, int]] = []
     for number, (expansion, _) in enumerate(matches):
         start, stop = expansion.uses.articles.searchsorted([position, position + 1])
-        uses = expansion.uses[start : min(stop, start + MOST_USES)]
-        found += zip(uses.firsts.tolist(), uses.lasts.tolist(), [number] * len(uses), strict=True)
-    if not found:
+        uses = expansion.uses[start : min(stop, start + COMPARED_USES)]
+        places += zip(uses.firsts.tolist(), uses.lasts.tolist(), [number] * len(uses), strict=True)
+    if not places:
         return _excerpt(text, [])
-    firsts, lasts, numbers = np.array(sorted(found)).T
+    firsts, lasts, numbers = np.array(sorted(places)).T
     # Each word counts once in a window, and its repeats only break ties.
     inside = (firsts >= firsts[:, None]) & (firsts < firsts[:, None] + WINDOW_WORDS)
     counts = inside.astype(float) @ np.eye(len(matches))[numbers]
