@@ -22,7 +22,9 @@ from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.store.kinds.positions import Positions
 from xdomain_dask.text import grammar
 from xdomain_dask.text.codes import Case, case_of
-from xdomain_dask.text.grammar import (
+from xdomain_dask.text.grammar import check_query
+from xdomain_dask.text.query import Filters
+from xdomain_dask.text.query_tree import (
     Both,
     Either,
     Kind,
@@ -31,9 +33,8 @@ from xdomain_dask.text.grammar import (
     Query,
     Slot,
     Word,
-    check_query,
+    phrases_in,
 )
-from xdomain_dask.text.query import Filters
 from xdomain_dask.text.tokens import fold, word_of
 
 # A pattern that stands for more words than this is almost surely not what was meant.
