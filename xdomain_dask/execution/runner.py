@@ -157,7 +157,9 @@ class _PrivateTask:
 
     def __call__(self, *arguments: Any) -> Any:
         try:
-            return caught(self.call, *arguments)
+            return self.call(*arguments)
+        except XDomainError as error:
+            return error  # The client raises it. Raising it here would log a traceback too.
         except Exception as error:
             sealed = _SealedError(_picklable(error)).with_traceback(error.__traceback__)
         raise sealed
@@ -168,14 +170,6 @@ def _picklable(error: Exception) -> Exception:
         return pickle.loads(cloudpickle.dumps(error))
     except Exception:
         return RuntimeError(repr(error))
-
-
-def caught(work: Callable[..., R], *arguments: Any) -> R | XDomainError:
-    """On a worker. The client raises the error; raising it here would log a traceback too."""
-    try:
-        return work(*arguments)
-    except XDomainError as error:
-        return error
 
 
 def _result_of(future: Future) -> Any:
