@@ -1,8 +1,11 @@
+from collections import defaultdict
+from itertools import product
+
 import numpy as np
 import pytest
 
 from xdomain_dask.methods.aliases import find_misprints, find_titles, same_name
-from xdomain_dask.methods.name_completion import complete
+from xdomain_dask.methods.ngrams import recurring_ngrams
 
 MR, JULIE, BRONWYN, BISHOP, MR_BISHOP, JULIE_BISHOP, BRONWYN_BISHOP = range(7)
 
@@ -16,7 +19,7 @@ def test_a_given_name_joins_its_surname_only_without_a_rival(rival, full):
         is_person=True,
         counts=np.array([900, 60, 50, 200, 30, 50, rival]),
         given_names=set(),
-        likeness=lambda *_: 0.8,
+        similarity=lambda *_: 0.8,
     )
     assert (found, pairs) == (full, [(name, BISHOP) for name in (MR_BISHOP, full) if name])
 
@@ -42,9 +45,15 @@ def test_only_recurring_slips_inside_a_word_are_misprints():
     assert not list(find_misprints(right + wrong, counts, np.eye(14)))
 
 
-@pytest.mark.parametrize(("count", "whole"), [(50, [(3, 1)]), (5000, [])])
-def test_a_word_with_many_uses_of_its_own_is_no_fragment(count, whole):
-    before = np.array([[4 * 3 + 1]] * 40 + [[4 * n] for n in range(10, 20)])
-    after, frequencies = np.full((50, 1), -1), np.zeros(20)
-    found = complete(before, after, room=3, is_name=True, count=count, frequencies=frequencies)
-    assert found == (whole, [])
+@pytest.mark.parametrize("seed", range(5))
+def test_recurring_ngrams_are_those_of_a_literal_count(seed):
+    rng = np.random.default_rng(seed)
+    words, breaks = rng.integers(-1, 4, 600).astype(np.int32), rng.random(600) < 0.1
+    can_end, expected = np.array([False, True, True, True]), defaultdict(list)
+    for start, length in product(range(600), range(1, 5)):
+        ngram = tuple(words[start : start + length].tolist())
+        is_run = len(ngram) == length and not breaks[start + 1 : start + length].any()
+        if is_run and min(ngram) >= 0 and can_end[ngram[0]] and can_end[ngram[-1]]:
+            expected[ngram].append(start)
+    found = recurring_ngrams(words, breaks, can_end, min_count=3, longest=4)
+    assert {n: p.tolist() for n, p in found} == {n: p for n, p in expected.items() if len(p) >= 3}

@@ -8,7 +8,7 @@ from tests.support import EARLY, LANGUAGE, LATE, PLANTED
 from xdomain_dask.corpus.candidate_pool import pool_of
 from xdomain_dask.ranking.calibration import calibration_of
 from xdomain_dask.ranking.similarity import HUB_NEIGHBOURS, HUB_SAMPLE, self_similarity
-from xdomain_dask.ranking.weights import FUSED
+from xdomain_dask.ranking.weights import NEUTRAL, WEIGHTS
 
 QUERIES = [query for query, _ in PLANTED[2:]] + LANGUAGE.spellings(0)[60:200:20].to_pylist()
 
@@ -45,10 +45,12 @@ def literal_signals(bridge, similarities, query):
     """For each candidate, each signal's value."""
     base, target = bridge.source.vocabulary, bridge.destination.vocabulary
     pool, term = pool_of(bridge.destination), base.ids[query]
+    base_pool = pool_of(bridge.source)
+    base_counts = dict(zip(base_pool.spellings, base_pool.counts, strict=True))
     assert len(base) <= HUB_SAMPLE
-    combined = sum(FUSED[name] * values for name, values in similarities.items())
+    combined = sum(NEUTRAL[name] * values for name, values in similarities.items())
     for candidate, (spelling, count) in enumerate(zip(pool.spellings, pool.counts, strict=True)):
-        in_base = base.counts[base.ids[spelling]] if spelling in base.ids else 0
+        in_base = base_counts.get(spelling, 0)
         commonest = pool.counts[pool.canonical_ids[candidate]] / target.tokens
         yield {name: values[term, candidate] for name, values in similarities.items()} | {
             "hubness": np.mean(sorted(combined[:, candidate])[-HUB_NEIGHBOURS:]),
@@ -58,16 +60,18 @@ def literal_signals(bridge, similarities, query):
             "few uses": count**-0.5,
             "rarity": max(0, np.log(base.counts[term] / base.tokens / commonest)),
             "spelling": (spelling == query) * (1 - base.capitals[term]),
-            "heading": float(pool.is_heading[candidate]),
+            "scrap": float(pool.scraps[candidate] != 0),
         }
 
 
 @pytest.mark.parametrize("query", QUERIES)
 def test_answers_scores_and_confidences_follow_the_formulas(bridge, similarities, query):
-    pool, best = pool_of(bridge.destination), {}
+    pool, best, base = pool_of(bridge.destination), {}, bridge.source.vocabulary
+    capitals = base.capitals[base.ids[query]]
+    weights = {s: (1 - capitals) * word + capitals * name for s, (word, name) in WEIGHTS.items()}
     for candidate, signals in enumerate(literal_signals(bridge, similarities, query)):
-        adds = {name: FUSED[name] * value for name, value in signals.items()}
-        group = pool.canonical_ids[candidate]
+        adds = {name: weights[name] * value for name, value in signals.items()}
+        group = pool.group_ids[candidate]
         best[group] = max(best.get(group, (-np.inf,)), (sum(adds.values()), candidate, adds))
     scores, candidates, adds = zip(*sorted(best.values(), reverse=True)[:50], strict=True)
     factor, floor = calibration_of(bridge.ranker, "fused")
@@ -84,7 +88,7 @@ def test_answers_scores_and_confidences_follow_the_formulas(bridge, similarities
 
 def test_self_similarity_is_the_diagonal(bridge, similarities):
     same = bridge.ranker.same_in_target
-    combined = sum(FUSED[name] * values for name, values in similarities.items())
+    combined = sum(NEUTRAL[name] * values for name, values in similarities.items())
     expected = np.where(same >= 0, combined[np.arange(len(same)), same], np.nan)
     np.testing.assert_allclose(self_similarity(bridge.ranker), expected, atol=2e-3)
 

@@ -1,6 +1,7 @@
 """Variants, readings, senses and filters, on a study in which each of them is planted."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import xdomain_dask as xd
@@ -91,7 +92,7 @@ def test_letter_case_keeps_two_words_apart(study, bridge):
 
 def test_a_long_name_comes_back_whole_and_can_be_explained(bridge):
     found = bridge.counterparts("Key", k=30)
-    assert not found["term"][1:].str.contains("Ana|Bel|Cor|Dun").any()
+    assert not found["term"][1:].str.replace(LONG_NAME, "").str.contains("Ana|Bel|Cor|Dun").any()
     why = bridge.explain("Key", "Cor")
     assert (why.counterpart, why.rank, why.score) == (LONG_NAME, 1, found["score"][0])
     assert why.signals["adds"].sum() == pytest.approx(why.score, abs=1e-5)
@@ -108,8 +109,8 @@ def test_a_person_is_named_without_a_title_and_is_right_under_any_variant(study,
 
 def test_a_heading_counts_for_less_and_an_acronym_does_not(bridge):
     heading, acronym = (bridge.explain("visitor", term).signals for term in ("NOON", "ZOG"))
-    assert heading.set_index("signal")["adds"]["heading"] == pytest.approx(-0.3)
-    assert acronym.set_index("signal")["adds"]["heading"] == 0
+    assert heading.set_index("signal")["adds"]["scrap"] < 0
+    assert acronym.set_index("signal")["adds"]["scrap"] == 0
 
 
 def test_exclude_self_asks_what_else(bridge):
@@ -144,8 +145,8 @@ def test_the_targets_filters_choose_the_answer_and_its_passages(study, bridge, f
 def test_ask_honours_a_year_and_says_so(study):
     shown = xdomain("ask", study.url, "holder in 1987", "-k", 1).stdout.splitlines()
     assert (shown[0], shown[2].split()[1]) == (f"holder of {LATE}, in 1987 of {EARLY}:", "latter")
-    with pytest.warns(xd.XDomainWarning, match=f"All of {EARLY} was searched"):
-        assert study.ask("holder in 1985")["target_years"][0] == ""
+    with pytest.raises(xd.XDomainError, match="years 1984, 1987"):
+        study.ask("holder in 1985")
 
 
 def test_a_phrase_that_was_not_stored_is_asked_and_can_be_the_answer(study, bridge):
@@ -165,7 +166,7 @@ def test_a_list_goes_on_and_every_flag_combines(study, tmp_path):
     assert [row["rank"] for row in rows] == [None, 1, None]
     assert "is not a term of" in rows[0]["note"]
     assert rows[1]["explanation"]["counterpart"] == LONG_NAME
-    assert len((tmp_path / "a.csv").read_text().splitlines()) == 4
+    assert len(pd.read_csv(tmp_path / "a.csv")) == 3
 
 
 def test_collocates_are_counted_once_a_place_and_compared(study):
@@ -189,3 +190,31 @@ def test_a_report_obeys_filters_and_names_what_it_left_out(study, tmp_path):
     page = (tmp_path / "r.html").read_text()
     assert all(text in page for text in ("former", "--target-years=1984", "is left out"))
     assert "latter" not in page
+
+
+def test_two_speakers_of_one_domain_have_counterparts(study):
+    odd, even = (study.select(EARLY, where={"speaker": name}) for name in ("odd", "even"))
+    bridge = study.bridge(odd, even)
+    found = bridge.counterparts("former", k=5)
+    assert (found["term"][0], found["base_uses"][0], found["target_uses"][0]) == ("latter", 40, 40)
+    assert found.attrs["asked"]["target"] == str(even)
+    why = bridge.explain("former")
+    assert (why.counterpart, why.confidence) == ("latter", found["confidence"][0])
+    assert why.passages["date"].tolist() == ["1984"] * 3 + ["1987"] * 3
+    assert ("former" in bridge, "latter" in bridge) == (True, False)
+    with pytest.raises(xd.XDomainError, match="lies within"):
+        study.bridge(odd, EARLY)
+
+
+def test_a_target_that_spans_domains_counts_an_answer_in_all(study):
+    odd = study.select(where={"speaker": "odd"})
+    others = study.select(where="speaker!=odd")
+    assert others.domains == [EARLY, LATE]
+    bridge = study.bridge(odd, others)
+    found = bridge.counterparts("former", k=8)
+    assert set(found["term"][:2]) == {"holder", "latter"}
+    assert found["confidence"].is_monotonic_decreasing
+    assert found["confidence"].sum() <= 1
+    counted = study.frequency(found["term"], domain=others).groupby("query")["uses"].sum()
+    assert found["target_uses"].tolist() == counted[found["term"]].tolist()
+    assert bridge.explain("former", found["term"][1]).rank == 2

@@ -93,7 +93,9 @@ def _show_answers(
 def format_answers(found: pd.DataFrame) -> str:
     """What holds for all of a query's rows is said once, below them."""
     names = {"target_uses": "uses", "target_articles": "articles"}
-    table = found.drop(columns=["count", *OF_THE_QUERY], errors="ignore").rename(columns=names)
+    table = found.drop(columns=["count", "few_uses", *OF_THE_QUERY], errors="ignore").rename(
+        columns=names
+    )
     lines = [format_table(table[[*table.columns.drop("note"), "note"]])]
     if "base_uses" in found:
         asked = found.dropna(subset="base_uses")

@@ -60,6 +60,21 @@ class CandidatePool:
         return np.arange(self.terms, dtype=np.int32)
 
     @cached_property
+    def group_ids(self) -> NDArray[np.int32]:
+        """The same, but among its inflections too. A group is one row among the answers."""
+        return self.canonical_ids
+
+    @cached_property
+    def name_ids(self) -> NDArray[np.int32]:
+        """The alias to call it by: "Osama bin Laden" for "Laden"."""
+        return self.canonical_ids
+
+    @cached_property
+    def scraps(self) -> NDArray[np.int8]:
+        """Not 0 for a number, a heading, a part of names or a scanning error."""
+        return np.zeros(self.terms, np.int8)
+
+    @cached_property
     def term_ids(self) -> NDArray[np.int32]:
         """The term with the candidate's spelling, or -1."""
         ids = self.domain.vocabulary.ids
@@ -72,12 +87,12 @@ class CandidatePool:
         return [] if term is None else [term]
 
     def aliases(self, candidate: int) -> list[int]:
-        """The candidate's whole group, the canonical one first."""
+        """The candidate's whole group, the commonest one first."""
         return [candidate]
 
     def name(self, candidate: int) -> str:
-        """What the candidate's group is called."""
-        return self.written[candidate]
+        """What the thing that the candidate stands for is called."""
+        return self.written[self.name_ids[candidate]]
 
     def occurrences(self, candidate: int) -> Occurrences:
         uses = find_spelling(self.domain.positions, self.spellings[candidate])
@@ -98,8 +113,8 @@ class FullPool(CandidatePool):
         self.counts, self.articles = stored.column("uses"), stored.column("articles")
         self.cases, self.canonical_ids = stored.column("case"), stored.column("canonical_id")
         self.capitals = stored.column("capitals")
-        self.is_heading = stored.column("is_heading")
-        self._names = stored.column("name")
+        self.group_ids, self.scraps = stored.column("group_id"), stored.column("scrap")
+        self.name_ids = stored.column("name_id")
         self._contexts: dict[str, Weights] = {}
 
     def __len__(self) -> int:
@@ -128,11 +143,7 @@ class FullPool(CandidatePool):
         return self._added_by_spelling.get(spelling) or super().find(spelling)
 
     def aliases(self, candidate: int) -> list[int]:
-        return self._groups.get(int(self.canonical_ids[candidate])) or [candidate]
-
-    def name(self, candidate: int) -> str:
-        canonical = self.canonical_ids[candidate]
-        return self._names[canonical] or self.written[canonical]
+        return self._groups.get(int(self.group_ids[candidate])) or [candidate]
 
     def postings(self, candidates: NDArray[np.integer]) -> tuple[NDArray, NDArray, NDArray]:
         terms, added = (np.flatnonzero((candidates < self.terms) == side) for side in (True, False))
@@ -151,9 +162,9 @@ class FullPool(CandidatePool):
 
     @cached_property
     def _groups(self) -> dict[int, list[int]]:
-        joined = np.flatnonzero(self.canonical_ids != np.arange(len(self)))
+        joined = np.flatnonzero(self.group_ids != np.arange(len(self)))
         groups: dict[int, list[int]] = {}
-        for alias, first in zip(joined.tolist(), self.canonical_ids[joined].tolist(), strict=True):
+        for alias, first in zip(joined.tolist(), self.group_ids[joined].tolist(), strict=True):
             groups.setdefault(first, [first]).append(alias)
         return groups
 

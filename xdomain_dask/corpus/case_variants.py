@@ -60,13 +60,12 @@ def written_in(written: str, case: int) -> str:
     return (written.lower(), written.capitalize(), written.upper(), written)[case]
 
 
-def usual_writing(domain: Domain, spelling: str, uses: Occurrences) -> str:
-    """A phrase, with each word in the letter case that it usually has in these uses."""
+def usual_writing(domain: Domain, spelling: str, cases: NDArray[np.integer]) -> str:
+    """A phrase, with each word in its commonest case. ``cases`` is (uses, words)."""
     words, vocabulary = spelling.split(" "), domain.vocabulary
-    codes = domain.positions.codes_at(uses.sample(50).firsts[:, None] + np.arange(len(words)))
-    cases = [int(np.bincount(case_of(column)).argmax()) for column in codes.T]
+    commonest = [int(np.bincount(column).argmax()) for column in cases.T]
     usual = [vocabulary.written[vocabulary.ids[w]] if w in vocabulary.ids else w for w in words]
-    return " ".join(map(written_in, usual, cases)).replace(f" {POSSESSIVE}", POSSESSIVE)
+    return " ".join(map(written_in, usual, commonest)).replace(f" {POSSESSIVE}", POSSESSIVE)
 
 
 def _unlike(domain: Domain, terms: list[int]) -> Iterator[tuple[int, dict[int, Occurrences]]]:

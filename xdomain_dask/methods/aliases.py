@@ -26,6 +26,11 @@ RECURRING = 4
 # A doubled letter can make another word, so it needs more likeness than other slips.
 SURELY_ALIKE = 0.7
 
+SHORTEST_STEM, LONGEST_ENDING = 3, 3
+ALIKE_FORMS = 0.55
+# An ending is grammar if it has this share of the commonest one's pairs, unlike "Korea-n".
+USUAL_ENDING = 0.25
+
 
 def find_titles(
     full_names: Iterable[tuple[int, int]], words_before: Callable[[int], set[int]]
@@ -49,7 +54,7 @@ def same_name(
     is_person: bool,
     counts: NDArray[np.integer],
     given_names: Collection[int],
-    likeness: Callable[[int, int], float],
+    similarity: Callable[[int, int], float],
 ) -> tuple[list[tuple[int, int]], int | None]:
     """The pairs that are one thing among the names that end in ``surname``, and its full name.
 
@@ -60,7 +65,7 @@ def same_name(
     for name, words in names.items():
         last_title = max((i for i, word in enumerate(words) if word in titles), default=-1)
         given[tuple(words[last_title + 1 :])].append(name)
-    titled = [name for name in given.pop((), []) if likeness(name, surname) >= ALIKE_NAMES]
+    titled = [name for name in given.pop((), []) if similarity(name, surname) >= ALIKE_NAMES]
     pairs = [(name, surname) for name in titled]
     # By the word next to the surname, so that a middle name makes no rival.
     leads: dict[int, list[int]] = defaultdict(list)
@@ -78,7 +83,7 @@ def same_name(
     if (
         counts[full] >= DOMINANT * counts[list(best.values())].sum()
         and (is_person or (is_usual and is_given))
-        and likeness(full, surname) >= ALIKE_NAMES
+        and similarity(full, surname) >= ALIKE_NAMES
     ):
         return [*pairs, (full, surname)], full
     return pairs, None
@@ -122,12 +127,36 @@ def find_misprints(
             yield term, other
 
 
+def find_inflections(
+    ids: Mapping[str, int], similarity: Callable[[int, int], float]
+) -> list[tuple[int, int]]:
+    """Pairs that are used alike, and differ by one of the text's commonest endings.
+
+    >>> find_inflections({"cat": 0, "cats": 1, "new": 2, "news": 3}, lambda a, b: a < 2)
+    [(1, 0)]
+    """
+    by_ending = defaultdict(list)
+    for word, longer in ids.items():
+        for cut in range(max(SHORTEST_STEM, len(word) - LONGEST_ENDING), len(word)):
+            stem = ids.get(word[:cut])
+            if (
+                stem is not None
+                and word[cut:].isalpha()
+                and similarity(longer, stem) >= ALIKE_FORMS
+            ):
+                by_ending[word[cut:]].append((longer, stem))
+    most = max(map(len, by_ending.values()), default=0)
+    return [
+        pair for pairs in by_ending.values() if len(pairs) >= USUAL_ENDING * most for pair in pairs
+    ]
+
+
 def _single(word: str) -> str:
     return re.sub(r"(.)\1", r"\1", word)
 
 
-def _is_least(ours: str, theirs: str) -> bool:
-    return ours[:1] != theirs[:1] and ours[-1:] != theirs[-1:]
+def _is_least(wrong: str, right: str) -> bool:
+    return wrong[:1] != right[:1] and wrong[-1:] != right[-1:]
 
 
 def join_groups(pairs: Iterable[tuple[int, int]], counts: NDArray[np.integer]) -> NDArray[np.int32]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,21 +26,27 @@ def calibration_of(ranker: Ranker, method: str) -> Calibration:
     return Calibration(*fitted.tolist())
 
 
-def _fit(ranker: Ranker, method: str) -> NDArray[np.float64]:
-    """Each shared word is asked for as if it had been renamed, and should find itself."""
-    contests = []
-    for term, answer in _known_pairs(ranker).tolist():
+def renamed_questions(ranker: Ranker, method: str, count: int) -> Iterator[tuple[Candidates, int]]:
+    """Shared words, each asked for as if it had been renamed, with the group that is right."""
+    for term, answer in _known_pairs(ranker, count).tolist():
         mapped = MappedQuery(ranker, ResolvedQuery.of_term(ranker.base, term, method), method)
+        if ranker.target.has_text and not mapped.pool.counts[answer]:
+            continue
         candidates = Candidates(mapped, as_renamed=True)
-        right = candidates.same_spelling = mapped.pool.find(mapped.pool.spellings[answer])
+        candidates.same_spelling = [answer]
+        yield candidates, int(mapped.pool.group_ids[answer])
+
+
+def _fit(ranker: Ranker, method: str) -> NDArray[np.float64]:
+    contests = []
+    for candidates, right in renamed_questions(ranker, method, QUESTIONS):
         groups = score(candidates).merge_aliases()
-        is_right = np.isin(groups.canonical_ids, mapped.pool.canonical_ids[right])
-        if is_right.any():
-            contests.append(contest(groups.scores[is_right][0], groups.scores[~is_right]))
+        is_right = groups.group_ids == right
+        contests.append(contest(groups.scores[is_right][0], groups.scores[~is_right]))
     return np.array(fit_calibration(np.array(contests)))
 
 
-def _known_pairs(ranker: Ranker) -> NDArray[np.integer]:
+def _known_pairs(ranker: Ranker, count: int) -> NDArray[np.integer]:
     """Shared terms of every frequency; or the anchors, if those are not shared spellings."""
     same, anchors = ranker.same_in_target, ranker.mapping.anchors
     shared = np.flatnonzero(same >= 0)
@@ -46,4 +54,4 @@ def _known_pairs(ranker: Ranker) -> NDArray[np.integer]:
         shared = shared[ranker.target.vocabulary.counts[same[shared]] >= LEAST_ANSWER_USES]
     by_spelling = len(shared) >= len(anchors) / 2 and (same[anchors[:, 0]] == anchors[:, 1]).all()
     pairs = np.column_stack([shared, same[shared]]) if by_spelling else anchors
-    return pairs[spread_sample(ranker.base.vocabulary.frequencies[pairs[:, 0]], QUESTIONS)]
+    return pairs[spread_sample(ranker.base.vocabulary.frequencies[pairs[:, 0]], count)]

@@ -16,11 +16,13 @@ from xdomain_dask.corpus.alacarte import induced
 from xdomain_dask.corpus.candidate_pool import FullPool, pool_of
 from xdomain_dask.corpus.case_variants import usual_writing
 from xdomain_dask.corpus.cooccurrence import Contexts, contexts_of, stored_contexts
+from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences, find_spelling
+from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.similarity import MappedQuery, hubness
 from xdomain_dask.store.kinds.aliases import ANY_CASE
-from xdomain_dask.text.codes import Case
+from xdomain_dask.text.codes import Case, case_of
 
 # The query's spellings in the target are read from this many of its uses there.
 USES_FOR_SPELLINGS = 200
@@ -39,17 +41,25 @@ class Phrase:
     written: str
     uses: Occurrences
 
+    @classmethod
+    def of(cls, domain: Domain, spelling: str, uses: Occurrences) -> Phrase:
+        places = uses.sample(USES_FOR_SPELLINGS).firsts[:, None] + np.arange(
+            spelling.count(" ") + 1
+        )
+        cases = case_of(domain.positions.codes_at(places))
+        return cls(spelling, usual_writing(domain, spelling, cases), uses)
+
 
 @dataclass
 class Candidates:
     """All that could answer one query. The ids of ``phrases`` follow those of the pool.
 
-    ``chosen`` marks the target's articles that the filters keep. ``as_renamed`` hides which
+    ``chosen`` is what the filters keep of the target. ``as_renamed`` hides which
     candidates are spelt as the query is. ``also`` is one more phrase to consider.
     """
 
     mapped: MappedQuery
-    chosen: NDArray[np.bool_] | None = None
+    chosen: Selection | None = None
     exclude_self: bool = False
     as_renamed: bool = False
     also: str = ""
@@ -93,17 +103,18 @@ class Candidates:
 
     @cached_property
     def query_groups(self) -> set[int]:
-        """The canonical ids of the query itself, under its spelling or any of its longer names."""
+        """The groups of the query itself, under its spelling or any of its longer names."""
         query, same = self.query, list(self.same_spelling)
         for alias in () if query.candidate is None else query.pool.aliases(query.candidate):
             if " " in (spelling := query.pool.spellings[alias]):
                 same += self.pool.find(spelling)
-        return set(self.columns["canonical_id"][same].tolist())
+        return set(self.columns["group_id"][same].tolist())
 
     def occurrences(self, candidate: int) -> Occurrences:
         """A candidate's uses in the chosen articles."""
         phrase = self.phrase(candidate)
-        return (phrase.uses if phrase else self.pool.occurrences(candidate)).within(self.chosen)
+        uses = phrase.uses if phrase else self.pool.occurrences(candidate)
+        return self.chosen.keep(uses) if self.chosen else uses
 
     def contexts(self, candidate: int) -> Contexts:
         """A term's stored contexts, unless the filters choose among its uses."""
@@ -134,11 +145,13 @@ class Candidates:
             )
         else:
             which, article, counts = self.pool.postings(ids[is_stored])
-            kept = self.chosen[article]
+            kept = self.chosen.articles[article]
             rows = np.flatnonzero(is_stored)[which[kept]]
             uses[:] = np.bincount(rows, counts[kept], len(ids))
             articles[:] = np.bincount(rows, minlength=len(ids))
-        for row in np.flatnonzero(~is_stored):
+        # The index counts whole articles, so with chosen turns it only tells which to look up.
+        by_turn = self.chosen is not None and self.chosen.turns is not None
+        for row in np.flatnonzero(~is_stored | (by_turn & (uses > 0))):
             occurrences = self.occurrences(ids[row])
             uses[row], articles[row] = len(occurrences), occurrences.article_count
         return uses, articles
@@ -165,7 +178,7 @@ class Candidates:
         unstored = [each for each in own if not self.pool.find(each)][:MOST_COUNTED_PHRASES]
         spellings = dict.fromkeys([*unstored, self.also] if self.also else unstored)
         uses = {spelling: find_spelling(target.positions, spelling) for spelling in spellings}
-        return [Phrase(s, usual_writing(target, s, u), u) for s, u in uses.items() if len(u)]
+        return [Phrase.of(target, *found) for found in uses.items() if len(found[1])]
 
     def _phrase_columns(self, stored: Columns) -> Columns:
         base, target, pool = self.ranker.base, self.ranker.target, self.pool
@@ -181,9 +194,10 @@ class Candidates:
             **self.mapped.to_contexts(contexts),
             **_count_columns(self.ranker, counts, np.array(in_base)),
             "id": ids,
-            "canonical_id": ids,
+            "group_id": ids,
             "hubness": np.median(stored["hubness"][peers], axis=1),
-            "is_heading": np.zeros(len(ids), bool),
+            "scrap": np.zeros(len(ids), np.int8),
+            "capitals": np.float32([phrase.written[0].isupper() for phrase in self.phrases]),
         }
 
 
@@ -191,14 +205,14 @@ def _query_independent_columns(ranker: Ranker, method: str) -> Columns:
     pool = pool_of(ranker.target, method)
 
     def make() -> Columns:
-        columns = {"id": np.arange(len(pool), dtype=np.int32), "canonical_id": pool.canonical_ids}
+        columns = {"id": np.arange(len(pool), dtype=np.int32), "group_id": pool.group_ids}
         if method == "fused":
             columns["hubness"] = hubness(ranker)
         if isinstance(pool, FullPool):
             in_base = ranker.statistic("counts_in_base", lambda: _counts_in_base(ranker, pool))
             columns |= _count_columns(ranker, pool.counts, in_base)
             columns["log_frequency"] = columns["log_frequency"][pool.canonical_ids]
-            columns["is_heading"] = pool.is_heading
+            columns["scrap"], columns["capitals"] = pool.scraps, pool.capitals
         return columns
 
     return ranker.base.cached(("candidate columns", ranker.target.name, method), make)

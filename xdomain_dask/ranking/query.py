@@ -16,7 +16,8 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.store.kinds.aliases import ANY_CASE
 from xdomain_dask.text.codes import Case, after_break, case_of
-from xdomain_dask.text.query import Filters, check_query, has_operators
+from xdomain_dask.text.grammar import check_query, has_operators
+from xdomain_dask.text.query import Filters
 from xdomain_dask.text.tokens import BREAK
 
 NO_FILTERS = Filters()
@@ -45,13 +46,9 @@ class ResolvedQuery:
         self.case = ANY_CASE if self.candidate is None else int(self.pool.cases[self.candidate])
         is_term = self.candidate is not None and self.candidate < self.pool.terms
         self.term = self.candidate if is_term and not filters else None
-        if self.term is not None:
-            return
-        is_plain = self.candidate is None and not filters and not has_operators(self.text)
-        is_plain = is_plain and not (domain.has_text and resolver.is_no_word(domain, self.text))
-        if is_plain and not (domain.has_positions and domain.has_tokenizer and len(self.uses)):
-            domain.id_of(self.text)
-        if not len(self.uses):
+        if self.term is None and not (domain.has_text and domain.has_tokenizer and len(self.uses)):
+            if self.candidate is None and not filters and not has_operators(self.text):
+                domain.id_of(self.text)
             resolver.require(domain, self.text, filters)
 
     @classmethod
@@ -83,7 +80,9 @@ class ResolvedQuery:
         """Its share of the domain's words."""
         tokens = self.domain.vocabulary.tokens
         return (
-            self.count / tokens if tokens else float(self.domain.vocabulary.frequencies[self.term])
+            max(self.count, 1) / tokens
+            if tokens
+            else float(self.domain.vocabulary.frequencies[self.term])
         )
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.scoring import SHORTLIST, Shortlist, score
 from xdomain_dask.ranking.similarity import MappedQuery
 from xdomain_dask.store.kinds.aliases import ANY_CASE
+from xdomain_dask.text.grammar import literal
 from xdomain_dask.text.query import Filters
 
 
@@ -33,13 +35,16 @@ def rank(
 ) -> Ranking:
     """The first ``k`` answers to a resolved query. ``also`` is one more phrase to consider."""
     calibration = calibration_of(ranker, method)
-    chosen = resolver.require_articles(ranker.target, target) if target else None
+    chosen = None
+    if target:
+        resolver.require_articles(ranker.target, target)
+        chosen = resolver.selection_of(ranker.target, target)
     candidates = Candidates(MappedQuery(ranker, query, method), chosen, exclude_self, also=also)
     shortlist = score(candidates, max(SHORTLIST, 3 * k))
     answers = shortlist.merge_aliases()
     confidence = confidences(answers.scores, calibration)
 
-    is_query = np.isin(answers.canonical_ids, list(candidates.query_groups))
+    is_query = np.isin(answers.group_ids, list(candidates.query_groups))
     kept_confidence = min(float(confidence[is_query].sum()), 1.0)
     if exclude_self:
         answers = answers.take(~is_query)
@@ -80,12 +85,18 @@ class Ranking:
     def has_aliases(self) -> bool:
         return isinstance(self.candidates.pool, FullPool)
 
+    @cached_property
+    def canonical_ids(self) -> NDArray[np.int32]:
+        """The commonest alias of each answer."""
+        pool, ids = self.candidates.pool, self.answers.ids
+        return np.where(ids < len(pool), pool.canonical_ids.take(ids, mode="clip"), ids)
+
     def is_query(self, row: int) -> bool:
-        return int(self.answers.canonical_ids[row]) in self.candidates.query_groups
+        return int(self.answers.group_ids[row]) in self.candidates.query_groups
 
     def is_case_variant(self, row: int) -> bool:
         """Whether an answer is a word in one letter case alone, as "Key" is."""
-        pool, canonical = self.candidates.pool, self.answers.canonical_ids[row]
+        pool, canonical = self.candidates.pool, self.canonical_ids[row]
         return bool(canonical < len(pool) and pool.cases[canonical] != ANY_CASE)
 
     def best_terms(self, k: int) -> tuple[NDArray[np.int32], NDArray[np.intp], NDArray[np.float64]]:
@@ -98,7 +109,7 @@ class Ranking:
         terms = pool.term_ids[shortlist.ids[rows]]
         first = np.sort(np.unique(terms, return_index=True)[1])
         first = first[terms[first] >= 0][:k]
-        is_answer = shortlist.canonical_ids[rows[first], None] == self.answers.canonical_ids
+        is_answer = shortlist.group_ids[rows[first], None] == self.answers.group_ids
         return terms[first], rows[first], is_answer @ self.confidence
 
     def spellings(self, row: int) -> list[str]:
@@ -112,9 +123,17 @@ class Ranking:
         as_asked = [spelling for spelling in as_asked if spelling.islower()][:1]
         return list(dict.fromkeys([*as_asked, pool.name(candidate), *pool.written[aliases]]))
 
+    def query_for(self, row: int) -> str:
+        """A query for all the variants that name the answer's thing. Inflections are left out."""
+        pool, canonical = self.candidates.pool, int(self.canonical_ids[row])
+        if phrase := self.candidates.phrase(canonical):
+            return literal(phrase.written)
+        aliases = [a for a in pool.aliases(canonical) if pool.canonical_ids[a] == canonical]
+        return "|".join(map(literal, dict.fromkeys(pool.written[aliases])))
+
     def occurrences(self, row: int) -> Occurrences:
         """The uses of an answer's commonest variant in the chosen articles."""
-        variants = self.answers.canonical_ids[row], self.answers.ids[row]
+        variants = self.canonical_ids[row], self.answers.ids[row]
         return max(map(self.candidates.occurrences, variants), key=len)
 
     def support(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
@@ -125,6 +144,6 @@ class Ranking:
         candidates, answers = self.candidates, self.answers
         phrases = [len(phrase.uses) for phrase in candidates.phrases]
         counts = np.append(candidates.pool.counts, np.array(phrases, np.int64))
-        both = candidates.count_chosen(np.append(answers.canonical_ids, answers.ids))
+        both = candidates.count_chosen(np.append(self.canonical_ids, answers.ids))
         uses, articles = (figures.reshape(2, -1).max(axis=0) for figures in both)
-        return counts[answers.canonical_ids], uses, articles
+        return counts[self.canonical_ids], uses, articles

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,38 +11,45 @@ from numpy.typing import NDArray
 from xdomain_dask.methods.ranking import Scores, top_k
 from xdomain_dask.ranking.candidates import Candidates, Columns
 from xdomain_dask.ranking.signals import SIGNALS
-from xdomain_dask.ranking.similarity import SIMILARITIES
-from xdomain_dask.ranking.weights import weights_of
+from xdomain_dask.ranking.similarity import SIMILARITIES, combined
 
 # Holds the first hundred groups of aliases, and whatever the later signals could lift among them.
 SHORTLIST = 300
 
 
 class Shortlist(NamedTuple):
-    """Candidates from the best down. Their ``signals``, which are weighted, sum to ``scores``."""
+    """Candidates from the best down. Their signals' ``values`` × ``weights`` sum to ``scores``."""
 
     ids: NDArray[np.int32]
-    canonical_ids: NDArray[np.int32]
+    group_ids: NDArray[np.int32]
     scores: Scores
-    signals: dict[str, Scores]
+    values: dict[str, NDArray[Any]]
+    weights: Mapping[str, float]
+
+    @property
+    def signals(self) -> dict[str, Scores]:
+        """What each signal adds to the scores."""
+        return {name: np.float32(self.weights[name]) * v for name, v in self.values.items()}
 
     @property
     def similarity(self) -> Scores:
         """The map's and the contexts' part of the scores."""
-        return np.sum([self.signals[name] for name in SIMILARITIES if name in self.signals], axis=0)
+        return combined({n: v for n, v in self.values.items() if n in SIMILARITIES}, self.weights)
 
     def take(self, rows: NDArray[np.integer] | NDArray[np.bool_]) -> Shortlist:
-        signals = {name: values[rows] for name, values in self.signals.items()}
-        return Shortlist(self.ids[rows], self.canonical_ids[rows], self.scores[rows], signals)
+        values = {name: column[rows] for name, column in self.values.items()}
+        return Shortlist(
+            self.ids[rows], self.group_ids[rows], self.scores[rows], values, self.weights
+        )
 
     def merge_aliases(self) -> Shortlist:
         """The best candidate of each group, which stands for it."""
-        return self.take(np.sort(np.unique(self.canonical_ids, return_index=True)[1]))
+        return self.take(np.sort(np.unique(self.group_ids, return_index=True)[1]))
 
 
 def score(candidates: Candidates, size: int = SHORTLIST) -> Shortlist:
     """The ``size`` best candidates by the screening signals, and the query's own, fully scored."""
-    weights = weights_of(candidates.mapped.method, has_text=candidates.ranker.base.has_text)
+    weights = candidates.mapped.weights
     everything = candidates.columns | {"score": np.zeros_like(candidates.columns["map"])}
     screening = _add_signals(candidates, everything, weights, screens=True)
     rows, chosen_counts = _shortlist(candidates, everything, size)
@@ -51,21 +58,21 @@ def score(candidates: Candidates, size: int = SHORTLIST) -> Shortlist:
     signals = {name: values[rows] for name, values in screening.items()}
     if len(rows):
         signals |= _add_signals(candidates, columns, weights, screens=False)
-    shortlist = Shortlist(columns["id"], columns["canonical_id"], columns["score"], signals)
+    shortlist = Shortlist(columns["id"], columns["group_id"], columns["score"], signals, weights)
     return shortlist.take(np.argsort(-shortlist.scores, kind="stable"))
 
 
 def _add_signals(
     candidates: Candidates, columns: Columns, weights: Mapping[str, float], *, screens: bool
 ) -> dict[str, Scores]:
-    """Add each weighted signal to the column "score", and return them."""
-    weighted = {}
+    """Add each weighted signal to the column "score", and return their values."""
+    computed = {}
     for name, weight in weights.items():
         signal = SIGNALS[name]
         if signal.screens == screens and (values := signal.values(candidates, columns)) is not None:
-            weighted[name] = np.multiply(values, weight, dtype=np.float32)
-            columns["score"] += weighted[name]
-    return weighted
+            computed[name] = values
+            columns["score"] += np.multiply(values, weight, dtype=np.float32)
+    return computed
 
 
 def _shortlist(

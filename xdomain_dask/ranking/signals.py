@@ -78,10 +78,12 @@ def spelling(candidates: Candidates, columns: Columns) -> NDArray[Any]:
     return columns["is_query"] * (1 - candidates.query.capitals)
 
 
-@signal("heading")
-def heading(_: Candidates, columns: Columns) -> NDArray[Any]:
-    """A heading such as "CHECK AGAINST DELIVERY" shares the contexts of whoever it stands by."""
-    return columns["is_heading"] & ~columns["is_query"]
+@signal("scrap", screens=True)
+def scrap(candidates: Candidates, columns: Columns) -> NDArray[Any]:
+    """A number, a heading, a part of names or a scanning error answers only one of its own kind."""
+    query = candidates.query
+    kind = query.pool.scraps[query.candidate] if query.candidate is not None else 0
+    return (columns["scrap"] != 0) & (columns["scrap"] != kind) & ~columns["is_query"]
 
 
 @signal("mentioned")
@@ -100,8 +102,9 @@ def concentration(candidates: Candidates, columns: Columns) -> NDArray[Any] | No
     """How much more the chosen articles use the candidate than the whole target does."""
     if candidates.chosen is None:
         return None
-    starts = candidates.ranker.target.positions.starts
-    expected = columns["count"] * np.diff(starts)[candidates.chosen].sum() / starts[-1]
+    expected = (
+        columns["count"] * candidates.chosen.words / candidates.ranker.target.vocabulary.tokens
+    )
     return np.log(columns["chosen_count"] / expected).clip(-4, 1)
 
 
@@ -116,7 +119,10 @@ def filtered_contexts(candidates: Candidates, columns: Columns) -> NDArray[Any] 
     best = np.argsort(-columns["score"], kind="stable")[:RECOUNTED]
     groups = [candidates.occurrences(c).sample(USES_TO_RECOUNT) for c in columns["id"][best]]
     recounted = candidates.mapped.to_contexts(contexts_of(candidates.ranker.target, groups))
-    gains = combined({name: values - columns[name][best] for name, values in recounted.items()})
+    gains = combined(
+        {name: values - columns[name][best] for name, values in recounted.items()},
+        candidates.mapped.weights,
+    )
     values = np.full(len(columns["id"]), np.quantile(gains, 0.25))
     values[best] = gains
     return values

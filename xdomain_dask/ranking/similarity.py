@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.ranking import Scores, mean_of_largest, spread_sample, top_k
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.ranking.weights import FUSED
+from xdomain_dask.ranking.weights import NEUTRAL, weights_of
 
 # Hubness is the mean similarity to the nearest five of so many base terms, as in CSLS.
 HUB_SAMPLE, HUB_NEIGHBOURS = 1000, 5
@@ -34,6 +35,7 @@ class MappedQuery:
     def __init__(self, ranker: Ranker, query: ResolvedQuery, method: str = "fused") -> None:
         self.ranker, self.query, self.method = ranker, query, method
         self.pool = pool_of(ranker.target, method)
+        self.weights = weights_of(method, query.capitals, has_text=ranker.base.has_text)
 
     @cached_property
     def vector(self) -> NDArray[np.float32]:
@@ -97,15 +99,15 @@ class MappedQuery:
             row, signal = counted[channel], f"contexts {channel}"
             ids, of_query, of_row = np.intersect1d(contexts, row.indices, return_indices=True)
             products = weights[of_query] * row.data[of_row]
-            adds = FUSED[signal] * similarities[signal] * products / products.sum()
+            adds = self.weights[signal] * similarities[signal] * products / products.sum()
             shared.append((ids, np.full(len(ids), channel), adds))
         ids, channels, adds = map(np.concatenate, zip(*shared, strict=True))
         best = top_k(adds, k)
         return ids[best], channels[best], adds[best].astype(float)
 
 
-def combined(similarities: Mapping[str, Scores]) -> Scores:
-    return sum(np.float32(FUSED[name]) * values for name, values in similarities.items())  # type: ignore[return-value]
+def combined(similarities: Mapping[str, Scores], weights: Mapping[str, Any]) -> Scores:
+    return sum(np.float32(weights[name]) * values for name, values in similarities.items())  # type: ignore[return-value]
 
 
 def hubness(ranker: Ranker) -> Scores:
@@ -118,7 +120,13 @@ def hubness(ranker: Ranker) -> Scores:
                 pool.added_contexts(channel.name).read_all()
         sample = spread_sample(ranker.base.vocabulary.frequencies, HUB_SAMPLE).tolist()
         queries = (MappedQuery(ranker, ResolvedQuery.of_term(ranker.base, t)) for t in sample)
-        return mean_of_largest((combined(query.to_pool()) for query in queries), HUB_NEIGHBOURS)
+        return mean_of_largest(map(similarities, queries), HUB_NEIGHBOURS)
+
+    def similarities(mapped: MappedQuery) -> Scores:
+        row = combined(mapped.to_pool(), NEUTRAL)
+        if ranker.base.name == ranker.target.name:  # Being like itself makes no term a hub.
+            row[mapped.pool.aliases(int(mapped.query.term or 0))] = 0
+        return row
 
     return ranker.statistic("hubness", compute)
 
@@ -130,7 +138,7 @@ def self_similarity(ranker: Ranker) -> Scores:
         shared = np.flatnonzero(ranker.same_in_target >= 0)
         values = np.full(len(ranker.same_in_target), np.nan, np.float32)
         for terms in np.array_split(shared, len(shared) // 10_000 + 1):
-            values[terms] = combined(_to_own_spellings(ranker, terms))
+            values[terms] = combined(_to_own_spellings(ranker, terms), NEUTRAL)
         return values
 
     return ranker.statistic("self_similarity", compute)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from xdomain_dask.checks import check_count
+from xdomain_dask.checks import check_count, check_range
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.ranking.query import ResolvedQuery
@@ -19,14 +18,21 @@ from xdomain_dask.ranking.rank import rank
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.mappings import Mapping
 from xdomain_dask.study.provenance import with_provenance
-from xdomain_dask.study.terms.counterparts import Request, answer, answer_each, listed
-from xdomain_dask.urls import redact
+from xdomain_dask.study.terms.counterparts import (
+    Request,
+    answer,
+    answer_each,
+    check_request,
+    listed,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from xdomain_dask.study.documents.bridge_documents import Alignment, BridgeDocuments
-    from xdomain_dask.study.documents.given_articles import Given
+    from xdomain_dask.retrieval.matcher import Matcher
+    from xdomain_dask.study.documents.alignment import Alignment
+    from xdomain_dask.study.documents.document_vectors import Document
+    from xdomain_dask.study.subcorpus import Subcorpus
     from xdomain_dask.study.terms.explanation import Explanation
 
 Additions = dict[str, str] | dict[str, list[str]]
@@ -40,6 +46,8 @@ class Bridge:
 
     def __init__(self, base: Domain, target: Domain) -> None:
         self.source, self.destination = base, target
+        # The two subcorpora, if it is a bridge between such.
+        self.parts: tuple[Subcorpus, Subcorpus] | None = None
 
     @property
     def base(self) -> str:
@@ -103,9 +111,10 @@ class Bridge:
         filters |= {"target_years": target_years, "target_where": target_where}
         request = Request.of(k, method, exclude_self=exclude_self, **filters)
         if queries := listed(term):
-            found = answer_each(self.ranker, queries, request)
+            check_request(self.ranker, request)
+            found = answer_each(queries, lambda query: self._answer(query, request))
         else:
-            found = answer(self.ranker, request.ask(self.source, term), request)
+            found = self._answer(term, request)
         return self._with_provenance(
             found, "counterparts", query=queries or term, **request.as_arguments()
         )
@@ -118,12 +127,8 @@ class Bridge:
         It has the contexts that both share, the nearest anchors, the term's cluster, and up to
         ``passages`` dated passages from each domain. ``filters`` are all of :meth:`counterparts`.
         """
-        from xdomain_dask.study.terms.explanation import explain
-
         check_count(passages, "passages")
-        request = Request.of(1, "fused", **filters)
-        asked = ResolvedQuery(self.source, term, request.filters)
-        return explain(self.ranker, asked, counterpart, request, passages=passages)
+        return self._explain(term, counterpart, Request.of(1, "fused", **filters), passages)
 
     def changes(
         self,
@@ -188,7 +193,9 @@ class Bridge:
 
         A term stays if it kept its role, or if its counterpart has less than ``least_confidence``.
         """
-        return self._documents.translate(text, least_confidence=least_confidence)
+        from xdomain_dask.study.documents.rewriting import rewrite
+
+        return rewrite(self._matcher, text, least_confidence)
 
     def map_graph(
         self,
@@ -207,7 +214,9 @@ class Bridge:
         DataFrame
             Each ``query``, its ``term`` and that term's ``score``, and what it would get ``alone``.
         """
-        return self._documents.map_graph(terms, edges, relation_weight=relation_weight)
+        from xdomain_dask.study.documents.term_graph import map_graph
+
+        return map_graph(self.ranker, terms, edges, relation_weight)
 
     def similar_documents(
         self,
@@ -215,7 +224,7 @@ class Bridge:
         k: int = 10,
         *,
         text: str | None = None,
-        file: Given | None = None,
+        file: Document | None = None,
         metric_weight: float = 0.0,
         without: str | Iterable[str] = (),
         adding: Additions | None = None,
@@ -247,28 +256,26 @@ class Bridge:
             it as ``matches``, a ``snippet`` with the (start, stop) of its ``marks``, and the
             ``expansions`` that matched.
         """
-        from xdomain_dask.retrieval.matcher import check_metric_weight
-        from xdomain_dask.study.documents.similar import SearchOptions
+        from xdomain_dask.study.documents.bridge_search import SearchRequest, prepare_search
 
         check_count(k)
-        check_metric_weight(metric_weight)
-        options = SearchOptions.of(without, adding, target_years, target_where, **filters)
-        sought = self._documents.sought(id, text, file, options)
-        found = sought.articles(self._documents.matcher, k, metric_weight)
-        given = {"id": id and str(id), "text": text, "file": file and redact(os.fspath(file))}
-        given |= options.as_arguments()
-        return self._with_provenance(
-            found, "similar_documents", metric_weight=metric_weight, **given
-        )
+        check_range(metric_weight, "metric_weight", 0, 1)
+        target = target_years, target_where
+        request = SearchRequest.of(id, text, file, without, adding, *target, filters)
+        table = prepare_search(self._matcher, request).articles(k, metric_weight)
+        arguments = request.as_arguments() | {"metric_weight": metric_weight}
+        return self._with_provenance(table, "similar_documents", **arguments)
 
     def expansions(
         self,
         text: str | None = None,
         *,
         id: str | None = None,
-        file: Given | None = None,
+        file: Document | None = None,
         without: str | Iterable[str] = (),
         adding: Additions | None = None,
+        target_years: str | int | None = None,
+        target_where: Any = None,
         **filters: Any,
     ) -> pd.DataFrame:
         """What :meth:`similar_documents` looks for, given the same arguments.
@@ -279,15 +286,15 @@ class Bridge:
             Each ``word`` of the text with each ``expansion``, its ``weight`` up to 1, and the
             number of the target's ``articles`` that have it.
         """
-        from xdomain_dask.study.documents.similar import SearchOptions
+        from xdomain_dask.study.documents.bridge_search import SearchRequest, prepare_search
 
-        options = SearchOptions.of(without, adding, **filters)
-        found = self._documents.sought(id, text, file, options).expansions()
-        given = {"id": id and str(id), "text": text, "file": file and redact(os.fspath(file))}
-        return self._with_provenance(found, "expansions", **given, **options.as_arguments())
+        target = target_years, target_where
+        request = SearchRequest.of(id, text, file, without, adding, *target, filters)
+        table = prepare_search(self._matcher, request).expansion_table()
+        return self._with_provenance(table, "expansions", **request.as_arguments())
 
     def similarity(
-        self, a: Given, b: Given, *, method: Alignment = "terms", metric_weight: float = 0.0
+        self, a: Document, b: Document, *, method: Alignment = "terms", metric_weight: float = 0.0
     ) -> float:
         """How alike ``a`` of the base and ``b`` of the target are: each an id, a text or a Path.
 
@@ -295,16 +302,20 @@ class Bridge:
         ``"transport"`` aligns the terms by optimal transport, so that terms which are only alike
         count too.
         """
-        return self._documents.similarity(a, b, method=method, metric_weight=metric_weight)
+        from xdomain_dask.study.documents.alignment import similarity
 
-    def align(self, a: Given, b: Given, *, method: Alignment = "terms") -> pd.DataFrame:
+        return similarity(self._matcher, a, b, method, metric_weight)
+
+    def align(self, a: Document, b: Document, *, method: Alignment = "terms") -> pd.DataFrame:
         """The ``base_term``, ``target_term`` and ``weight`` of the pairs behind a similarity."""
-        return self._documents.align(a, b, method=method)
+        from xdomain_dask.study.documents.alignment import align
+
+        return align(self._matcher, a, b, method)
 
     def article_ids(self) -> tuple[list[str], list[str]]:
         """The base's and the target's, in the order of ``score_matrix``'s rows and columns."""
-        ours, theirs = self.source.catalog.headings, self.destination.catalog.headings
-        return ours["id"].to_pylist(), theirs["id"].to_pylist()
+        base, target = self.source.catalog.headings, self.destination.catalog.headings
+        return base["id"].to_pylist(), target["id"].to_pylist()
 
     def plot_neighbourhoods(
         self, term: str, counterpart: str | None = None, *, k: int = 12
@@ -322,12 +333,14 @@ class Bridge:
             other = rank(self.ranker, ResolvedQuery(base, term), 1).best_terms(1)[0][0]
         else:
             other = target.id_of(counterpart)
-        ours, theirs = neighbourhood(base, query, k), neighbourhood(target, other, k)
-        mapped = unit_rows(self.mapping.mapped.take(ours))
+        near_query, near_other = neighbourhood(base, query, k), neighbourhood(target, other, k)
+        mapped = unit_rows(self.mapping.mapped.take(near_query))
         return draw_neighbourhoods(
-            Neighbourhood(base.name, base.vocabulary.written[ours].tolist(), mapped),
+            Neighbourhood(base.name, base.vocabulary.written[near_query].tolist(), mapped),
             Neighbourhood(
-                target.name, target.vocabulary.written[theirs].tolist(), target.space[theirs]
+                target.name,
+                target.vocabulary.written[near_other].tolist(),
+                target.space[near_other],
             ),
         )
 
@@ -338,29 +351,40 @@ class Bridge:
         return draw_cluster_path(self.cluster_path(term), self.base, self.target)
 
     def plot_alignment(
-        self, a: Given, b: Given, *, k: int = 20, method: Alignment = "terms"
+        self, a: Document, b: Document, *, k: int = 20, method: Alignment = "terms"
     ) -> Figure:
         """Two documents, with the ``k`` heaviest pairs of :meth:`align` linked."""
         from xdomain_dask.display.plots.alignment import draw_alignment
-        from xdomain_dask.study.documents.given_articles import heading_of
+        from xdomain_dask.study.documents.document_vectors import heading_of
 
         check_count(k)
         pairs = self.align(a, b, method=method)
         return draw_alignment(pairs, heading_of(self.source, a), heading_of(self.destination, b), k)
 
+    def _answer(self, text: Any, request: Request) -> pd.DataFrame:
+        return answer(self.ranker, request.ask(self.source, text), request)
+
+    def _explain(
+        self, text: str, counterpart: str | None, request: Request, passages: int
+    ) -> Explanation:
+        from xdomain_dask.study.terms.explanation import explain
+
+        query = request.ask(self.source, text)
+        return explain(self.ranker, query, counterpart, request, passages=passages)
+
     def _repr_html_(self) -> str:
         from xdomain_dask.display.html import render
 
         sizes = self.source.contents.snapshot.domains
-        domains = {name: sizes[name] for name in (self.base, self.target)}
+        domains = {domain.name: sizes[domain.name] for domain in (self.source, self.destination)}
         held = {"anchors": len(self.mapping.anchors), "methods": self.ranker.methods}
         return render("bridge", base=self.base, target=self.target, domains=domains, **held)
 
     @cached_property
-    def _documents(self) -> BridgeDocuments:
-        from xdomain_dask.study.documents.bridge_documents import BridgeDocuments
+    def _matcher(self) -> Matcher:
+        from xdomain_dask.retrieval.matcher import Matcher
 
-        return BridgeDocuments(self.ranker)
+        return Matcher(self.ranker)
 
     def _with_provenance(self, table: pd.DataFrame, call: str, **arguments: Any) -> pd.DataFrame:
         return with_provenance(

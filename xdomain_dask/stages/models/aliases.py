@@ -51,7 +51,9 @@ def warn_if_small(build: BuildContext, inputs: BuildInputs) -> None:
 
 def _write_candidates(contents: Contents, name: str, part: Part) -> Json:
     table = CandidateTable(Domain(contents, name, None))
-    AliasGroups.write_added(part, table.added_contexts, table.added_vectors, table.added_postings)
+    AliasGroups.write_added(
+        part, table.added_contexts, table.induced_vectors[table.terms :], table.added_postings
+    )
     groups = aliases.group_candidates(table)
     columns = {"uses": table.counts, "articles": table.articles, "case": table.cases}
     for name, texts in (("spelling", table.spellings), ("written", table.written)):

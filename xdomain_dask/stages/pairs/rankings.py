@@ -68,7 +68,7 @@ STAGE = Stage(
     settings=("rankings",),
     version=3,
     parameters={
-        "weights": weights.FUSED,
+        "weights": {signal: list(pair) for signal, pair in weights.WEIGHTS.items()},
         "hub sample": similarity.HUB_SAMPLE,
         "hub neighbours": similarity.HUB_NEIGHBOURS,
         "calibration questions": calibration.QUESTIONS,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +20,6 @@ from xdomain_dask.errors import (
     SettingsError,
     UnknownNameError,
     counted,
-    quoted,
 )
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import Ranking, rank
@@ -59,7 +58,7 @@ class Request:
         check_count(k)
         check_method(method)
         target = Filters.of(target_years, target_where, prefix="target_")
-        return cls(int(k), method, base_filters(filters), target, bool(exclude_self))
+        return cls(int(k), method, Filters.from_arguments(filters), target, bool(exclude_self))
 
     def ask(self, domain: Domain, query: object) -> ResolvedQuery:
         return ResolvedQuery(domain, query, self.filters, self.method)
@@ -73,16 +72,6 @@ class Request:
         return {"method": self.method, **given} | (
             {"exclude_self": True} if self.exclude_self else {}
         )
-
-
-def base_filters(given: Mapping[str, Any]) -> Filters:
-    """From a call's ``**filters``."""
-    for name in given.keys() - {"years", "where", "near", "match_case"}:
-        raise SettingsError(
-            f"There is no argument {quoted(name)}. The filters are years, where, near and "
-            "match_case."
-        )
-    return Filters.of(**given)
 
 
 def listed(queries: object) -> list[Any] | None:
@@ -114,6 +103,7 @@ def answer(ranker: Ranker, query: ResolvedQuery, request: Request) -> pd.DataFra
             "base_articles": np.full(rows, support[1]),
             "target_uses": uses,
             "target_articles": articles,
+            "few_uses": uses < TRUSTED_USES,
         }
     notes[0] = "; ".join(filter(None, [*remarks(ranker, query, ranking.confidence[0]), notes[0]]))
     columns["note"] = notes
@@ -126,22 +116,24 @@ def answer(ranker: Ranker, query: ResolvedQuery, request: Request) -> pd.DataFra
     return pd.DataFrame(columns, copy=False)
 
 
-def answer_each(ranker: Ranker, queries: list[Any], request: Request) -> pd.DataFrame:
-    """A query that cannot be asked has one row, whose note says why."""
-    # What would fail for every query is the call's own fault.
+def check_request(ranker: Ranker, request: Request) -> None:
+    """Refuse what would fail for every query of a list."""
     ranker.space(request.method)
     if request.filters:
-        ranker.base.positions  # noqa: B018
         resolver.check_fields([ranker.base], request.filters)
     if request.target:
         resolver.require_articles(ranker.target, request.target)
-    frames = []
+
+
+def answer_each(queries: list[Any], answer_one: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
+    """A query that cannot be asked has one row, whose note says why."""
+    tables = []
     for query in queries:
         try:
-            frames.append(answer(ranker, request.ask(ranker.base, query), request))
+            tables.append(answer_one(query))
         except CANNOT_ASK as error:
-            frames.append(pd.DataFrame({"note": [str(error)]}))
-    return stacked("query", queries, frames)
+            tables.append(pd.DataFrame({"note": [str(error)]}))
+    return stacked("query", queries, tables)
 
 
 def stacked(name: str, keys: list[Any], frames: list[pd.DataFrame]) -> pd.DataFrame:

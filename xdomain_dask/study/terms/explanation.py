@@ -12,13 +12,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from xdomain_dask.errors import InputError, counted, quoted
+from xdomain_dask.methods.contexts import CHANNELS
 from xdomain_dask.methods.ranking import top_k
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import Ranking
 from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.store.kinds.aliases import ANY_CASE
 from xdomain_dask.study.terms.counterparts import Request, few_uses, remarks
 from xdomain_dask.study.terms.tree_view import cluster_members
 from xdomain_dask.study.usage.passages import COLUMNS, passages_of
+from xdomain_dask.text.grammar import literal
 
 SHOWN_CONTEXTS = 15
 SHOWN_ANCHORS = 8
@@ -53,6 +56,8 @@ class Explanation:
         The ``base_uses``, ``base_articles``, ``target_uses`` and ``target_articles`` behind it.
     notes
         Reasons for doubt, and evidence that this study cannot give.
+    base_query, base_match_case, target_query, target_match_case
+        What a concordance needs to list the term's uses, and those of all the answer's variants.
     """
 
     term: str
@@ -69,6 +74,15 @@ class Explanation:
     passages: pd.DataFrame
     notes: list[str]
     support: dict[str, int]
+    base_query: str
+    base_match_case: bool
+    target_query: str
+    target_match_case: bool
+
+    @property
+    def context_window(self) -> int:
+        """How many words away a context that is ``near`` may stand."""
+        return max(distance for channel in CHANNELS for distance in channel.distances)
 
     @property
     def support_text(self) -> str:
@@ -132,7 +146,7 @@ def explain(
     ranking, row = _find_row(ranker, query, counterpart, request)
     candidates, answers, names = ranking.candidates, ranking.answers, ranking.spellings(row)
     # The contexts are those of the variant that earned the score, and the passages show any.
-    scored, canonical = int(answers.ids[row]), int(answers.canonical_ids[row])
+    scored, canonical = int(answers.ids[row]), int(ranking.canonical_ids[row])
     adds = np.array([values[row] for values in answers.signals.values()], float)
     signals = {"signal": list(answers.signals), "adds": adds, "share": adds / np.abs(adds).sum()}
     confidence = float(ranking.confidence[row])
@@ -171,6 +185,10 @@ def explain(
         passages=shown,
         notes=list(filter(None, notes)),
         support=support,
+        base_query=query.text if query.case == ANY_CASE else literal(query.written),
+        base_match_case=query.filters.match_case or query.case != ANY_CASE,
+        target_query=ranking.query_for(row),
+        target_match_case=ranking.is_case_variant(row),
     )
 
 
@@ -190,7 +208,7 @@ def _find_row(
         ranking = replace(request, k=k).rank(ranker, query, also=phrase)
         candidates = ranking.candidates
         wanted = candidates.id_of_phrase(phrase) if phrase else other.candidate
-        is_wanted = ranking.answers.canonical_ids == candidates.columns["canonical_id"][wanted]
+        is_wanted = ranking.answers.group_ids == candidates.columns["group_id"][wanted]
         if is_wanted.any():
             return ranking, int(is_wanted.argmax())
     raise InputError(f"{quoted(counterpart)} is the query itself, which exclude_self leaves out.")
