@@ -73,7 +73,8 @@ def test_expansions_can_be_struck_out_and_added(bridge, given):
     having = sum(OLD[2] in bridge.destination.words(text) for text in TEXTS.values())
     assert listed.set_index("expansion")["articles"][OLD[2]] == having
     assert OLD[2] in marked(bridge.similar_documents(**given))
-    edits = {"without": [e.upper() for e in listed["expansion"]], "adding": {NEW[2]: OLD[9]}}
+    struck = [name.upper() for name in listed["expansion"] if name != OLD[9]]
+    edits = {"without": [*struck, OLD[8]], "adding": {NEW[2]: [OLD[8], OLD[9]]}}
     assert bridge.expansions(**given, **edits)["expansion"].tolist() == [OLD[9]]
     assert marked(bridge.similar_documents(**given, **edits)) == {OLD[9]}
 
@@ -112,7 +113,7 @@ def test_a_title_is_searched_and_an_unknown_word_is_named(planted):
         ({"adding": {"other": "x"}}, SettingsError, "no word of the text"),
         ({"adding": ["x"]}, SettingsError, "adding must be like"),
         ({"without": [3]}, InputError, "some text"),
-        ({"years": 1985}, UnknownNameError, "target_years and target_where"),
+        ({"years": 1985}, UnknownNameError, "filter the target"),
         ({"target_years": 2015}, UnknownNameError, "target_years=2015"),
         ({"yeers": 2015}, SettingsError, "no argument"),
         ({"text": "?!"}, InputError, "no word"),

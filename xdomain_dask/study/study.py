@@ -28,6 +28,7 @@ from xdomain_dask.study.bridge import Bridge
 from xdomain_dask.study.domains import Scope
 from xdomain_dask.study.provenance import with_provenance
 from xdomain_dask.study.subcorpus import Subcorpus
+from xdomain_dask.study.subcorpus_bridge import SubcorpusBridge
 from xdomain_dask.study.terms import question_parser, timeline
 from xdomain_dask.study.terms.counterparts import Request, answer, listed
 from xdomain_dask.study.terms.question_parser import Question
@@ -145,18 +146,20 @@ class Study(CorpusQuestions):
         faults = find_faults(dict.fromkeys(self._contents))
         return pd.DataFrame(list(faults.items()), columns=["object", "fault"])
 
-    def bridge(self, base: str, target: str) -> Bridge:
-        """The bridge from the domain that you know to the one that you search.
+    def bridge(self, base: str | Subcorpus, target: str | Subcorpus) -> Bridge:
+        """The bridge from the domain or subcorpus that you know to the one that you search.
 
         One that was not built is worked out as questions need it, with the same answers.
         """
-        ours, theirs = self.domain(base), self.domain(target)
-        pair = ours.name, theirs.name
-        if ours is theirs:
-            raise SettingsError(f"The base and the target are both {ours.name}. Name two domains.")
-        if pair not in self._bridges:
-            self._bridges[pair] = Bridge(ours, theirs)
-        return self._bridges[pair]
+        if isinstance(base, Subcorpus) or isinstance(target, Subcorpus):
+            self._check_complete()
+            return SubcorpusBridge(self.subcorpus(base), self.subcorpus(target), self._between)
+        if (source := self.domain(base)) is (destination := self.domain(target)):
+            raise SettingsError(
+                f"The base and the target are both {source.name}. Name two domains, or select "
+                "two parts of this one."
+            )
+        return self._between(source, destination)
 
     def senses(self, query: str, domain: Scope, **filters: Any) -> pd.DataFrame:
         """The query's uses in groups, by the company that they keep.
@@ -361,6 +364,9 @@ class Study(CorpusQuestions):
         if not resolved:
             raise part.why_no_uses(query, chosen).as_error()
         return scope, chosen, resolved
+
+    def _between(self, base: Domain, target: Domain) -> Bridge:
+        return self._bridges.setdefault((base.name, target.name), Bridge(base, target))
 
     def _trained(self, kind: str = "embeddings") -> list[Domain]:
         """The domains that can be searched; with ``hierarchy``, those that can be a base."""
