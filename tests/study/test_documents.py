@@ -148,12 +148,12 @@ def test_the_metric_is_learned_from_a_label_field(build, source, study, tmp_path
     domain = labelled.domain(EARLY)
     stored = domain.contents.get("documents", metric_name(EARLY))
 
-    vectors = labelled.bridge(LATE, EARLY)._documents.matcher.target_vectors.read(0, 400).toarray()
+    vectors = labelled.bridge(LATE, EARLY)._matcher.target_vectors.read(0, 400).toarray()
     means = vectors @ domain.space / vectors.sum(axis=1, keepdims=True)
     expected = xd.ClusterMetric().fit(means, np.arange(400) % 5).components_
     np.testing.assert_allclose(zarr.open(stored.url("components"))[:], expected, atol=1e-3)
 
-    with pytest.raises(SettingsError, match="fields are: desk"):
+    with pytest.raises(SettingsError, match="fields are: date, desk.name"):
         build(source, store, {"documents": {"label_field": "section"}})
 
 
