@@ -297,11 +297,14 @@ def test_a_text_that_names_no_domain_is_all_query(planted):
         assert (question.query, question.target) == (text, None)
 
 
-def test_passages_and_senses_take_a_subcorpus(planted):
+def test_the_questions_that_need_training_take_a_subcorpus(planted):
     part, query = planted.select(where={"title": "Article 1*"}), "|".join(PLANTED[2])
     passages = planted.passages(query, part, k=4)
     assert passages["domain"].tolist() == [EARLY, EARLY, LATE, LATE]
     assert passages["title"].str.startswith("Article 1").all()
+    uses = planted.frequency(PLANTED[2][0], domain=part)["uses"].sum()
+    assert planted.ask(f"{PLANTED[2][0]} in 1985", base=part)["base_uses"][0] == uses
+    assert planted.timeline(PLANTED[2][0], part)["base_uses"].tolist() == [uses, uses]
     senses = planted.senses(PLANTED[2][0], part)
     assert senses["uses"].sum() == pytest.approx(
         planted.frequency(PLANTED[2][0], domain=part)["uses"].sum(), abs=2

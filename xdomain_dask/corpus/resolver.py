@@ -66,7 +66,3 @@ def require_articles(domain: Domain, filters: Filters) -> NDArray[np.bool_]:
 
 def why_none(domains: Sequence[Domain], query: str, filters: Filters) -> str:
     return why_no_uses(domains, query, filters).message
-
-
-def is_no_word(domain: Domain, query: str) -> bool:  # OLD
-    return False

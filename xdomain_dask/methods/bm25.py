@@ -28,9 +28,6 @@ def idf(having: int, articles: int) -> float:
     return float(np.log(1 + (articles - having + 0.5) / (having + 0.5)))
 
 
-rarity = idf
-
-
 def length_norm(lengths: NDArray[np.integer]) -> NDArray[np.float64]:
     """For each article, the count at which a word gives half of its weight."""
     lengths = np.maximum(lengths, SHORTEST * np.median(lengths))

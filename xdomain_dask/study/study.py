@@ -14,10 +14,7 @@ import pandas as pd
 from xdomain_dask.checks import check_count
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display import exports
-from xdomain_dask.errors import (
-    SettingsError,
-    UnknownNameError,
-)
+from xdomain_dask.errors import SettingsError, UnknownNameError
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.catalog import rejected_records
@@ -35,7 +32,7 @@ from xdomain_dask.study.terms.question_parser import Question
 from xdomain_dask.study.usage.passages import passages_in
 from xdomain_dask.study.usage.questions import CorpusQuestions
 from xdomain_dask.text.domains import list_names
-from xdomain_dask.text.query import Filters
+from xdomain_dask.text.query import Filters, as_list
 from xdomain_dask.text.tokens import Split
 from xdomain_dask.urls import protocol_of, redact
 
@@ -189,14 +186,11 @@ class Study(CorpusQuestions):
         table = passages_in([(query.domain, query.uses) for query in resolved], k)
         return scope.cite(table, "passages", chosen, query=term)
 
-    def parse_question(self, question: str, base: str | None = None, **filters: Any) -> Question:
+    def parse_question(self, question: str, base: Scope = None, **filters: Any) -> Question:
         """The ``query``, ``base``, ``target`` and ``target_years`` that :meth:`ask` chooses."""
-        self._check_complete()
+        bases, request = self._bases(base, Request.of(**filters))
         domains = {name: self._domain(name) for name in self.domains}
-        bases = [self.domain(base)] if base else self._trained("hierarchy")
-        return question_parser.parse_question(
-            question, domains, bases, Request.of(**filters).filters
-        )
+        return question_parser.parse_question(question, domains, bases, request.filters)
 
     def ask(
         self,
@@ -204,7 +198,7 @@ class Study(CorpusQuestions):
         *,
         k: int = 10,
         method: str = "fused",
-        base: str | None = None,
+        base: Scope = None,
         **filters: Any,
     ) -> pd.DataFrame:
         """Counterparts for a question such as ``"Obama in 1990"`` or ``"Canberra in America"``.
@@ -213,10 +207,8 @@ class Study(CorpusQuestions):
         ``query``, ``base``, ``target`` and ``target_years`` say what was chosen. ``filters`` are
         all of :meth:`Bridge.counterparts`.
         """
-        request, parsed = (
-            Request.of(k, method, **filters),
-            self.parse_question(question, base, **filters),
-        )
+        _, request = self._bases(base, Request.of(k, method, **filters))
+        parsed = self.parse_question(question, base, **filters)
         if parsed.base is None or parsed.target is None:
             raise question_parser.why_no_target(question, self.domains)
         home, target = self.domain(parsed.base), self.domain(parsed.target)
@@ -226,40 +218,42 @@ class Study(CorpusQuestions):
             searched = self.subcorpus(target.name).narrowed(Filters(years)).years
         request = replace(request, target=replace(request.target, years=years))
         chosen = {"query": parsed.query, "base": home.name, "target": target.name}
-        ranker = self.bridge(home.name, target.name).ranker
-        table = answer(ranker, request.ask(home, parsed.query), request)
+        is_part = isinstance(base, Subcorpus)
+        bridge = self._between(home, target) if is_part else self.bridge(home.name, target.name)
+        table = answer(bridge.ranker, request.ask(home, parsed.query), request)
         table = table.assign(**chosen, target_years=searched)
         return with_provenance(table, home, "counterparts", **chosen, **request.as_arguments())
 
     def timeline(
-        self, term: str, base: str, *, k: int = 1, method: str = "fused", **filters: Any
+        self, term: str, base: Scope, *, k: int = 1, method: str = "fused", **filters: Any
     ) -> pd.DataFrame:
         """The query's first ``k`` counterparts in every domain.
 
         Its own domain has one row, with the query itself and no score. ``filters`` are all of
         :meth:`Bridge.counterparts`.
         """
-        request, home = Request.of(k, method, **filters), self.domain(base)
-        found = timeline.follow(request.ask(home, term), self._rankers(home), request)
+        bases, request = self._bases(base, Request.of(k, method, **filters))
+        home = question_parser.likeliest_base(bases, term, request.filters)
+        table = timeline.follow(request.ask(home, term), self._rankers(home), request)
         return with_provenance(
-            found, home, "timeline", query=term, base=home.name, **request.as_arguments()
+            table, home, "timeline", query=term, base=home.name, **request.as_arguments()
         )
 
     def plot_timeline(
-        self, term: str, base: str, *, k: int = 3, method: str = "fused", **filters: Any
+        self, term: str, base: Scope, *, k: int = 3, method: str = "fused", **filters: Any
     ) -> Figure:
         """A picture of :meth:`timeline`, with the confidence of each counterpart."""
         from xdomain_dask.display.plots.timeline import draw_timeline
 
-        found = self.timeline(term, base, k=k, method=method, **filters)
-        return draw_timeline(found, self.domain(base).name)
+        table = self.timeline(term, base, k=k, method=method, **filters)
+        return draw_timeline(table, table.attrs["asked"]["base"])
 
     def report(
         self,
         terms: str | Iterable[str],
         out: Path,
         *,
-        base: str | None = None,
+        base: Scope = None,
         k: int = 5,
         storage_options: Mapping[str, Any] | None = None,
         **filters: Any,
@@ -272,18 +266,17 @@ class Study(CorpusQuestions):
         from xdomain_dask.display.report import render_report
         from xdomain_dask.study.terms import reporting
 
-        self._check_complete()
-        request, out = Request.of(k, "fused", **filters), os.fspath(out)
-        queries = listed(terms) or [terms]
+        bases, request = self._bases(base, Request.of(k, "fused", **filters))
+        queries, out = listed(terms) or [terms], os.fspath(out)
         exports.check_ending(out, (".html", ".htm"))
-        bases = [self.domain(base)] if base else self._trained("hierarchy")
         sections, left_out = reporting.gather(bases, self._rankers, queries, request)
+        only_base = bases[0].name if base and len(bases) == 1 else None
         page = render_report(
             sections,
             settings=self.settings,
             status=self.status(),
             fingerprint=self.fingerprint,
-            command=reporting.command(self.url, queries, out, base and bases[0].name, request),
+            command=reporting.command(self.url, queries, out, only_base, request),
             filters=request.filters.as_arguments() | request.target.as_arguments(),
             left_out=left_out,
         )
@@ -302,18 +295,18 @@ class Study(CorpusQuestions):
 
         self._check_complete()
         methods = [method] if isinstance(method, str) else list(dict.fromkeys(method))
-        given = Request.of(**filters).as_arguments() | {"method": methods}
+        arguments = Request.of(**filters).as_arguments() | {"method": methods}
         questions = read_gold(gold, self.domains)
-        found = evaluate(lambda *pair: self.bridge(*pair).ranker, questions, methods, filters)
-        for table in (found.rows, found.summary):
+        evaluation = evaluate(lambda *pair: self.bridge(*pair).ranker, questions, methods, filters)
+        for table in (evaluation.rows, evaluation.summary):
             with_provenance(
                 table,
                 self.domain(self.domains[0]),
                 "evaluate",
                 gold=redact(os.fspath(gold)),
-                **given,
+                **arguments,
             )
-        return found
+        return evaluation
 
     def export(
         self,
@@ -365,6 +358,14 @@ class Study(CorpusQuestions):
             raise part.why_no_uses(query, chosen).as_error()
         return scope, chosen, resolved
 
+    def _bases(self, base: Scope, request: Request) -> tuple[list[Domain], Request]:
+        """The domains that a query may be asked from, and the request with the base's filters."""
+        self._check_complete()
+        if isinstance(base, Subcorpus):
+            bases = [selection.domain for selection in self.subcorpus(base).selections]
+            return bases, replace(request, filters=base.filters & request.filters)
+        return [*map(self.domain, as_list(base or None))] or self._trained("hierarchy"), request
+
     def _between(self, base: Domain, target: Domain) -> Bridge:
         return self._bridges.setdefault((base.name, target.name), Bridge(base, target))
 
@@ -375,8 +376,8 @@ class Study(CorpusQuestions):
     def _rankers(self, home: Domain) -> dict[str, Ranker | None]:
         """For each domain in order, with None for ``home`` itself."""
         return {
-            each.name: None if each is home else self.bridge(home.name, each.name).ranker
-            for each in self._trained()
+            target.name: None if target is home else self._between(home, target).ranker
+            for target in self._trained()
         }
 
     def _options_for(self, url: str) -> Mapping[str, Any] | None:

@@ -98,6 +98,8 @@ def years_filter(question: Question, target: Domain) -> Years | None:
 
 def likeliest_base(bases: Sequence[Domain], query: str, filters: Filters) -> Domain:
     """The domain that uses the query most, for its size."""
+    if len(bases) == 1:
+        return bases[0]
     frequencies, failures = {}, []
     for domain in bases:
         try:
@@ -105,7 +107,7 @@ def likeliest_base(bases: Sequence[Domain], query: str, filters: Filters) -> Dom
         except (UnknownNameError, NotBuiltError) as error:
             failures.append(error)
     if not frequencies:
-        nowhere = f"No base has the term {quoted(query)}. " * (len(bases) > 1 and not filters)
+        nowhere = f"No base has the term {quoted(query)}. " * (not filters)
         # A filter's complaint says most where the query itself is used.
         error_shown = max(reversed(failures), key=lambda error: isinstance(error, FilteredOutError))
         message = f"{nowhere}{error_shown}"
@@ -170,7 +172,7 @@ def _choose_domains(
         raise _ambiguous(ending)
     if len(ending.targets) == 1 and len(bases) > 1:
         bases = [base for base in bases if base.name != ending.targets[0]]
-    base = likeliest_base(bases, query, filters) if len(bases) > 1 else bases[0]
+    base = likeliest_base(bases, query, filters)
     others = [name for name in ending.targets if name != base.name] or ending.targets
     if len(others) > 1:
         raise _ambiguous(ending)
