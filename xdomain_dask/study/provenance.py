@@ -17,7 +17,7 @@ def fingerprint(contents: Contents) -> str:
 
 
 def with_provenance(
-    table: pd.DataFrame, domain: Domain, call: str, **arguments: Any
+    table: pd.DataFrame, domain: Domain, call: str, /, **arguments: Any
 ) -> pd.DataFrame:
     """``table``, with ``attrs["asked"]``. ``domain`` is any domain of its study."""
     study_fingerprint = domain.cached("fingerprint", lambda: fingerprint(domain.contents))
