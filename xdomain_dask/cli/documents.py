@@ -23,11 +23,18 @@ if TYPE_CHECKING:
     import pandas as pd
 
 INDENT = " " * 6
+BELOW_ROW = ["snippet", "marks", "expansions", "note"]
 TEXT_HELP = 'some words, with "phrases", starts such as immigra* and alternatives with |'
 METRIC_WEIGHT = argument(
     "--metric-weight",
     metavar="W",
     help="from 0 to 1: the share of the score that comes from the learned metric",
+)
+ENCODER_WEIGHT = argument(
+    "--encoder-weight",
+    type=float,
+    metavar="W",
+    help="from 0 to 1: the share of the score that comes from the study's pretrained encoder",
 )
 MATCHING = together(BRIDGE, COUNT, METRIC_WEIGHT)
 
@@ -41,6 +48,7 @@ MATCHING = together(BRIDGE, COUNT, METRIC_WEIGHT)
         argument("--file", help="a file with one article, in any format that build reads"),
     ),
     MATCHING,
+    ENCODER_WEIGHT,
     group(
         "expansions",
         argument("--expansions", action="store_true", help="list what each word counts as"),
@@ -84,25 +92,30 @@ def similar(args: Args) -> None:
 @command(
     "Study.search",
     STUDY,
-    argument("text", nargs="+", metavar="TEXT", help=TEXT_HELP),
-    argument("--domain", required=True, metavar="A", help="the domain to look in"),
+    argument("text", nargs="*", metavar="TEXT", help=TEXT_HELP),
+    argument("--id", help="in place of a text: find the articles most like this one"),
+    argument("--domain", metavar="A", help="the domain to look in (default: all)"),
     COUNT,
+    ENCODER_WEIGHT,
     FILTERS,
     OUTPUT,
 )
 def search(args: Args) -> None:
-    """Find the articles of one domain that best match some words."""
-    show(call(args, text=" ".join(args.text)), args, _format_articles)
+    """Find the articles that best match some words, or that are most like one article."""
+    show(call(args, text=" ".join(args.text) or None), args, _format_articles)
 
 
 def _format_articles(table: pd.DataFrame) -> str:
     """Each row of the table, and below it the snippet with its matches in «guillemets»."""
-    heading, *rows = format_table(table.loc[:, :"matches"]).split("\n")
+    heading, *rows = format_table(table.drop(columns=BELOW_ROW, errors="ignore")).split("\n")
     lines = [heading]
-    for row, snippet, marks in zip(rows, table["snippet"], table["marks"], strict=True):
-        for start, stop in reversed(marks):
+    for row, article in zip(rows, table.to_dict("records"), strict=True):
+        snippet = article["snippet"]
+        for start, stop in reversed(article["marks"]):
             snippet = f"{snippet[:start]}«{snippet[start:stop]}»{snippet[stop:]}"
         lines += row, textwrap.fill(snippet, 100, initial_indent=INDENT, subsequent_indent=INDENT)
+        if note := article.get("note"):
+            lines.append(f"{INDENT}Note: {note}.")
     return "\n".join(lines)
 
 

@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+# Below this a counterpart is a guess: its translation fades, and a search says that it doubts it.
+LIKELY_CONFIDENCE = 0.4
 _DRIFT = 2  # A frequency may change by this factor through a change of subject alone.
 _TRUSTED_COUNT = 30  # With fewer uses, a term can miss its own spelling by chance.
 _LEAST_KEPT = 0.3  # A spelling that lost its role still names the same subject now and then.
-_FULL_CONFIDENCE = 0.4  # Below this confidence, a translation fades.
 _TEMPERATURE = 0.08  # A counterpart that scores this much less gets about a third of the weight.
 _RIVALRY = 0.5  # How much a candidate loses for being some term's strong counterpart.
 _ABSTENTION = 0.4  # The weight of "no translation", against 1 for the best counterpart.
@@ -93,7 +94,7 @@ class TranslationModel:
         margins = scores - _RIVALRY * rivals
         priors = np.where(is_own, 1, self._arrived[candidates] ** 2)
         odds = np.exp((margins - margins.max()) / _TEMPERATURE) * priors
-        given_away = departed * min(confidence[0] / _FULL_CONFIDENCE, 1)
+        given_away = departed * min(confidence[0] / LIKELY_CONFIDENCE, 1)
         return ~is_own * given_away * odds / (odds.sum() + _ABSTENTION)
 
 

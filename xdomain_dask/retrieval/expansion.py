@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from xdomain_dask.corpus import resolver
 from xdomain_dask.errors import UnknownNameError
 from xdomain_dask.methods.bm25 import idf
 from xdomain_dask.ranking.query import ResolvedQuery
@@ -15,65 +17,128 @@ from xdomain_dask.retrieval.search import Expansion, Word
 from xdomain_dask.text.grammar import literal
 from xdomain_dask.text.query import Filters
 
-COUNTERPARTS = 8
-CONFIDENCE_POWER = 0.25
-LEAST_CONFIDENCE = 0.01
-# A word that this share of the target's articles use needs no help.
-COMMON = 0.3
-# A word has gone out of use if its share of the articles fell by this factor.
-FALL = 4
-# Such a word's answers that are spelt nearly as it is are likely its other spellings.
+# The weights were chosen on benchmarks/titles.py.
+MOST_COUNTERPARTS = 8
+CONFIDENCE_POWER = 0.25  # Even a doubtful counterpart is worth more than a word that finds nothing.
+LEAST_CONFIDENCE = 0.03  # Below this, most answers are unrelated to the word.
+WEIGHT_BESIDE_WORD = 0.5  # What counterparts count for while the word itself is still in use.
+COMMON_SHARE = 0.3  # A word that this share of the target's articles use needs no counterparts.
+FALL_FACTOR = 4  # A word has gone out of use if its share of the articles fell by this factor.
+# Such a word's answers that are spelt nearly as it is are likely to be its other spellings.
 RESPELT_AMONG = 50
-RESPELT_LIKENESS = 0.75
+RESPELT_SIMILARITY = 0.75
 RESPELT_WEIGHT = 0.9
-# What other counterparts count for, where the word is as much in use as it was.
-BESIDE_ITSELF = 0.5
+# A word is bound to a phrase that has this share of its uses, as "seekers" is to "asylum seekers".
+BOUND_SHARE = 0.5
 
 
-def expand(ranker: Ranker, word: Word, filters: Filters, target: Filters) -> list[Expansion]:
-    """``filters`` choose the word's uses in the base, and ``target`` the articles to judge by."""
-    cased = Filters(match_case=filters.match_case)
-    own = Expansion(ranker.target, word, word.query, word.query, filters=cased)
-    share = len(own.hits.articles) / len(ranker.target.catalog)
-    if share < COMMON:
-        with suppress(UnknownNameError):  # Only the target knows it, or the filters leave no use.
-            return [
-                own,
-                *_counterparts(
-                    ranker, own, ResolvedQuery(ranker.base, word.query, filters), target
-                ),
-            ]
-    return [own]
+@dataclass
+class Counterpart(Expansion):
+    """An expansion that the ranking proposed. The word itself is a plain :class:`Expansion`."""
+
+    confidence: float = 1.0
 
 
-def _counterparts(
-    ranker: Ranker, own: Expansion, asked: ResolvedQuery, target: Filters
-) -> Iterator[Expansion]:
-    assert asked.support
-    here, there = len(ranker.base.catalog), len(ranker.target.catalog)
-    has_gone = FALL * len(own.hits.articles) / there < asked.support[1] / here
-    most_rarity = idf(asked.support[1], here)
-    ranking = rank(ranker, asked, RESPELT_AMONG if has_gone else COUNTERPARTS, target=target)
-    spelt = own.query.casefold()
-    for row, sure in enumerate(ranking.confidence):
-        is_likely = row < COUNTERPARTS and sure >= LEAST_CONFIDENCE
-        weight = is_likely * sure**CONFIDENCE_POWER * (1 if has_gone else BESIDE_ITSELF)
-        spellings = [s for s in ranking.spellings(row) if s.casefold() != spelt]
-        if not spellings or (ranking.is_query(row) and not has_gone):
-            continue
-        if has_gone and (alike := [s for s in spellings if _is_respelt(spelt, s.casefold())]):
-            weight, spellings = max(weight, RESPELT_WEIGHT), alike + spellings
-        if weight:
-            cased = Filters(match_case=ranking.is_case_variant(row))
-            query = "|".join(map(literal, dict.fromkeys(spellings[:COUNTERPARTS])))
-            yield Expansion(own.domain, own.word, spellings[0], query, weight, cased, most_rarity)
+class Expander:
+    """``filters`` choose the words' uses in the base, and ``target`` the articles to judge by."""
+
+    def __init__(self, ranker: Ranker, filters: Filters, target: Filters) -> None:
+        self._ranker, self._filters, self._target = ranker, filters, target
+        self._base_articles = int(resolver.require_articles(ranker.base, filters).sum())
+        self._chosen = resolver.selection_of(ranker.target, target)
+        # Where only some speakers' turns are chosen, the others' words must not match.
+        self._in_turns = Filters() if self._chosen.turns is None else target
+
+    def expand(self, words: Sequence[Word]) -> list[Expansion]:
+        """Each word, followed by its counterparts.
+
+        A word or phrase that is bound to a longer one of the text gets no counterparts, since they
+        would be those of a fragment. The longer one's counterparts count for it instead.
+        """
+        queries = {}
+        for word in words:
+            with suppress(UnknownNameError):  # Only the target has it, or the filters leave no use.
+                queries[word] = ResolvedQuery(self._ranker.base, word.query, self._filters)
+        hosts = {word: _host_of(word, queries) for word in queries}
+        expansions = []
+        for word in words:
+            itself = self.as_typed(word, word.query)
+            share = self._chosen.articles[itself.hits.articles].sum() / self._chosen.articles.sum()
+            if word not in queries or share >= COMMON_SHARE:
+                expansions.append(itself)
+                continue
+            query, is_bound = queries[word], hosts[word] != word
+            has_gone = FALL_FACTOR * share < _articles(query) / self._base_articles
+            bound_words = sum(host == word and other.share == 1 for other, host in hosts.items())
+            if has_gone and bound_words > 1:
+                itself = self.as_typed(Word(word.query, bound_words), word.query)
+            counterparts = self._counterparts(itself.word, query, has_gone, is_bound)
+            expansions += _without_repeats(itself, counterparts)
+        return expansions
+
+    def as_typed(self, word: Word, query: str) -> Expansion:
+        filters = self._in_turns & Filters(match_case=self._filters.match_case)
+        return Expansion(self._ranker.target, word, query, query, filters=filters)
+
+    def _counterparts(
+        self, word: Word, query: ResolvedQuery, has_gone: bool, is_bound: bool
+    ) -> Iterator[Counterpart]:
+        if is_bound and not has_gone:
+            return
+        max_idf, typed = idf(_articles(query), self._base_articles), word.query.casefold()
+        depth = RESPELT_AMONG if has_gone else MOST_COUNTERPARTS
+        ranking = rank(self._ranker, query, depth, target=self._target)
+        for row, confidence in enumerate(ranking.confidence.tolist()):
+            names = [name for name in ranking.spellings(row) if name.casefold() != typed]
+            if not names or (ranking.is_query(row) and not has_gone):
+                continue
+            weight = confidence**CONFIDENCE_POWER * (1 if has_gone else WEIGHT_BESIDE_WORD)
+            if has_gone and (respelt := [n for n in names if _is_respelt(typed, n.casefold())]):
+                weight, confidence, names = max(weight, RESPELT_WEIGHT), 1, respelt + names
+            elif is_bound or row >= MOST_COUNTERPARTS or confidence < LEAST_CONFIDENCE:
+                continue
+            either = "|".join(map(literal, dict.fromkeys(names[:MOST_COUNTERPARTS])))
+            filters = self._in_turns & Filters(match_case=ranking.is_case_variant(row))
+            yield Counterpart(
+                self._ranker.target, word, names[0], either, weight, filters, max_idf, confidence
+            )
+
+
+def holds(phrase: str, part: str) -> bool:
+    """Whether ``part`` is some of the consecutive words of ``phrase``, or all of them."""
+    return f" {part.casefold()} " in f" {phrase.casefold()} "
+
+
+def _articles(query: ResolvedQuery) -> int:
+    assert query.support
+    return query.support[1]
+
+
+def _host_of(word: Word, queries: dict[Word, ResolvedQuery]) -> Word:
+    """The longest phrase of the text that the word is bound to, or else the word itself."""
+    least_uses = BOUND_SHARE * queries[word].count
+    hosts = (w for w in queries if holds(w.query, word.query) and queries[w].count >= least_uses)
+    return max(hosts, key=lambda host: len(host.query), default=word)
+
+
+def _without_repeats(itself: Expansion, counterparts: Iterator[Counterpart]) -> list[Expansion]:
+    """After "drug abuse", "abuse" is a fragment. After "drug", "drug abuse" finds nothing new."""
+    kept: list[Expansion] = []
+    for new in sorted(counterparts, key=lambda counterpart: -counterpart.weight):
+        overlaps = any(holds(new.name, old.name) or holds(old.name, new.name) for old in kept)
+        if not overlaps and not holds(new.name, itself.name):
+            kept.append(new)
+    return [itself, *kept]
 
 
 def _is_respelt(word: str, other: str) -> bool:
-    """Numbers that differ in one digit are different numbers.
+    """Whether at most two letters, or a quarter of a long word's, differ. Digits must not.
 
-    >>> _is_respelt("theory", "theorie"), _is_respelt("2010", "2000")
-    (True, False)
+    >>> _is_respelt("theory", "theorie"), _is_respelt("barack", "mubarak"), _is_respelt("12", "13")
+    (True, False, False)
     """
-    has_digit = any(map(str.isdigit, word))
-    return not has_digit and SequenceMatcher(None, word, other).ratio() > RESPELT_LIKENESS
+    matcher = SequenceMatcher(None, word, other)
+    if any(map(str.isdigit, word)) or matcher.ratio() <= RESPELT_SIMILARITY:
+        return False
+    edits = sum(max(b - a, d - c) for kind, a, b, c, d in matcher.get_opcodes() if kind != "equal")
+    return edits <= max(2, len(other) // 4)

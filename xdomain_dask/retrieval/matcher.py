@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from xdomain_dask.checks import check_range
 from xdomain_dask.methods import documents
 from xdomain_dask.methods.documents import ARTICLE_STEP, QUERY_STEP, rounded
 from xdomain_dask.methods.matching import Articles, all_scores
@@ -110,10 +109,6 @@ class Matcher:
 
     def _place(self, terms: csr_array) -> NDArray[np.float64]:
         return self.metric.space.place(documents.mean_vectors(terms, self.target.space))
-
-
-def check_metric_weight(weight: object) -> None:
-    check_range(weight, "metric_weight", 0, 1)
 
 
 def _faded(discounts: NDArray[np.float32], metric_weight: float) -> NDArray[np.float32]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from xdomain_dask.errors import SettingsError, quoted, warn
+from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.retrieval.search import Expansion
 from xdomain_dask.study.documents.document_vectors import Document
 from xdomain_dask.text.domains import list_names
@@ -16,7 +16,10 @@ from xdomain_dask.text.query import Filters, as_list, folded
 
 @dataclass(frozen=True)
 class SearchRequest:
-    """``filters`` choose the uses in the base, and ``target`` chooses among the results."""
+    """``filters`` choose the uses in the base, and ``target`` chooses among the results.
+
+    ``subcorpus`` has the filters of a base that is one. Unlike ``filters``, they suit any search.
+    """
 
     id: str | None
     text: str | None
@@ -25,6 +28,7 @@ class SearchRequest:
     adding: dict[str, list[str]]
     filters: Filters
     target: Filters
+    subcorpus: Filters = field(default_factory=Filters)
 
     @classmethod
     def of(
@@ -69,13 +73,17 @@ class SearchRequest:
             (places[query_key(w)], query) for w, added in self.adding.items() for query in added
         ]
 
-    def keeps(self, expansions: Sequence[Expansion]) -> list[bool]:
-        """Which expansions are not struck out, by any of their spellings."""
-        spellings = [{*map(query_key, [e.name, *e.query.split("|")])} for e in expansions]
-        known = set().union(*spellings)
-        if unknown := [quoted(name) for name in self.without if query_key(name) not in known]:
-            warn(f"There is no expansion {list_names(unknown)} to strike out.")
-        return [names.isdisjoint(map(query_key, self.without)) for names in spellings]
+    def keeps(self, expansion: Expansion) -> bool:
+        return spellings_of(expansion).isdisjoint(map(query_key, self.without))
+
+    def within(self, base: Filters, target: Filters) -> SearchRequest:
+        """The same request between two subcorpora with these filters."""
+        return replace(self, subcorpus=base, target=target & self.target)
+
+
+def spellings_of(expansion: Expansion) -> set[str]:
+    """Any of them strikes the expansion out."""
+    return {*map(query_key, [expansion.name, *expansion.query.split("|")])}
 
 
 def query_key(query: str) -> str:
