@@ -136,6 +136,8 @@ def _comparison(bridge: Bridge, metric_weight: float) -> Comparison:
         raise SettingsError(
             f"Give a bridge, from study.bridge(base, target), not {quoted(bridge)}."
         )
+    if bridge.parts:
+        raise SettingsError("All pairs are compared between whole domains, not between subcorpora.")
     check_range(metric_weight, "metric_weight", 0, 1)
     return Comparison(bridge.source.contents, bridge.base, bridge.target, float(metric_weight))
 

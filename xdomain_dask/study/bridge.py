@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 
     from xdomain_dask.retrieval.matcher import Matcher
     from xdomain_dask.study.documents.alignment import Alignment
+    from xdomain_dask.study.documents.bridge_search import BridgeSearch
     from xdomain_dask.study.documents.document_vectors import Document
+    from xdomain_dask.study.documents.search_request import SearchRequest
     from xdomain_dask.study.subcorpus import Subcorpus
     from xdomain_dask.study.terms.explanation import Explanation
 
@@ -226,6 +228,7 @@ class Bridge:
         text: str | None = None,
         file: Document | None = None,
         metric_weight: float = 0.0,
+        encoder_weight: float | None = None,
         without: str | Iterable[str] = (),
         adding: Additions | None = None,
         target_years: str | int | None = None,
@@ -241,6 +244,9 @@ class Bridge:
         ----------
         metric_weight
             From 0 to 1: the share of the score that comes from the learned metric.
+        encoder_weight
+            The same for a pretrained encoder. By default it has a share in a short text with no
+            quotes or operators, if the study was built with one.
         without, adding
             The :meth:`expansions` to strike out; and for a word of the text, further queries.
         target_years, target_where
@@ -253,18 +259,18 @@ class Bridge:
         -------
         DataFrame
             ``rank``, ``id``, ``date``, ``title``, a ``score`` above 0, the words that add most to
-            it as ``matches``, a ``snippet`` with the (start, stop) of its ``marks``, and the
-            ``expansions`` that matched.
+            it as ``matches``, a ``snippet`` with the (start, stop) of its ``marks``, the
+            ``expansions`` that matched, and a ``note`` if the article may be no answer.
         """
-        from xdomain_dask.study.documents.bridge_search import SearchRequest, prepare_search
+        from xdomain_dask.study.documents.reading_list import SearchRequest, list_articles
 
         check_count(k)
         check_range(metric_weight, "metric_weight", 0, 1)
         target = target_years, target_where
         request = SearchRequest.of(id, text, file, without, adding, *target, filters)
-        table = prepare_search(self._matcher, request).articles(k, metric_weight)
-        arguments = request.as_arguments() | {"metric_weight": metric_weight}
-        return self._with_provenance(table, "similar_documents", **arguments)
+        table = list_articles(self._searches(request), k, metric_weight, encoder_weight)
+        weights = {"metric_weight": metric_weight, "encoder_weight": encoder_weight}
+        return self._with_provenance(table, "similar_documents", **weights | request.as_arguments())
 
     def expansions(
         self,
@@ -286,11 +292,11 @@ class Bridge:
             Each ``word`` of the text with each ``expansion``, its ``weight`` up to 1, and the
             number of the target's ``articles`` that have it.
         """
-        from xdomain_dask.study.documents.bridge_search import SearchRequest, prepare_search
+        from xdomain_dask.study.documents.reading_list import SearchRequest, list_expansions
 
         target = target_years, target_where
         request = SearchRequest.of(id, text, file, without, adding, *target, filters)
-        table = prepare_search(self._matcher, request).expansion_table()
+        table = list_expansions(self._searches(request))
         return self._with_provenance(table, "expansions", **request.as_arguments())
 
     def similarity(
@@ -371,6 +377,11 @@ class Bridge:
 
         query = request.ask(self.source, text)
         return explain(self.ranker, query, counterpart, request, passages=passages)
+
+    def _searches(self, request: SearchRequest) -> list[BridgeSearch]:
+        from xdomain_dask.study.documents.bridge_search import prepare_search
+
+        return [prepare_search(self._matcher, request)]
 
     def _repr_html_(self) -> str:
         from xdomain_dask.display.html import render

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import pandas as pd
 
@@ -23,6 +23,8 @@ from xdomain_dask.text.grammar import literal
 from xdomain_dask.text.query import TURN_SPEAKER, Filters, Where
 
 if TYPE_CHECKING:
+    from xdomain_dask.study.documents.bridge_search import BridgeSearch
+    from xdomain_dask.study.documents.search_request import SearchRequest
     from xdomain_dask.study.terms.explanation import Explanation
 
 # So many of each domain's answers are mixed, or more if more are asked for.
@@ -91,6 +93,23 @@ class SubcorpusBridge(Bridge):
         note = f"The evidence is from {target.name}, where this answer is likeliest."
         standing = {"rank": int(rows["rank"].iloc[0]), "confidence": rows["confidence"].iloc[0]}
         return replace(explanation, notes=[*explanation.notes, note], **standing)
+
+    def _searches(self, request: SearchRequest) -> list[BridgeSearch]:
+        from xdomain_dask.study.documents.bridge_search import choose_base, prepare_search
+
+        base, searches = choose_base(self._bases, request), []
+        for selection in _trained(self.parts[1].narrowed(request.target).required()):
+            filters = map(_filters_in, (base, selection.domain), self.parts)
+            matcher = self._bridge_of(base, selection.domain)._matcher
+            searches.append(prepare_search(matcher, request.within(*filters)))
+        return searches
+
+    @property
+    def _matcher(self) -> NoReturn:  # type: ignore[override]
+        raise SettingsError(
+            "Translations and the scores of pairs of articles are made between whole domains. "
+            "Ask a bridge between two domains, or search this one."
+        )
 
     def _within(self, request: Request, base: Domain, target: Domain) -> Request:
         filters = _filters_in(base, self.parts[0]) & request.filters
