@@ -68,7 +68,7 @@ def test_a_case_holds_however_it_was_saved(tmp_path, case, saved):
     check(folder, expected_of(case))
 
 
-@pytest.mark.parametrize(("case", "packing"), zip(READ, cycle(["zip", "gztar"])))
+@pytest.mark.parametrize(("case", "packing"), [*zip(READ, cycle(["zip", "gztar"]))])
 def test_a_case_holds_in_an_archive_with_names_in_capitals(tmp_path, case, packing):
     expected = expected_of(case)
     folder = shutil.copytree(CASES / case, tmp_path / "case")

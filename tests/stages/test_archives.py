@@ -50,10 +50,11 @@ def test_a_run_of_years_must_lie_in_one_period(build, tmp_path):
     assert study.article("1983-1985")["fields"] == {"date_as_written": "1983-1985"}
 
 
-def test_a_guessed_encoding_is_told(build, tmp_path):
-    (tmp_path / "in.csv").write_bytes("date,text\n1985,café\n2015,thé".encode("cp1252"))
-    with pytest.warns(xd.XDomainWarning, match=r"in.csv as Windows-1252.*--encoding"):
-        build(tmp_path / "in.csv", tmp_path / "study", until="corpus")
+def test_a_catalogue_dates_records_by_their_id(build, tmp_path):
+    records = [{"id": n, "text": f"Words {n}"} for n in range(3)]
+    (tmp_path / "catalogue.csv").write_text("id,year\n0,1985\n1,1985\n2,2015\n")
+    study = build(records, tmp_path / "study", metadata=tmp_path / "catalogue.csv", until="corpus")
+    assert sizes(study) == {EARLY: 2, LATE: 1}
 
 
 def test_repeated_lines_are_reported_and_left_out_of_training_only(build, planted, tmp_path):
