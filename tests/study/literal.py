@@ -15,7 +15,7 @@ FORMS = ["boat", "Boat", "BOAT", "boats", "people", "People", "us", "US", "war",
 FORMS += ["woman", "women", "été", "ete", "zoo", "goes", "went", "long-term", "Straße", "99"]
 FORMS += ["the", "the", "the", "of", "of"]
 JOINTS = [" "] * 16 + [", ", "; ", "\n", " (", ") ", "  ", "\n\n"]
-SPEAKERS = ["Hawke, Robert", "HAWKE, robert ", "Keating, Paul", None]
+SPEAKERS = ["Hawke, Robert", "HAWKE,  robert", "Keating, Paul", None]
 LABELS = ["JOURNALIST", "PRIME MINISTER"]
 # Each date as an archive writes it, with the day, month, year and decade that hold all of it.
 DATES = {
@@ -203,7 +203,7 @@ class Article(NamedTuple):
 def select(records, domain=None, years=None, where=None, containing=None, copies=True):
     def has(values, wanted):
         wanted = [wanted] if isinstance(wanted, str) else wanted
-        values = [value.strip().lower() for value in values if value]
+        values = [" ".join(value.lower().split()) for value in values if value]
         return any(
             fnmatch.fnmatch(value, pattern.lower()) for value in values for pattern in wanted
         )

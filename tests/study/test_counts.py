@@ -76,7 +76,7 @@ def group_of(article, place, per):
     if per in UNITS:
         return DATES[article.record["date"]][UNITS.index(per)]
     value = article.record["speaker"] if per == "speaker" else article.tokens[place].speaker
-    return value and value.strip().lower()
+    return value and " ".join(value.lower().split())
 
 
 @examples(60)
@@ -97,7 +97,8 @@ def test_frequency(corpus, query, definition, per, data):
         ):
             ids[group_of(article, first, per)].append(article.record["id"])
     groups = [
-        None if pd.isna(g) else g.strip().lower() if per != "year" else g for g in table["group"]
+        None if pd.isna(g) else " ".join(g.lower().split()) if per != "year" else g
+        for g in table["group"]
     ]
     assert dict(zip(groups, table[["uses", "articles", "words"]].values.tolist(), strict=True)) == {
         group: [len(ids[group]), len(set(ids[group])), words[group]] for group in words
