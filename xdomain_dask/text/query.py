@@ -13,7 +13,7 @@ from typing import Any
 
 from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.text.domains import Period
-from xdomain_dask.text.grammar import LONGEST_QUERY, as_typed, check_query, has_operators  # noqa: F401
+from xdomain_dask.text.grammar import LONGEST_QUERY, as_typed, check_query
 
 # The name under which ``where``, ``per`` and ``fields`` reach the label of a speaker's turn.
 TURN_SPEAKER = "turn_speaker"

@@ -5,29 +5,49 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from xdomain_dask.corpus import resolver
 from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.corpus.query_plan import QueryPlan
+from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.errors import quoted, warn
 from xdomain_dask.methods import bm25
 from xdomain_dask.methods.ranking import top_k
-from xdomain_dask.retrieval.search import Expansion, Search, Word, score_ceiling, words_of
+from xdomain_dask.retrieval.passages import PassageScores
+from xdomain_dask.retrieval.search import (
+    PHRASE_SHARE,
+    Expansion,
+    Search,
+    Word,
+    score_ceiling,
+    words_of,
+)
 from xdomain_dask.study.documents.snippets import SHOWN_MATCHES, Matches, snippet_of
 from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.text.domains import list_names
-from xdomain_dask.text.grammar import LONGEST_QUERY, check_query, literal
+from xdomain_dask.text.grammar import LONGEST_QUERY, check_query, has_operators, literal
 from xdomain_dask.text.query import Filters, as_list
 
 # A long text is searched by this many of its words. More are slower, and add mostly noise.
 TELLING_WORDS = 30
+# In a text of up to so many words, two that follow each other this much more often than chance has
+# it also count as a phrase.
+SHORT_TEXT_WORDS, TIMES_CHANCE = 5, 10
 
 
 def search_articles(
-    part: Subcorpus, text: object, k: int, filters: Filters, *, without: str | None = None
+    part: Subcorpus,
+    text: object,
+    k: int,
+    filters: Filters,
+    *,
+    without: str | None = None,
+    encoder_weight: float | None = None,
 ) -> pd.DataFrame:
     """The articles that best match ``text``, but for the one with the id ``without``.
 
@@ -35,11 +55,14 @@ def search_articles(
     """
     domains = part.searched_domains
     if isinstance(text, str) and (without is not None or len(text) > LONGEST_QUERY):
-        words = _telling_words(text, domains)
+        words, encoder_weight = _telling_words(text, domains), encoder_weight or 0
     else:
         words = words_of(check_query(text), domains)
+        words += _collocations(part, words)
     if any(selection.turns is not None for selection in part.searched):
         filters = replace(part.filters, copies=True) & filters
+    if filters:  # They choose among the uses of words, of which the encoder knows nothing.
+        encoder_weight = encoder_weight or 0
     expansions = [[Expansion(d, w, w.query, w.query, 1, filters) for d in domains] for w in words]
     bounds = np.cumsum([0, *(domain.article_count for domain in domains)])
     for word, by_domain in zip(words, expansions, strict=True):
@@ -52,7 +75,9 @@ def search_articles(
         Search(domain, [row[n] for row in expansions], norms[bounds[n] : bounds[n + 1]])
         for n, domain in enumerate(domains)
     ]
-    scores = np.concatenate([search.scores(ceiling) for search in searches])
+    passages = [PassageScores.of(domain, str(text), encoder_weight) for domain in domains]
+    by_words = zip((search.scores(ceiling) for search in searches), passages, strict=True)
+    scores = np.concatenate([p.mixed_with(scores) if p else scores for scores, p in by_words])
     scores *= np.concatenate([selection.articles for selection in part.searched])
     for first, domain in zip(bounds, domains, strict=False):
         if without is not None and (position := domain.catalog.position_of(without)) is not None:
@@ -64,7 +89,8 @@ def search_articles(
         rows = np.flatnonzero((best >= bounds[n]) & (best < bounds[n + 1]))
         if len(rows) or (not n and not len(best)):
             positions = best[rows] - bounds[n]
-            table = as_table(domain, positions, scores[bounds[n] :], search.matched(positions))
+            matches = search.matched(positions)
+            table = as_table(domain, positions, scores[bounds[n] :], matches, passages[n])
             tables.append(table.assign(rank=rows + 1, domain=domain.name))
     if len(best):
         warn_of_idle_words(domains, [expansion for row in expansions for expansion in row])
@@ -74,6 +100,26 @@ def search_articles(
     table = pd.concat(tables).sort_values("rank", ignore_index=True)
     table.attrs["total"] = int(np.count_nonzero(scores))
     return table
+
+
+def _collocations(part: Subcorpus, words: Sequence[Word]) -> list[Word]:
+    """The neighbours in a short text that belong together, though no stored phrase has them."""
+    plain = [word.query for word in words if word.share == 1]
+    if len(plain) > SHORT_TEXT_WORDS or any(has_operators(q) or " " in q for q in plain):
+        return []
+    wholes = [Selection.whole(domain) for domain in part.searched_domains]
+
+    @cache
+    def count(query: str) -> int:
+        return sum(int(s.count_uses(QueryPlan.of(s.domain, query)).sum()) for s in wholes)
+
+    size, stored = sum(whole.words for whole in wholes), {word.query.casefold() for word in words}
+    return [
+        Word(pair, PHRASE_SHARE)
+        for left, right in pairwise(plain)
+        if (pair := f"{left} {right}").casefold() not in stored
+        and count(pair) >= TIMES_CHANCE * max(count(left) * count(right) / size, 1)
+    ]
 
 
 def _telling_words(text: str, domains: Sequence[Domain]) -> list[Word]:
@@ -88,23 +134,20 @@ def _telling_words(text: str, domains: Sequence[Domain]) -> list[Word]:
     return [Word(literal(word), weights[word] / weights[telling[0]]) for word in telling]
 
 
-def best_articles(
-    domain: Domain, scores: NDArray[np.floating], k: int, filters: Filters
-) -> NDArray[np.intp]:
-    """The positions of the first ``k`` that pass the filters and score above 0."""
-    if filters.of_text:
-        scores = np.where(resolver.require_articles(domain, filters), scores, 0)
-    best = top_k(scores, k)
-    return best[scores[best] > 0]
-
-
 def as_table(
-    domain: Domain, best: NDArray[np.intp], scores: NDArray[np.floating], matched: Iterable[Matches]
+    domain: Domain,
+    best: NDArray[np.intp],
+    scores: NDArray[np.floating],
+    matched: Iterable[Matches],
+    passages: PassageScores | None = None,
 ) -> pd.DataFrame:
+    """An article that only the encoder found shows the passage by which it was found."""
     shown = list(matched)
     articles = domain.catalog.articles(best.tolist()) if len(best) else []
     snippets = [
-        snippet_of(domain, position, article["text"], matches)
+        (passages.snippet(position, article["text"]), [])
+        if passages and not matches
+        else snippet_of(domain, position, article["text"], matches)
         for position, article, matches in zip(best.tolist(), articles, shown, strict=True)
     ]
     table = domain.catalog.headings.select(["id", "date", "title"]).take(best).to_pandas()

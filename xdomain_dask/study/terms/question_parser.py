@@ -27,6 +27,7 @@ _OPENING = re.compile(r"(?:who|what)\s+(?:was|is|were|are)\s+(?:the\s+)?(?=\S)",
 _JOINT = re.compile(r'["“„][^"“”„]*["”“]|(?<= )(?P<word>in|during|of)(?= )', re.IGNORECASE)
 _SHORT_DECADE = re.compile(r"['’]?(\d0)['’]?s")
 _SPAN = re.compile(r"\b(\d{4}) ?(?:[-–]|to) ?(\d{4}|\d\d)\b")
+_BETWEEN = re.compile(r"(?: in)? (?:between|from) (\d{4}) (?:and|to) (\d{4})$", re.IGNORECASE)
 _FILLERS = ("the", "in")
 
 
@@ -118,6 +119,7 @@ def likeliest_base(bases: Sequence[Domain], query: str, filters: Filters) -> Dom
 def _split(question: str) -> tuple[str, list[re.Match[str]]]:
     """The question without its opening, and each "in" or "of" outside quotes, the last first."""
     text = " ".join(check_query(question).split()).rstrip("?. ")
+    text = _BETWEEN.sub(r" in \1-\2", text)
     text = text[opening.end() :] if (opening := _OPENING.match(text)) else text
     return text, [joint for joint in _JOINT.finditer(text) if joint["word"]][::-1]
 
@@ -211,11 +213,14 @@ def _searched_years(ending: _Ending, target: Domain, domains: dict[str, Domain])
         for name in domains
         if name != target.name and name.rpartition("/")[0] == place and _years_shared(name, missed)
     ]
+    skips_one = any(not set(searched) & set(Years.of(named)) for named in ending.years.periods)
+    if elsewhere and skips_one:
+        raise _ambiguous(_Ending(ending.text, sorted([target.name, *elsewhere])))
     if elsewhere:
         warn(
             f"Only {searched} was searched, since a question searches one domain. Ask again for "
             f"{missed}, in {list_names(elsewhere)}."
         )
-    elif any(not set(searched) & set(Years.of(named)) for named in ending.years.periods):
+    elif skips_one:
         warn(f"Only {searched} was searched, since {target.name} has no article of {missed}.")
     return searched

@@ -259,13 +259,14 @@ class CorpusQuestions(StudyDomains):
         k: int = 10,
         *,
         id: str | None = None,
+        encoder_weight: float | None = None,
         **filters: Any,
     ) -> pd.DataFrame:
         """The ``k`` articles that best match some words, or are most like the article ``id``.
 
         They are ranked by BM25. The query language works, with ``"phrases"`` in quotes. A long
-        text is searched by its most telling words. The columns are ``domain`` and those of
-        :meth:`Bridge.similar_documents`.
+        text is searched by its most telling words. ``encoder_weight`` and the columns, with
+        ``domain`` added, are those of :meth:`Bridge.similar_documents`.
         """
         from xdomain_dask.study.documents.search import search_articles
 
@@ -274,8 +275,10 @@ class CorpusQuestions(StudyDomains):
             raise SettingsError("Give either a text to search for, or the id of an article.")
         scope, part, chosen = self._narrow(domain, filters)
         sought = text if id is None else self.article(id)["text"]
-        table = search_articles(part.required(), sought, k, chosen.of_uses, without=id)
-        return scope.cite(table, "search", chosen, text=text, id=id)
+        table = search_articles(
+            part.required(), sought, k, chosen.of_uses, without=id, encoder_weight=encoder_weight
+        )
+        return scope.cite(table, "search", chosen, text=text, id=id, encoder_weight=encoder_weight)
 
     def article(
         self, id: str, *, domain: Scope = None, query: str | None = None, **filters: Any
