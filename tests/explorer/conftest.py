@@ -1,75 +1,99 @@
-"""One browser, the real command serving the planted study, and a tab that fails on any fault."""
+"""One study, the real command serving it, and one tab in each browser."""
 
 import shutil
 import signal
 import subprocess
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from tests.display.conftest import awkward, imported  # noqa: F401
+from tests.explorer import browsers
+from tests.explorer.archive import EARLY, LATE, MIDDLE, interviews
 from tests.explorer.tabs import Tab
 from tests.support import command, files_in
 
 
-@pytest.fixture(scope="module")
-def served(planted):
-    """The URL. When the server is interrupted, it must have logged nothing and written nothing."""
-    before = files_in(planted.url)
-    start = command("explore", planted.url, "--port", 0, "--no-browser")
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(start, **pipes) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.send_signal(signal.SIGINT)
-            said = server.communicate(timeout=60)[1]
-    assert (server.returncode, len(said.splitlines())) == (0, 1), said
-    assert files_in(planted.url) == before
+@pytest.fixture(scope="session")
+def study(build, tmp_path_factory):
+    store = tmp_path_factory.mktemp("explorer") / "interviews.study"
+    return build(list(interviews()), store, periods=[EARLY, MIDDLE, LATE])
+
+
+@pytest.fixture(scope="session")
+def notes_path(tmp_path_factory):
+    return tmp_path_factory.mktemp("notes") / "notes.json"
+
+
+@pytest.fixture(autouse=True)
+def no_notes(notes_path, tmp_path, monkeypatch):
+    """Each test starts with no notes, and none touches the user's own."""
+    notes_path.unlink(missing_ok=True)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session")
+def serving():
+    @contextmanager
+    def serving(*arguments, **options):
+        """The URL. When the server is interrupted, it must have logged nothing."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        start = command("explore", "--no-browser", *arguments)
+        with subprocess.Popen(start, **pipes, **options) as server:
+            try:
+                yield server.stdout.readline().strip()
+            finally:
+                server.send_signal(signal.SIGINT)
+                log = server.communicate(timeout=60)[1]
+        assert (server.returncode, len(log.splitlines())) == (0, 1), log
+
+    return serving
 
 
 @pytest.fixture(scope="module")
+def served(serving, study, notes_path):
+    before = files_in(study.url)
+    with serving(study.url, "--port", 0, "--notes", notes_path) as url:
+        yield url
+    assert files_in(study.url) == before
+
+
+@pytest.fixture(scope="module")
+def windows(tmp_path_factory):
+    """A function from a browser's name to a new window of it. Each browser starts once."""
+    with ExitStack() as running:
+        started = {}
+
+        def new_window(name):
+            if name == "firefox" and not (shutil.which("firefox-esr") or shutil.which("firefox")):
+                pytest.fail("These tests need Firefox on PATH.")
+            if name not in started:
+                browser = getattr(browsers, name)(tmp_path_factory.mktemp(name))
+                started[name] = running.enter_context(browser)
+            return started[name]()
+
+        yield new_window
+
+
+@pytest.fixture
 def browser():
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        # Drawing in software is cheaper than emulating a graphics card.
-        flags = ["--disable-gpu", "--disable-software-rasterizer"]
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        context = chromium.new_context(
-            viewport={"width": 1280, "height": 860},
-            permissions=["clipboard-read", "clipboard-write"],
-            reduced_motion="reduce",
-        )
-        context.set_default_timeout(20_000)
-        yield context
-        chromium.close()
-
-
-@pytest.fixture(scope="module")
-def first_tab(browser, served):
-    return Tab(browser, served)
+    """A test that is marked `in_both_browsers` replaces this with each one's name."""
+    return "chromium"
 
 
 @pytest.fixture
-def tab(first_tab):
-    """On the first screen. Tests share it, since loading Bokeh is most of what a tab costs."""
-    first_tab.page.set_viewport_size({"width": 1280, "height": 860})
-    first_tab.visit("")
-    yield first_tab
-    first_tab.check()
-
-
-@pytest.fixture
-def new_tab(browser):
+def new_tab(windows, browser):
     tabs = []
 
-    def new_tab(url):
-        tabs.append(Tab(browser, url))
-        return tabs[-1]
+    def new_tab(url=None):
+        tabs.append(Tab(windows(browser)))
+        return tabs[-1].open(url) if url else tabs[-1]
 
     yield new_tab
     for tab in tabs:
-        tab.page.close()
-    for tab in tabs:
-        tab.check()
+        tab.window.close()
+    assert not [fault for tab in tabs for fault in tab.window.faults]
+
+
+@pytest.fixture
+def tab(new_tab, served):
+    return new_tab(served)

@@ -1,34 +1,61 @@
 """A browser's tab with the explorer in it."""
 
-from urllib.parse import parse_qs, urlencode, urlsplit
+import io
+from urllib.parse import parse_qs, urlencode
 
-import xdomain_dask as xd
+import pandas as pd
+
+from tests.explorer.browsers import wait_for
+
+# In a notebook the explorer lies inside shadow roots.
+DESK = """(function find(root) {
+    return root.querySelector(".desk") ?? [...root.querySelectorAll("*")]
+        .map((element) => element.shadowRoot && find(element.shadowRoot)).find(Boolean);
+})(document)"""
+MATCHES = f"""(css, text) => [...({DESK})?.querySelectorAll(css) ?? []]
+    .filter((element) => !text || element.textContent.includes(text))"""
+FIRST = f"(css, text) => ({MATCHES})(css, text)[0]"
 
 
 class Tab:
-    """Each action returns when the view has loaded whole. There is no internet."""
+    """Each action returns when the view has loaded whole, unless ``wait`` is false."""
 
-    def __init__(self, browser, url, start=lambda page: None):
-        self.page, self.faults = browser.new_page(), []
-        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
-        self.page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", self._refuse)
-        self.page.goto(url)
-        start(self.page)
-        self.loaded()
+    def __init__(self, window):
+        self.window = window
 
-    def _refuse(self, route):
-        self.faults.append(f"It asked for {route.request.url}")
-        route.abort()
-
-    def check(self):
-        faults, self.faults = self.faults, []
-        assert not faults
+    def open(self, url):
+        self.window.resize(1280, 860)
+        self.window.goto(url)
+        return self.loaded()
 
     def loaded(self):
-        self.page.wait_for_selector(".desk:not([aria-busy]) main")
-        assert "fault of the program" not in self.text()
+        ready = f"() => !!({FIRST})('main') && !({DESK}).ariaBusy"
+        wait_for(lambda: self.window.run(ready), "the view")
+        assert "fault of the program" not in self.text("main")
+        return self
 
-    def visit(self, address):
+    def wait_for(self, css, text=None):
+        wait_for(lambda: self.each(css, "e.checkVisibility()", text).count(True), f"{css} {text}")
+
+    def each(self, css, expression, text=None):
+        """The value of a JavaScript expression for each element ``e`` that matches."""
+        script = f"(css, text) => ({MATCHES})(css, text).map((e) => {expression})"
+        return self.window.run(script, css, text)
+
+    def texts(self, css):
+        return [" ".join(text.split()) for text in self.each(css, "e.textContent")]
+
+    def text(self, css):
+        return self.texts(css)[0]
+
+    def value(self, css):
+        return self.each(css, "e.value")[0]
+
+    @property
+    def address(self):
+        return parse_qs(self.window.run("() => location.hash.slice(1)"))
+
+    def visit(self, **address):
         """As when a bookmark is chosen."""
         self._travel("location.hash = address", urlencode(address or {"view": ""}, doseq=True))
 
@@ -36,58 +63,64 @@ class Tab:
         self._travel("history.back()", None)
 
     def _travel(self, step, address):
-        self.page.evaluate(
-            f"""address => new Promise(done => {{
-                if (location.hash.slice(1) === address) return done();
-                addEventListener("popstate", done, {{once: true}});
-                {step};
-            }})""",
-            address,
-        )
+        script = f"""address => new Promise(done => {{
+            if (location.hash.slice(1) === address) return done();
+            addEventListener("popstate", () => done(), {{once: true}});
+            {step};
+        }})"""
+        self.window.run(script, address)
         self.loaded()
 
-    def click(self, selector):
-        self.page.locator(selector).first.click()
+    def reload(self):
+        self.window.reload()
         self.loaded()
 
-    def press(self, key):
-        self.page.keyboard.press(key)
+    def click(self, css, text=None, wait=True):
+        assert self.each(css, "1", text), f"There is no {css} {text or ''}"
+        self.window.click(FIRST, css, text)
+        if wait:
+            self.loaded()
+
+    def press(self, key, wait=True):
+        self.window.press(key)
+        if wait:
+            self.loaded()
+
+    def type(self, css, text):
+        """Type over what the control holds."""
+        assert self.each(css, "1"), f"There is no {css}"
+        self.window.run(f"css => {{ const e = ({FIRST})(css); e.focus(); e.select(); }}", css)
+        self.window.type(text)
+
+    def enter(self, css, text, wait=True):
+        self.type(css, text)
+        self.press("Enter", wait)
+
+    def choose(self, label, value):
+        script = f"""(css, value) => {{
+            const select = ({FIRST})(css);
+            select.value = value;
+            for (const kind of ["input", "change"]) {{
+                select.dispatchEvent(new Event(kind, {{bubbles: true}}));
+            }}
+        }}"""
+        self.window.run(script, f"select[aria-label='{label}']", value)
         self.loaded()
-
-    def enter(self, selector, text):
-        self.page.locator(selector).first.fill(text)
-        self.press("Enter")
-
-    def choose(self, label, option):
-        self.page.get_by_label(label, exact=True).select_option(option)
-        self.loaded()
-
-    def text(self, selector=".desk main"):
-        return " ".join(self.page.locator(selector).first.inner_text().split())
-
-    def texts(self, selector):
-        return [" ".join(text.split()) for text in self.page.locator(selector).all_text_contents()]
-
-    def value(self, selector):
-        return self.page.locator(selector).first.input_value()
-
-    @property
-    def address(self):
-        return parse_qs(self.page.evaluate("location.hash.slice(1)"))
 
     def repeated(self, part):
         """What the Python that a part shows gives, when it is run as shown."""
-        code = self.page.locator(f"[data-part={part}] pre").text_content()
-        *opening, call = code.splitlines()
+        *opening, call = self.each(f"[data-part={part}] pre", "e.textContent")[0].splitlines()
         exec("\n".join(opening), names := {})
-        assert names["xd"] is xd
         return eval(call, names)
 
-    def saved(self, part, ending):
-        """The path of the file that the browser receives."""
-        self.click(f"[data-part={part}] summary")
-        with self.page.expect_download() as download:
-            self.click(f"[data-part={part}] [data-save={ending}]")
+    def saved(self, part, file):
+        """The name and the content of the file that the browser receives."""
+        if self.each(f"[data-part={part}] .take:not([open])", "1"):
+            self.click(f"[data-part={part}] .take summary")
+        button = f"[data-part={part}] [data-file$='{file}']"
+        saved = self.window.download(lambda: self.click(button))
         self.press("Escape")
-        assert download.value.suggested_filename.endswith(f".{ending}")
-        return download.value.path()
+        return saved
+
+    def saved_table(self, part, file="csv"):
+        return pd.read_csv(io.BytesIO(self.saved(part, file)[1]))

@@ -1,90 +1,211 @@
-"""What needs no browser: odd addresses, an unfinished study, and starting the server."""
+"""What needs no browser: odd addresses, studies that lack something, notes, and the server."""
 
-import html
 import json
-import re
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, Request, build_opener
 
+import bibtexparser
+import lxml.html
 import pytest
+import rispy
 
 import xdomain_dask as xd
-from tests.support import EARLY, LATE, PLANTED
-from xdomain_dask.errors import SettingsError
+from tests.display.awkward import ANSWER, QUERY, SCRIPT
+from tests.display.conftest import awkward  # noqa: F401
+from tests.explorer.archive import EARLY, LATE, ODD_TITLE, OLD_WORD, SPEAKERS, WORD, interviews
+from xdomain_dask.errors import InputError, SettingsError
 from xdomain_dask.explorer.server import Tokens, serve
 from xdomain_dask.explorer.site import Site
-from xdomain_dask.explorer.state import LONGEST, ViewState
+from xdomain_dask.explorer.state import LONGEST_ADDRESS, ViewState
 
-WORD, OLD_WORD = PLANTED[2]
+MARKUP = f"=\0\"'></textarea><img src=x onerror=y>{SCRIPT}"
 
 
 def whole(site, **address):
-    """A view's text, once every part has been asked for."""
+    """A view's text, once every part has been asked for. No value may have become markup."""
     request = {"address": urlencode(address, doseq=True)}
-    shell = site.reply({"want": "view", **request})
-    parts = [site.reply({"want": "part", "part": name, **request}) for name in shell["waiting"]]
-    markup = "".join(each["html"] for each in [shell, *parts])
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup)).split())
+    view = site.reply({"want": "view", **request})
+    request["address"] = view["address"] or request["address"]
+    parts = [site.reply({"want": "part", "part": name, **request}) for name in view["waiting"]]
+    page = lxml.html.fromstring("".join(reply["html"] for reply in [view, *parts]))
+    assert not page.xpath("//script | //img | //u | //s | //*[@onerror]")
+    return " ".join(page.text_content().split())
+
+
+def act(site, action, address="", **values):
+    return site.reply({"want": "action", "address": address, "action": action, "values": values})
+
+
+def saved(site, file):
+    request = {"want": "file", "address": "view=notes", "part": "", "file": file}
+    return site.reply(request)["content"].decode()
 
 
 @pytest.fixture(scope="module")
-def site(planted):
-    return Site(planted)
+def site(study, notes_path):
+    return Site(study, notes_path)
 
 
-@pytest.mark.parametrize("view", ["", "evidence", "lines", "changes", "reading"])
+@pytest.mark.parametrize(
+    "view", ["", "evidence", "lines", "keywords", "changes", "reading", "subcorpora", "notes"]
+)
 def test_any_value_in_the_address_gives_a_page_and_no_fault(site, view, caplog):
     for field in fields(ViewState):
-        for value in ("-1", "*", "=\0<", EARLY):
+        is_text = isinstance(field.default, str | tuple)
+        for value in [MARKUP if is_text else "9"] + ["*"] * (field.name in ("q", "text", "target")):
             address = {"view": view, "q": WORD, "text": WORD, field.name: value}
             assert "Reading list" in whole(site, **address)
             assert not caplog.records, address
 
 
 def test_an_endless_address_is_refused(site):
-    assert "over 200,000 characters" in whole(site, q="a" * LONGEST)
+    assert "over 200,000 characters" in whole(site, q="a" * LONGEST_ADDRESS)
 
 
-def test_a_fault_stays_in_its_part_and_is_logged(planted, monkeypatch, caplog):
+def test_a_fault_stays_in_its_part_and_is_logged(study, monkeypatch, caplog):
     monkeypatch.setattr(xd.Study, "timeline", lambda *_, **__: 1 / 0)
-    text = whole(Site(planted), q=WORD)
+    text = whole(Site(study), q=WORD)
     assert OLD_WORD in text
     assert "fault of the program (ZeroDivisionError)" in text
     assert "division by zero" in caplog.text
 
-
-def test_a_slow_timeline_waits_to_be_asked_for(planted, monkeypatch):
     monkeypatch.setattr("xdomain_dask.explorer.views.ask.MOST_UNBUILT_UNASKED", -1)
-    monkeypatch.setattr(xd.Study, "timeline", lambda *_, **__: 1 / 0)
-    unasked, asked = (whole(Site(planted), q=WORD, everywhere=flag) for flag in "01")
+    unasked, asked = (whole(Site(study), q=WORD, everywhere=flag) for flag in "01")
     assert ("Work them out" in unasked, "ZeroDivisionError" in unasked) == (True, False)
     assert ("Work them out" in asked, "ZeroDivisionError" in asked) == (False, True)
 
 
+def test_the_first_screen_and_the_changes_lead_to_the_planted_words(site, study):
+    assert "960 articles from 1984 to 2017" in whole(site)
+    assert "sought in" in whole(site)
+    changes = whole(site, view="changes")
+    assert changes.index(f"Appeared in {LATE}") < changes.rindex(WORD) < changes.rindex(OLD_WORD)
+    change = whole(site, view="changes", q=WORD)
+    assert f"does not occur in {EARLY}" in change
+    assert study.collocates(WORD, LATE)["word"][0] in change
+
+
 def test_completion_goes_on_from_the_last_alternative(site):
-    request = {"want": "completions", "start": f"{OLD_WORD}|{WORD[:-1]}", "domain": LATE}
-    assert f"{OLD_WORD}|{WORD}" in site.reply(request)["terms"]
+    act(site, "save_word_list", name="my list", words=WORD)
+    for start, completed in ((f"{OLD_WORD}|{WORD[:-1]}", f"{OLD_WORD}|{WORD}"), ("@m", "@my-list")):
+        request = {"want": "completions", "start": start, "domain": LATE}
+        assert completed in site.reply(request)["terms"]
 
 
-def test_an_untrained_study_is_counted_and_read(build, corpus, tmp_path, caplog):
-    study = build(corpus, tmp_path / "study", until="words")
-    site, uses = Site(study), study.frequency(WORD)["uses"].sum()
-    assert "build is not finished" in whole(site)
-    assert f"40 of {uses} uses" in whole(site, q=WORD)
-    assert "Citation" in whole(site, article="1985-0-1", mark=OLD_WORD)
-    for view in ("changes", "reading", "evidence"):
-        assert "not complete" in whole(site, view=view, q=WORD * (view == "evidence"), text=WORD)
-    assert not [each for each in caplog.records if each.name.startswith("xdomain")]
+def test_an_untrained_study_is_counted_read_and_searched(build, tmp_path, caplog):
+    study = build(list(interviews())[:20], tmp_path / "study", periods=[EARLY], until="words")
+    site, uses = Site(study), study.frequency(OLD_WORD)["uses"].sum()
+    assert "no counterparts yet" in whole(site)
+    assert f"{uses} uses in" in whole(site, q=OLD_WORD)
+    assert "Citation" in whole(site, article="1985-1", mark=OLD_WORD)
+    assert "Interview" in whole(site, view="reading", text=OLD_WORD)
+    for view in ("changes", "evidence"):
+        assert "not complete" in whole(site, view=view, q=OLD_WORD * (view == "evidence"))
+    assert not [record for record in caplog.records if record.name.startswith("xdomain")]
 
 
-def test_without_panel_the_extra_is_named(planted, monkeypatch):
+def test_a_study_of_vectors_answers_and_says_why_it_has_no_lines(build, study, tmp_path, caplog):
+    vectors = {name: tmp_path / f"{name}.txt" for name in (EARLY, LATE)}
+    for name, file in vectors.items():
+        study.export(name, file)
+    site = Site(build(None, tmp_path / "study", vectors=vectors))
+    assert OLD_WORD in whole(site, q=WORD)
+    assert WORD in whole(site, q=f"{OLD_WORD} in 2012")
+    assert "no contexts or passages" in whole(site, q=WORD, view="evidence")
+    for view in ("", "lines", "reading"):
+        assert "--vectors" in whole(site, view=view)
+    assert not [record for record in caplog.records if record.name.startswith("xdomain")]
+
+
+def test_markup_in_places_terms_and_articles_is_text(awkward, caplog):  # noqa: F811
+    site, query = Site(awkward), f'"{QUERY}"' if '"' not in QUERY else QUERY
+    line = awkward.concordance(query, k=1).iloc[0]
+    act(site, "keep", id=line.id, domain=line.domain)
+    for view in ("", "evidence"):
+        assert ANSWER in whole(site, q=query, view=view)
+    for address in ({"article": line.id}, {"view": "notes"}):
+        assert SCRIPT in whole(site, **address)
+    assert not [record for record in caplog.records if record.name.startswith("xdomain")]
+
+
+def test_citations_are_read_back_whole_by_other_libraries(site, study):
+    line = study.concordance("JOURNALIST|adaism", where={"id": "1985-1"}, offsets=True).iloc[0]
+    act(site, "keep", id="1984-0", domain=EARLY)
+    act(site, "keep", id=line.id, domain=EARLY, start=int(line.start), stop=int(line.stop))
+    act(site, "keep", id=line.id, domain=EARLY)
+    act(site, "write_note", key=f"{line.start}:{line.id}", value="Two}\nER  - lines")
+    act(site, "name_archive", archive="Café & Co", article_address="https://example.org/{id}")
+
+    untitled, quoted, _ = rispy.loads(saved(site, "kept.ris"))
+    assert "title" not in untitled
+    assert (quoted["authors"], quoted["title"]) == ([SPEAKERS[0]], ODD_TITLE)
+    assert (quoted["date"], quoted["urls"]) == ("1985/02/15/", ["https://example.org/1985-1"])
+    assert (quoted["name_of_database"], quoted["accession_number"]) == ("Café & Co", "1985-1")
+    assert quoted["notes"][0].startswith("REED: “")
+    assert quoted["notes"][1] == "Two} ER - lines"
+
+    library = bibtexparser.parse_string(saved(site, "kept.bib"))
+    assert (len(library.entries), library.failed_blocks) == (3, [])
+    assert library.entries[1]["title"].startswith(r"{R\&D at 100\% \textbraceleft{}of")
+    assert library.entries[1]["howpublished"] == r"Café \& Co, 1985-1"
+    text = saved(site, "kept.txt")
+    assert text.startswith("Reed, Ada, 15 January 1984, Café & Co, 1984-0, https://example.org/")
+    assert study.fingerprint in text
+    assert study.url not in text + saved(site, "kept.csv")
+
+
+def test_explorers_that_share_notes_lose_nothing_of_each_other(study, notes_path):
+    sites, ids = [Site(study, notes_path) for _ in "ab"], [f"1984-{8 * n}" for n in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: act(sites[n % 2], "keep", id=ids[n], domain=EARLY), range(16)))
+    assert {source["id"] for source in json.loads(notes_path.read_text())["kept"]} == {*ids}
+
+
+def test_damaged_notes_are_named_and_never_overwritten(site, study, notes_path):
+    notes_path.write_text(damaged := '{"kept": [{"id": "1984-0", "domain": "x", "nose": "Mine"}]}')
+    assert "nose" in act(site, "keep", id="1985-1", domain=EARLY)["failure"]
+    assert str(notes_path) in whole(site, view="notes")
+    with pytest.raises(InputError, match="Mend it"):
+        Site(study, notes_path)
+    assert notes_path.read_text() == damaged
+
+
+def test_a_saved_name_is_replaced_only_by_editing_it(site):
+    assert "failure" not in act(site, "save_word_list", name="a", words=WORD)
+    assert "is taken" in act(site, "save_word_list", name="a", words=OLD_WORD)["failure"]
+    assert "failure" not in act(site, "save_word_list", "name=a", name="a", words=OLD_WORD)
+    assert "has no )" in act(site, "save_word_list", name="b", words="(x")["failure"]
+    assert "leaves none" in act(site, "save_subcorpus", "years=1900", name="c")["failure"]
+
+
+def test_an_explorer_of_a_study_shows_no_files_and_builds_nothing(site, tmp_path):
+    assert "no view called" in whole(site, view="files", folder=tmp_path)
+    assert "no action" in act(site, "build", store=str(tmp_path / "new"))["failure"]
+
+
+def test_the_preview_counts_what_a_build_would_read(tmp_path):
+    records = list(interviews())
+    lines = [*map(json.dumps, records), json.dumps({"text": "It has no date."})]
+    (file := tmp_path / "articles.jsonl").write_text("\n".join(lines))
+    preview = xd.preview(file)
+    assert (preview.kept, preview.share_read) == (len(records), 1)
+    assert preview.words == sum(len(record["text"].split()) for record in records)
+    assert {*preview.years["articles"]} == {40}
+    assert preview.periods == ["1984-1995", "1996-2017"]
+    assert preview.rejected[["line", "reason"]].to_numpy().tolist() == [[961, "no date"]]
+    assert preview.fields[["field", "values"]].to_numpy().tolist() == [["speaker", 2]]
+    assert xd.preview([{"text": "It has no date."}]).kept == 1
+
+
+def test_without_panel_the_extra_is_named(study, monkeypatch):
     monkeypatch.setitem(sys.modules, "panel", None)
     with pytest.raises(SettingsError, match=r"xdomain-dask\[explore\]"):
-        xd.explore(planted)
+        xd.explore(study)
 
 
 def test_a_port_that_cannot_be_used_is_named(site):
@@ -108,7 +229,7 @@ def fetch(url, request=None, **headers):
 
 def test_nothing_of_the_study_is_served_without_the_token(served):
     root, token = served.split("?token=")
-    view = {"want": "view", "address": "article=1985-0-1"}
+    view = {"want": "view", "address": "article=1985-1"}
     for wrong in ("", token[:-1], token.upper()):
         status, body = fetch(f"{root}?token={wrong}")
         assert (status, token in body) == (403, False)
@@ -116,7 +237,7 @@ def test_nothing_of_the_study_is_served_without_the_token(served):
     # A tunnel or a container gives the page another name and port.
     headers = {"X-Explorer-Token": token, "Host": "localhost:1", "Origin": "http://localhost:1"}
     status, body = fetch(f"{root}request", view, **headers)
-    assert (status, "1985-0-1" in body) == (200, True)
+    assert (status, "1985-1" in body) == (200, True)
 
 
 def test_the_token_on_the_command_line_of_the_browser_works_once():

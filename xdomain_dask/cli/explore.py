@@ -6,15 +6,23 @@ import contextlib
 import threading
 import webbrowser
 
-from xdomain_dask.cli import options
 from xdomain_dask.cli.command import Args, argument, command
-from xdomain_dask.cli.options import STUDY
+from xdomain_dask.cli.options import ACCESS, open_study
 from xdomain_dask.cli.output import say
 
 
 @command(
     None,
-    STUDY,
+    argument(
+        "store",
+        nargs="?",
+        metavar="STORE",
+        help="the study's folder or URL; without one, the page builds a study from your files",
+    ),
+    ACCESS,
+    argument(
+        "--notes", metavar="FILE.json", help="keep your notes here (default: your data folder)"
+    ),
     argument(
         "--port", type=int, metavar="N", help="default 8790, or any free port if that is taken"
     ),
@@ -22,13 +30,12 @@ from xdomain_dask.cli.output import say
         "--host",
         default="127.0.0.1",
         metavar="ADDRESS",
-        help="listen here, such as 0.0.0.0 to let others in (default: this machine only)",
+        help="listen here, such as 0.0.0.0 in a container (default: this machine only)",
     ),
     argument("--no-browser", action="store_true", help="only print the address"),
 )
 def explore(args: Args) -> None:
-    """Ask a study questions and read the evidence, in a browser."""
-    study = options.open_study(args)
+    """Build a study, ask it questions and cite what you find, in a browser."""
     from xdomain_dask.explorer.server import serve
     from xdomain_dask.explorer.site import Site
 
@@ -38,5 +45,6 @@ def explore(args: Args) -> None:
         if not args.no_browser:  # A text browser would block until it is closed.
             threading.Thread(target=webbrowser.open, args=[single_use_url], daemon=True).start()
 
+    site = Site(open_study(args) if args.store else None, args.notes)
     with contextlib.suppress(KeyboardInterrupt):
-        serve(Site(study), args.host, args.port, started)
+        serve(site, args.host, args.port, started)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import xdomain_dask as xd
 from xdomain_dask.errors import NotBuiltError
+from xdomain_dask.redaction import public_name
 
 _PERIOD = re.compile(r"\d{4}(-\d{4})?")
 
@@ -16,34 +17,37 @@ class Capabilities:
     Attributes
     ----------
     fields
-        The commonest values of each field.
+        The commonest values of each field that is worth filtering by.
     why_no_text
-        Why uses cannot be counted, listed or filtered; empty if they can.
+        Why uses cannot be counted, listed or filtered. It is empty if they can.
     """
 
     def __init__(self, study: xd.Study) -> None:
         self.study, self.status, self.domains = study, study.status(), study.domains
-        self.name = study_name(study)
+        self.name = public_name(study.url).rstrip("/").rpartition("/")[2]
         self.are_periods = all(map(_PERIOD.fullmatch, self.domains))
         self.kind = "period" if self.are_periods else "domain"
-        self.has_text = bool(self.status["kept"])
         self.can_compare = study.complete and len(self.domains) > 1
         self.fields: dict[str, list[str]] = {}
         self.why_no_text = ""
         try:
-            listed = study.fields()
+            fields = study.fields()
         except NotBuiltError as error:
             self.why_no_text = str(error)
         else:
             # First come the fields that divide the articles into a few groups.
-            listed = listed[~listed["field"].isin(["id", "date"])]
-            listed = listed.sort_values(
-                "values", key=lambda n: (n < 3) + 2 * (n > 200), kind="stable"
+            fields = fields[~fields["field"].isin(["id", "date"])]
+            fields = fields.sort_values(
+                "values", key=lambda count: (count < 3) + 2 * (count > 200), kind="stable"
             )
-            self.fields = dict(zip(listed["field"], listed["commonest"], strict=True))
+            self.fields = dict(zip(fields["field"], fields["commonest"], strict=True))
+        self.has_text = not self.why_no_text
+        self.has_turns = self.has_text and study.has_turns
 
     def farthest_from(self, domain: str) -> str:
         """The other domain to compare with, if none is named: the farthest with a built bridge."""
+        if domain not in self.domains:  # A subcorpus.
+            return self.domains[0]
         built = [target for base, target in self.study.bridges if base == domain]
         others = built or [name for name in self.domains if name != domain] or [domain]
         place = self.domains.index
@@ -55,8 +59,3 @@ class Capabilities:
         bases = {base for base, _ in self.study.bridges} or self.domains
         base = (max if self.are_periods else min)(bases, key=self.domains.index)
         return base, self.farthest_from(base)
-
-
-def study_name(study: xd.Study) -> str:
-    """The last part of its URL. What is saved or cited holds this, and no path or credential."""
-    return re.split(r"[/\\]", study.url.partition("?")[0].rstrip("/\\"))[-1]

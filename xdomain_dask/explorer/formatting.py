@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any
 
 import pandas as pd
 
+from xdomain_dask.explorer.state import FILTER_LABELS
+
 Row = dict[str, Any]
+MOST_TICKS = 8  # As many years as can be printed under a chart in a narrow window.
+_ARGUMENT = re.compile(
+    rf"(?<![\w'])({'|'.join(name for name in FILTER_LABELS if '_' in name)})\b"
+    r"(?:=True|=)?(?: \(--[a-z-]+\))? ?"
+)
+PLACEHOLDERS = {"", "unknown", "untitled", "no title", "none", "null", "nan", "n/a", "na"}
 
 
 def rows(table: pd.DataFrame) -> list[Row]:
@@ -18,13 +26,28 @@ def rows(table: pd.DataFrame) -> list[Row]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def years(table: pd.DataFrame) -> list[Row]:
-    """A frequency's row for every year from first to last. One with no article has no ``uses``."""
-    known = {int(row["group"]): row for row in rows(table) if row["group"] is not None}
-    every = range(min(known), max(known) + 1) if known else ()
-    step = next(step for step in (1, 2, 5, 10, 20, 50, 100, 1000, 10_000) if len(every) <= 8 * step)
-    empty = {"uses": None, "per_million": 0}
-    return [known.get(year, empty) | {"group": year, "named": year % step == 0} for year in every]
+def time_series(table: pd.DataFrame, per: str) -> list[Row]:
+    """A frequency's row for every month, year or decade from the first to the last.
+
+    A row with no article has no ``uses``. Some rows have a ``tick``, which is a year to print.
+    """
+    by_step = {_step(row["group"], per): row for row in rows(table) if row["group"] is not None}
+    steps = range(min(by_step), max(by_step) + 1) if by_step else range(0)
+    years_a_step = {"month": 1 / 12, "year": 1, "decade": 10}[per]
+    span = len(steps) * years_a_step
+    interval = next(n for n in (1, 2, 5, 10, 20, 50, 100, 1000, 10_000) if span <= MOST_TICKS * n)
+    series = []
+    for step in steps:
+        year = round(step * years_a_step, 3)
+        row = by_step.get(step, {"group": None, "uses": None, "per_million": 0})
+        series.append(row | {"tick": int(year) if year % interval == 0 else None})
+    return series
+
+
+def _step(group: object, per: str) -> int:
+    """Months, years or decades since the year 0, for a group such as "1990-03" or "1990s"."""
+    year, *month = map(int, re.findall(r"\d+", str(group)))
+    return 12 * year + month[0] - 1 if per == "month" else year // (10 if per == "decade" else 1)
 
 
 def round_up(value: float) -> float:
@@ -52,16 +75,20 @@ def pieces(text: str, spans: Iterable[Sequence[int]]) -> list[tuple[str, bool]]:
     return [piece for piece in [*cut, (text[done:], False)] if piece[0]]
 
 
-def ending(before: str) -> str:
-    """Enough of what stands before a use to find it again, however its lines are broken."""
-    return "".join(filter(str.isalnum, before[-200:]))[-16:]
+def word_spans(text: str, word: str) -> list[tuple[int, int]]:
+    """Where a whole word stands in a text, in any letter case."""
+    pattern = rf"(?<!\w){re.escape(word)}(?!\w)"
+    return [match.span() for match in re.finditer(pattern, text, re.IGNORECASE)] if word else []
 
 
-def chosen_match(article: Mapping[str, Any], after: str) -> int:
-    """Which of an article's matches was clicked: the one that comes ``after`` that ending."""
-    text = article["text"]
-    endings = [ending(text[max(0, start - 200) : start]) for start, _ in article.get("matches", ())]
-    return next((number for number, each in enumerate(endings) if each.endswith(after)), 0)
+def real_value(value: object) -> str:
+    """A title or a field on one line, or nothing where a catalogue only says that it has none.
+
+    >>> real_value("UNKNOWN"), real_value("[untitled]"), real_value("The unknown\\nsoldier")
+    ('', '', 'The unknown soldier')
+    """
+    text = "" if value is None else " ".join(str(value).split())
+    return "" if text.casefold().strip("[]()<>.-?_ ") in PLACEHOLDERS else text
 
 
 def long_date(day: str | None) -> str:
@@ -70,17 +97,18 @@ def long_date(day: str | None) -> str:
     ('7 June 1990', '1990', 'undated')
     """
     try:
+        if re.fullmatch(r"\d{4}-\d\d", day or ""):
+            return f"{date.fromisoformat(f'{day}-01'):%B} {str(day)[:4]}"
         read = date.fromisoformat(day or "")
     except ValueError:
         return day or "undated"
     return f"{read.day} {read:%B} {read.year}"
 
 
-def marked_query(text: str, spans: Iterable[Sequence[int]]) -> str:
-    """A query for whatever is marked in a snippet.
+def in_page_words(message: object) -> str:
+    """A message of the library, with each Python argument named as the page's controls name it.
 
-    >>> marked_query("Telecom and telecom charges", [(0, 7), (12, 19), (20, 27)])
-    'telecom|charges'
+    >>> in_page_words("own_words=True (--own-words) leaves those out.")
+    "“The speaker's own words only” leaves those out."
     """
-    marked = (re.sub(r"[\s|*]+", " ", text[start:stop]).lower() for start, stop in spans)
-    return "|".join(list(dict.fromkeys(marked))[:12])
+    return _ARGUMENT.sub(lambda match: f"“{FILTER_LABELS[match[1]]}” ", str(message))

@@ -1,4 +1,7 @@
-"""The address of a view: everything that it shows, as the part of a URL after the ``#``."""
+"""The one value that describes a view.
+
+The page's address, its controls, its headings, its saved files and its Python all derive from it.
+"""
 
 from __future__ import annotations
 
@@ -8,62 +11,103 @@ from urllib.parse import parse_qs, urlencode
 
 from xdomain_dask.errors import InputError
 
-LONGEST = 200_000
-BASE_FILTERS = ("years", "where", "near", "match_case")
+LONGEST_ADDRESS = 200_000  # Room for a long passage to search by, and within what browsers keep.
+BASE_FILTERS = ("years", "where", "near", "match_case", "own_words", "no_copies")
 TARGET_FILTERS = ("target_years", "target_where", "exclude_self")
+QUESTION = ("q", "base", "target", "within", "per", "sense", *BASE_FILTERS, *TARGET_FILTERS)
+OPEN_ARTICLE = ("article", "domain", "mark", "mark_case", "start")
+# What the page calls each filter.
+FILTER_LABELS = {
+    "years": "Years",
+    "where": "Articles whose",
+    "near": "Near",
+    "match_case": "Capitals as typed",
+    "own_words": "The speaker's own words only",
+    "no_copies": "Without copies",
+    "sense": "Sense",
+    "target_years": "Years of the answers",
+    "target_where": "Answers from articles whose",
+    "exclude_self": "Other words only",
+}
 
 
 @dataclass(frozen=True)
 class ViewState:
     """Any text can stand in any field. The API checks it when it is asked.
 
-    >>> address = ViewState.read("q=boat+people&where=speaker%3DHawke*&match_case=1&other=x")
-    >>> address.filters
+    >>> state = ViewState.read("q=boat+people&where=speaker%3DHawke*&match_case=1&other=x")
+    >>> state.arguments("years", "where", "match_case")
     {'where': ['speaker=Hawke*'], 'match_case': True}
-    >>> address.to(view="lines", where=())
+    >>> state.to(view="lines", where=())
     '#view=lines&q=boat+people&match_case=1'
     """
 
     view: str = ""
+    # The question. Each of base, target, within and versus names a domain or a saved subcorpus.
     q: str = ""
     base: str = ""
     target: str = ""
+    within: str = ""
+    versus: str = ""
     years: str = ""
     where: tuple[str, ...] = ()
     near: str = ""
     match_case: bool = False
+    own_words: bool = False
+    no_copies: bool = False
+    sense: str = ""  # The cues of one sense of q. Unlike the filters, it ends when q changes.
     target_years: str = ""
     target_where: tuple[str, ...] = ()
     exclude_self: bool = False
+    everywhere: bool = False  # Show the counterparts in every domain, even if that takes long.
+    answer: str = ""  # The counterpart whose evidence is shown.
+    # Frequencies, collocates, keywords and word lists.
     per: str = ""
-    # The counterparts in every domain, even if that takes long.
-    everywhere: bool = False
-    # Evidence: for which counterpart, and the shared context that its lines are limited to.
-    answer: str = ""
-    context: str = ""
-    # A concordance: its order and length, and the year, domain or value that it is limited to.
-    sort: str = ""
-    lines: int = 0
+    measure: str = ""
+    window: str = ""
+    n: int = 0
+    # A concordance. It can be limited to one bar of the chart, and to one word beside the query.
     group: str = ""
+    context: str = ""
+    side: str = ""  # "before" or "after". Otherwise the context may stand anywhere near.
+    sort: str = ""
+    column: str = ""
+    # Pages count from 0. A view that shows two long lists has a page for each.
+    page: int = 0
+    second_page: int = 0
     # A reading list.
     text: str = ""
     like: str = ""
     without: tuple[str, ...] = ()
     add: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    # An article, open over the view: what to mark in it, and the words before the chosen use.
+    # A subcorpus or a word list that is being defined.
+    name: str = ""
+    containing: str = ""
+    # An article, open over the view: the query to mark, and the offset of the chosen use plus 1.
     article: str = ""
     domain: str = ""
     mark: str = ""
-    after: str = ""
+    mark_case: bool = False
+    start: int = 0
+    # A study to build.
+    folder: str = ""
+    inputs: tuple[str, ...] = ()
+    metadata: str = ""
+    text_field: str = ""
+    date_field: str = ""
+    date_order: str = ""
+    periods: str = ""
+    by: str = ""
 
     @classmethod
-    def read(cls, text: str) -> ViewState:
-        if len(text) > LONGEST:
-            raise InputError(f"The address is over {LONGEST:,} characters. Give a shorter text.")
-        given, values = parse_qs(text, errors="replace"), dict[str, Any]()
+    def read(cls, address: str) -> ViewState:
+        if len(address) > LONGEST_ADDRESS:
+            raise InputError(
+                f"The address is over {LONGEST_ADDRESS:,} characters. Give a shorter text."
+            )
+        parsed, values = parse_qs(address, errors="replace"), dict[str, Any]()
         for field in fields(cls):
-            if not (texts := [each.strip() for each in given.get(field.name, ()) if each.strip()]):
+            if not (texts := [text.strip() for text in parsed.get(field.name, ()) if text.strip()]):
                 continue
             match field.default:
                 case bool():
@@ -77,36 +121,61 @@ class ViewState:
         return cls(**values)
 
     def pairs(self) -> list[tuple[str, str]]:
-        """Without ``keep``, which the browser carries from view to view."""
+        """The names and values of the address, or of a form's hidden inputs."""
         return [
-            (name, "1" if each is True else str(each))
+            (name, "1" if item is True else str(item))
             for name, value in vars(self).items()
-            for each in (value if isinstance(value, tuple) else [value])
-            if each and name != "keep"
+            for item in (value if isinstance(value, tuple) else [value])
+            if item
         ]
 
     def to(self, **changes: Any) -> str:
         """A link to this view with some changes."""
-        return "#" + urlencode(replace(self, **changes).pairs(), safe="*|:")
+        return "#" + urlencode(replace(self, **changes).pairs(), safe="*|:@/")
 
-    @property
-    def filters(self) -> dict[str, Any]:
-        """The keyword arguments that choose the base's uses."""
-        return self._given(BASE_FILTERS)
+    def only(self, *names: str) -> ViewState:
+        return ViewState(**{name: getattr(self, name) for name in names})
 
-    @property
-    def target_filters(self) -> dict[str, Any]:
-        return self._given(TARGET_FILTERS)
+    def dropping(self, *names: str) -> ViewState:
+        return replace(self, **{name: getattr(ViewState, name) for name in names})
+
+    def arguments(self, *names: str) -> dict[str, Any]:
+        """Those of these fields that are set, as keyword arguments for the API."""
+        values = {name: getattr(self, name) for name in names}
+        copies = {"copies": False} if values.pop("no_copies", False) else {}
+        return {n: list(v) if isinstance(v, tuple) else v for n, v in values.items() if v} | copies
 
     @property
     def question(self) -> ViewState:
         """The question alone, without what was opened from its answer."""
-        kept = "q", "base", "target", "per", *BASE_FILTERS, *TARGET_FILTERS
-        return ViewState(**{name: getattr(self, name) for name in kept})
+        return self.only(*QUESTION)
 
-    def without_filter(self, *names: str) -> str:
-        return self.to(**{name: getattr(ViewState(), name) for name in names})
+    @property
+    def first_page(self) -> ViewState:
+        return self.dropping("page", "second_page")
 
-    def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
-        given = {name: getattr(self, name) for name in names}
-        return {n: list(v) if isinstance(v, tuple) else v for n, v in given.items() if v}
+    @property
+    def behind_article(self) -> ViewState:
+        return self.dropping(*OPEN_ARTICLE)
+
+    @property
+    def target_articles(self) -> dict[str, Any]:
+        """The target's filters, under the names that a call on the target alone takes."""
+        return ViewState(years=self.target_years, where=self.target_where).arguments(*BASE_FILTERS)
+
+    def described_filters(self) -> dict[str, str]:
+        """Each filter that is set, in the page's words.
+
+        >>> ViewState(where=("speaker=Hawke*",), match_case=True).described_filters()
+        {'where': 'Articles whose: speaker=Hawke*', 'match_case': 'Capitals as typed'}
+        """
+        return {
+            name: FILTER_LABELS[name]
+            + (
+                ""
+                if value is True
+                else f": {value if isinstance(value, str) else '; '.join(value)}"
+            )
+            for name in FILTER_LABELS
+            if (value := getattr(self, name))
+        }

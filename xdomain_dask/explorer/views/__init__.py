@@ -3,29 +3,46 @@
 from __future__ import annotations
 
 from xdomain_dask.errors import SettingsError, quoted
-from xdomain_dask.explorer.capabilities import Capabilities
+from xdomain_dask.explorer.context import Context
 from xdomain_dask.explorer.page import Page
-from xdomain_dask.explorer.results import ResultCache
 from xdomain_dask.explorer.state import ViewState
-from xdomain_dask.explorer.views import article, ask, change, changes, evidence, home, reading, uses
+from xdomain_dask.explorer.views import (
+    article,
+    ask,
+    change,
+    changes,
+    evidence,
+    home,
+    keywords,
+    notes,
+    reading,
+    subcorpora,
+    uses,
+)
 
 
-def lay_out(state: ViewState, capabilities: Capabilities, results: ResultCache) -> Page:
-    if state.article:
-        return article.lay_out(state, capabilities, results)
+def lay_out(state: ViewState, context: Context) -> Page:
     match state.view:
-        case "changes" if state.q:
-            return change.lay_out(state, capabilities, results)
-        case "changes":
-            return changes.lay_out(state, capabilities, results)
-        case "reading":
-            return reading.lay_out(state, capabilities, results)
-        case "" | "lines" | "evidence" if not state.q:
-            return home.lay_out(state, capabilities, results)
-        case "":
-            return ask.lay_out(state, capabilities, results)
+        case _ if state.article:
+            view = article.lay_out
+        case "" | "evidence" if not state.q:
+            view = home.lay_out
+        case "" if context.capabilities.can_compare:
+            view = ask.lay_out
+        case "" | "lines":
+            view = uses.lay_out
         case "evidence":
-            return evidence.lay_out(state, capabilities, results)
-        case "lines":
-            return uses.lay_out(state, capabilities, results)
-    raise SettingsError(f"The explorer has no view called {quoted(state.view)}.")
+            view = evidence.lay_out
+        case "keywords":
+            view = keywords.lay_out
+        case "changes":
+            view = change.lay_out if state.q else changes.lay_out
+        case "reading":
+            view = reading.lay_out
+        case "subcorpora":
+            view = subcorpora.lay_out
+        case "notes":
+            view = notes.lay_out
+        case _:
+            raise SettingsError(f"The explorer has no view called {quoted(state.view)}.")
+    return view(state, context)

@@ -1,47 +1,102 @@
-"""A query's counterparts, beside its frequency and senses."""
+"""A query's counterparts, beside its frequency and its senses."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
-from xdomain_dask.explorer import domains
-from xdomain_dask.explorer.calls import STUDY, bridge
-from xdomain_dask.explorer.capabilities import Capabilities
+from xdomain_dask.explorer.calls import STUDY, Call
+from xdomain_dask.explorer.context import Context
 from xdomain_dask.explorer.page import Page, Part
-from xdomain_dask.explorer.results import ResultCache
-from xdomain_dask.explorer.state import ViewState
-from xdomain_dask.explorer.views import uses
-from xdomain_dask.explorer.views.parts import frequency_part
+from xdomain_dask.explorer.state import TARGET_FILTERS, ViewState
+from xdomain_dask.explorer.views import sides
+from xdomain_dask.explorer.views.parts import frequency_part, ranked_part
 
-COUNTERPARTS = 8
-# A bridge that was not built takes seconds on its first question.
-MOST_UNBUILT_UNASKED = 4
+COUNTERPARTS_A_PAGE = 8
+MOST_UNBUILT_UNASKED = 4  # A bridge that was not built takes seconds on its first question.
 
 
-def lay_out(state: ViewState, capabilities: Capabilities, results: ResultCache) -> Page:
-    if not capabilities.can_compare:
-        return uses.lay_out(state, capabilities, results)
-    base, target = domains.for_question(state, capabilities, results)
-    filters = state.filters | state.target_filters
-    found = bridge(base, target).call("counterparts", state.q, k=COUNTERPARTS, **filters)
-    parts = {"counterparts": Part("counterparts", f"Counterparts in {target}", found)}
-    if not capabilities.why_no_text:
-        parts["frequency"] = frequency_part(state, capabilities)
+def with_question_parsed(state: ViewState, context: Context) -> ViewState:
+    """A question typed whole, such as "Obama in 1990", as its query, target and years."""
+    if not state.q or not context.capabilities.can_compare:
+        return state
+    text, filters = context.uses(state.dropping("sense"))
+    base = state.base if state.base in context.capabilities.domains else None
+    question = context.value(STUDY.call("parse_question", text, base=base, **filters))
+    if question.target is None:
+        return state
+    years = question.target_years or state.target_years
+    if not context.capabilities.has_text or _covers(years, question.target, context):
+        years = ""
+    query = _as_typed(question.query, state.q, context)
+    return replace(state, q=query, target=question.target, target_years=years)
+
+
+def _covers(years: str, domain: str, context: Context) -> bool:
+    """Whether these years keep all of a domain, and so are no filter."""
+    if not years or not context.years_searched(domain, years):
+        return False
+    whole, part = context.subcorpus(domain), context.subcorpus(domain, years=years)
+    return context.value(part).articles == context.value(whole).articles
+
+
+def _as_typed(query: str, question: str, context: Context) -> str:
+    """The query's own words in the question, so that its quotes and its word lists' names stay."""
+    words = question.split()
+    openings = range(4)  # Such as "who was the".
+    runs = (" ".join(words[first:last]) for first in openings for last in range(len(words)))
+    return next((r for r in runs if context.expand(r).strip('()"') == query.strip('()"')), query)
+
+
+def lay_out(state: ViewState, context: Context) -> Page:
+    capabilities, (query, filters) = context.capabilities, context.uses(state)
+    pair = sides.for_question(state, context)
+    base = pair.base
+    values = pair.values(context, state.years, state.target_years) | question(state, context, pair)
+    title = f"Counterparts in {values['target_label']}"
+    parts = {
+        "counterparts": ranked_part(
+            "counterparts",
+            title,
+            lambda k: counterparts(state, context, pair, k),
+            state,
+            COUNTERPARTS_A_PAGE,
+        )
+    }
+    if capabilities.has_text:
+        parts["frequency"] = frequency_part(state, context)
         # The chosen sense stays among the others, so that the reader can go from one to the next.
-        senses = STUDY.call("senses", state.q, base, **replace(state, near="").filters)
-        parts["senses"] = Part("senses", f"Senses in {base}", senses)
-    across = replace(state, target_years="", target_where=()).target_filters | state.filters
-    unbuilt = (
-        len(capabilities.domains)
-        - 1
-        - sum(start == base for start, _ in capabilities.study.bridges)
-    )
-    if state.everywhere or unbuilt <= MOST_UNBUILT_UNASKED:
+        whole_query, other_filters = context.uses(state.dropping("sense"))
+        senses = STUDY.call("senses", whole_query, context.scope(base), **other_filters)
+        parts["senses"] = Part("senses", f"Senses in {values['base_label']}", senses)
+    built = sum(start == base for start, _ in capabilities.study.bridges)
+    unbuilt = len(capabilities.domains) - 1 - built
+    if base in capabilities.domains and (state.everywhere or unbuilt <= MOST_UNBUILT_UNASKED):
+        arguments = {"k": 3, **filters, **state.arguments("exclude_self")}
         parts["timeline"] = Part(
             "timeline",
             f"In every {capabilities.kind}",
-            STUDY.call("timeline", state.q, base, k=3, **across),
-            picture=STUDY.call("plot_timeline", state.q, base, k=3, **across),
+            STUDY.call("timeline", query, base, **arguments),
+            picture=STUDY.call("plot_timeline", query, base, **arguments),
         )
-    values = {"base": base, "target": target, "unbuilt": unbuilt}
-    return Page("ask", f"{state.q} in {target}", parts, values)
+    other_periods = sides.domains_with(state.target_years, context) * capabilities.are_periods
+    values["other_periods"] = [name for name in other_periods if name not in pair]
+    values["unbuilt"] = unbuilt
+    return Page("ask", f"{state.q} in {values['target_label']}", parts, values)
+
+
+def counterparts(state: ViewState, context: Context, pair: sides.Sides, k: int) -> Call:
+    query, filters = context.uses(state)
+    filters |= state.arguments(*TARGET_FILTERS)
+    return pair.bridge(context).call("counterparts", query, k=k, **filters)
+
+
+def question(state: ViewState, context: Context, pair: sides.Sides) -> dict[str, Any]:
+    """What a view needs in order to show and to change the marks of its counterparts."""
+    query, filters = context.uses(state)
+    asked = (*pair, query, filters | state.arguments("target_years", "target_where"))
+    return {
+        "question": asked,
+        "counterparts": counterparts(state, context, pair, COUNTERPARTS_A_PAGE * (state.page + 1)),
+        "marks": {mark.term: mark.right for mark in context.notes.marks if mark.question == asked},
+    }

@@ -1,25 +1,31 @@
-"""The terms that changed, appeared or vanished between two domains."""
+"""The terms that changed, appeared or vanished between two domains or subcorpora."""
 
 from __future__ import annotations
 
-from xdomain_dask.explorer import domains
-from xdomain_dask.explorer.calls import bridge
-from xdomain_dask.explorer.capabilities import Capabilities
-from xdomain_dask.explorer.page import Page, Part
-from xdomain_dask.explorer.results import ResultCache
+from functools import partial
+
+from xdomain_dask.explorer.context import Context
+from xdomain_dask.explorer.page import Page
 from xdomain_dask.explorer.state import ViewState
+from xdomain_dask.explorer.views import sides
+from xdomain_dask.explorer.views.parts import ranked_part
 
-CHANGES = 15
-CHANGE_TITLES = {"changed": "Used differently", "appeared": "Appeared", "vanished": "Vanished"}
+CHANGES_A_PAGE = 15
 
 
-def lay_out(state: ViewState, capabilities: Capabilities, results: ResultCache) -> Page:
-    base, target = domains.for_pair(state, capabilities, forwards=True)
-    titles = CHANGE_TITLES
-    if not capabilities.are_periods:
-        titles = titles | {"appeared": f"Peculiar to {target}", "vanished": f"Peculiar to {base}"}
+def lay_out(state: ViewState, context: Context) -> Page:
+    base, target = pair = sides.for_pair(state, context, forwards=True)
+    are_periods = context.capabilities.are_periods and not {*pair} & {*context.notes.subcorpora}
+    titles = {
+        "changed": f"Used differently in {base} and {target}",
+        "appeared": f"Appeared in {target}" if are_periods else f"Typical of {target}",
+        "vanished": f"Vanished from {base}" if are_periods else f"Typical of {base}",
+    }
+    if are_periods and base > target:  # Nothing appears or vanishes backwards in time.
+        titles |= {"appeared": f"Typical of {target}", "vanished": f"Typical of {base}"}
+    changes = partial(pair.bridge(context).call, "changes")
     parts = {
-        kind: Part("changes", title, bridge(base, target).call("changes", CHANGES, kind=kind))
+        kind: ranked_part("changes", title, partial(changes, kind=kind), state, CHANGES_A_PAGE)
         for kind, title in titles.items()
     }
-    return Page("changes", f"From {base} to {target}", parts, {"base": base, "target": target})
+    return Page("changes", f"From {base} to {target}", parts, pair.values(context))

@@ -1,40 +1,66 @@
-"""Why a term is offered as a counterpart."""
+"""Why a term is offered as a counterpart: its signals, the shared contexts, and the lines."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from xdomain_dask.explorer import domains
-from xdomain_dask.explorer.calls import bridge
-from xdomain_dask.explorer.capabilities import Capabilities
+from xdomain_dask.explorer.calls import STUDY
+from xdomain_dask.explorer.context import Context
 from xdomain_dask.explorer.page import Page, Part
-from xdomain_dask.explorer.results import ResultCache
-from xdomain_dask.explorer.state import ViewState
-from xdomain_dask.explorer.views.parts import counting, lines_part
+from xdomain_dask.explorer.state import TARGET_FILTERS, ViewState
+from xdomain_dask.explorer.views import ask, sides
+from xdomain_dask.explorer.views.parts import lines_part, turn_column
 
 
-def lay_out(state: ViewState, capabilities: Capabilities, results: ResultCache) -> Page:
-    base, target = domains.for_question(state, capabilities, results)
-    filters = state.filters | replace(state, exclude_self=False).target_filters
-    named = [state.answer] if state.answer else []
-    explained = bridge(base, target).call("explain", state.q, *named, **filters)
-    why = results[explained].value
-    table = "contexts" if capabilities.has_text else "anchors"
-    contexts = replace(explained.get(table), run=lambda _: getattr(why, table))
-    parts = {"contexts": Part(table, "What they share", contexts)}
-    if capabilities.has_text:
-        in_base = replace(state, near=state.context or state.near).filters
-        in_target = ViewState(
-            years=state.target_years, where=state.target_where, near=state.context
-        ).filters
-        parts["base_lines"] = lines_part(state, capabilities, state.q, base, in_base)
-        parts["target_lines"] = lines_part(state, capabilities, why.counterpart, target, in_target)
-    if (
-        capabilities.are_periods
-        and not capabilities.why_no_text
-        and why.counterpart.casefold() != state.q.casefold()
-    ):
-        both, picture = counting([state.q, why.counterpart], "year", {})
-        parts["frequencies"] = Part("frequencies", "How often, in all articles", both, {}, picture)
-    values = {"base": base, "target": target, "why": why}
-    return Page("evidence", f"{why.term} and {why.counterpart}", parts, values)
+def lay_out(state: ViewState, context: Context) -> Page:
+    capabilities, (query, filters) = context.capabilities, context.uses(state)
+    pair = sides.for_question(state, context)
+    values = pair.values(context, state.years, state.target_years)
+    values |= ask.question(state.first_page, context, pair)
+    explain = pair.bridge(context).call(
+        "explain",
+        query,
+        *filter(None, [state.answer]),
+        **filters,
+        **state.arguments(*TARGET_FILTERS),
+    )
+    why = values["why"] = context.value(explain)
+    shared = "contexts" if capabilities.has_text else "anchors"
+    parts = {
+        "contexts": Part(shared, "What they share", explain.get(shared)),
+        "signals": Part("signals", "What makes the score", explain.get("signals")),
+    }
+    title = f"{why.term} and {why.counterpart}"
+    if not capabilities.has_text:
+        return Page("evidence", title, parts, values)
+
+    # The explanation's own queries cover every variant that the answer's row counts.
+    options = {"window": why.context_window, "columns": turn_column(context)}
+    parts["base_lines"] = lines_part(
+        state,
+        f"{why.term} in {values['base_label']}",
+        why.base_query,
+        context.scope(pair.base),
+        filters | {"match_case": why.base_match_case or None},
+        **options,
+    )
+    parts["target_lines"] = lines_part(
+        state,
+        f"{why.counterpart} in {values['target_label']}",
+        why.target_query,
+        context.scope(pair.target),
+        state.target_articles | {"match_case": why.target_match_case or None},
+        field="second_page",
+        **options,
+    )
+    if capabilities.are_periods and why.base_query.casefold() != why.target_query.casefold():
+        both = [why.base_query, why.target_query]
+        options = {
+            "per": "year",
+            "match_case": why.base_match_case or why.target_match_case or None,
+        }
+        parts["frequencies"] = Part(
+            "frequencies",
+            "How often in the whole study",
+            STUDY.call("frequency", both, **options),
+            picture=STUDY.call("plot_frequency", both, **options),
+        )
+    return Page("evidence", title, parts, values)

@@ -2,51 +2,67 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
-from xdomain_dask.explorer import domains
-from xdomain_dask.explorer.calls import STUDY, articles, bridge
-from xdomain_dask.explorer.capabilities import Capabilities
+from xdomain_dask.errors import NotBuiltError
+from xdomain_dask.explorer.calls import STUDY, Call
+from xdomain_dask.explorer.context import Context
 from xdomain_dask.explorer.page import Page, Part
-from xdomain_dask.explorer.results import ResultCache
 from xdomain_dask.explorer.state import ViewState
+from xdomain_dask.explorer.views import sides
+from xdomain_dask.explorer.views.parts import ranked_part
 
-FOUND_ARTICLES = 15
+ARTICLES_A_PAGE = 15
+EVERYWHERE = "*"  # As the target: the whole study, searched in the words as they were typed.
 
 
-def lay_out(state: ViewState, capabilities: Capabilities, results: ResultCache) -> Page:
-    base, target = domains.for_pair(state, capabilities)
+def lay_out(state: ViewState, context: Context) -> Page:
+    if not context.capabilities.has_text:
+        raise NotBuiltError(context.capabilities.why_no_text)
+    if state.target == EVERYWHERE or not context.capabilities.can_compare:
+        target = state.target.removeprefix(EVERYWHERE)
+        pair, is_bridged = sides.Sides(state.base, target), False
+    else:
+        pair = sides.for_pair(state, context)
+        is_bridged = pair.base != pair.target
+    values = pair.values(context, "", state.target_years)
+    values["like"] = state.like and context.value(STUDY.call("article", state.like))
+    subject = {"id": state.like} if state.like else {"text": context.expand(state.text)}
     parts: dict[str, Part] = {}
-    chosen: dict[str, Any] = {"without": list(state.without)} if state.without else {}
-    for word, _, query in (each.partition("=") for each in state.add):
-        chosen.setdefault("adding", {}).setdefault(word, []).append(query)
-    narrowed = replace(state, exclude_self=False).target_filters
-    title, like = f"Articles of {target}", None
-    if state.like:
-        like = results[STUDY.call("article", state.like, domain=base)].value
-    text = like["text"] if like else state.text
-    if text and base == target:
-        own = ViewState(years=state.target_years, where=state.target_where).filters
-        found = STUDY.call("search", text, target, FOUND_ARTICLES, **own)
-        parts["found"] = Part("articles", title, found)
-    elif text:
-        given = {"id": state.like} if like else {"text": text}
-        across = bridge(base, target)
-        found = across.call("similar_documents", **given, k=FOUND_ARTICLES, **chosen, **narrowed)
-        parts["found"] = Part("articles", title, found)
-        # Struck out ones are listed too, so that they can be ticked again.
-        chosen.pop("without", None)
-        expansions = across.call("expansions", **given, **chosen)
-        parts["expansions"] = Part("expansions", "Searched as", expansions)
-    if kept := [pair for each in state.keep if (pair := _domain_and_id(each, capabilities))]:
-        parts["kept"] = Part("kept", "Kept", articles(kept))
-    return Page("reading", "Reading list", parts, {"base": base, "target": target, "like": like})
+    title = f"Articles of {values['target_label']}"
+    if (state.like or state.text) and is_bridged:
+        parts = _across(state, pair.bridge(context), subject, title)
+    elif state.like or state.text:
+        options = {**subject, "domain": context.scope(pair.target), **state.target_articles}
+        parts["articles"] = ranked_part(
+            "articles",
+            title,
+            lambda k: STUDY.call("search", **options, k=k),
+            state,
+            ARTICLES_A_PAGE,
+        )
+    return Page("reading", "Reading list", parts, values | {"is_bridged": is_bridged})
 
 
-def _domain_and_id(kept: str, capabilities: Capabilities) -> list[str] | None:
-    """From ``DOMAIN:ID``. Either may hold a colon."""
-    domain = max(
-        (name for name in capabilities.domains if kept.startswith(f"{name}:")), key=len, default=""
-    )
-    return [domain, kept[len(domain) + 1 :]] if domain else None
+def _across(state: ViewState, bridge: Call, subject: dict[str, Any], title: str) -> dict[str, Part]:
+    """The search and the list of what it looks for take the same arguments."""
+    options = subject | state.arguments("target_years", "target_where")
+    for word, _, query in (addition.partition("=") for addition in state.add):
+        options.setdefault("adding", {}).setdefault(word, []).append(query)
+    searched = options | state.arguments("without")
+    return {
+        "articles": ranked_part(
+            "articles",
+            title,
+            lambda k: bridge.call("similar_documents", **searched, k=k),
+            state,
+            ARTICLES_A_PAGE,
+        ),
+        # The page also lists the unticked expansions, so that they can be ticked again.
+        "expansions": Part(
+            "expansions",
+            "Searched as",
+            bridge.call("expansions", **options),
+            saved=bridge.call("expansions", **searched),
+        ),
+    }
