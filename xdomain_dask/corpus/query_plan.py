@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -138,6 +139,7 @@ def _matches(index: Positions, word: Word) -> list[tuple[range, tuple[Case, ...]
         return [(numbers, _cases(word))] if numbers else []
     import pyarrow.compute as pc
 
+    written: dict[tuple[Case, ...], Any]
     if word.kind is Kind.REGEX and word.match_case:
         writers = {Case.LOWER: pc.utf8_lower, Case.TITLE: pc.utf8_capitalize}
         written = {(case,): write(index.words) for case, write in writers.items()}

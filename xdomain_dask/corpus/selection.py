@@ -89,7 +89,8 @@ class Selection:
             rows = self.articles[column.articles]
             return Column(column.articles[rows], column.codes[rows], column.values)
         turns, labels = self.domain.turns, max(len(self.domain.turns.names), 1)
-        rows = self.by_turn().turns & (turns.speakers >= 0)
+        rows = self.articles[turns.articles] if self.turns is None else self.turns
+        rows = rows & (turns.speakers >= 0)
         pairs = np.unique(turns.articles[rows].astype(np.int64) * labels + turns.speakers[rows])
         return Column(pairs // labels, pairs % labels, turns.names)
 

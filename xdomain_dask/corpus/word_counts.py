@@ -85,7 +85,9 @@ def count_words(selections: Sequence[Selection]) -> pa.Table:
     return by_spelling(selections, counts)
 
 
-def by_spelling(selections: Sequence[Selection], counts: Iterable[Sequence[Counts]]) -> pa.Table:
+def by_spelling(
+    selections: Sequence[Selection], counts: Iterable[Sequence[Counts] | Counts]
+) -> pa.Table:
     """Join domains' uses, articles and peaks, which each has by its own words' numbers."""
     tables = []
     for selection, columns in zip(selections, counts, strict=True):

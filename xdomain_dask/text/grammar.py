@@ -195,7 +195,7 @@ def _misplaced(query: str, token: Any, expected: set[str]) -> tuple[int, str]:
         return token.start_pos, reason
     if lacks_word:
         return token.start_pos, f"a word must follow this {query[token.start_pos :].strip()}"
-    opened = []
+    opened: list[Any] = []
     for lexed in _parser().lex(query):
         opened = [*opened, lexed] if lexed == "(" else opened[:-1] if lexed == ")" else opened
     return opened[-1].start_pos, "this ( has no )"

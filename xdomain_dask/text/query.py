@@ -308,6 +308,6 @@ class Filters:
             "containing": list(self.containing),
             "own_words": self.own_words,
         }
-        arguments = {name: value for name, value in values.items() if value}
+        arguments: dict[str, Any] = {name: value for name, value in values.items() if value}
         arguments |= {} if self.copies else {"copies": False}
         return {f"{self.prefix}{name}": value for name, value in arguments.items()}

@@ -85,7 +85,7 @@ def _time_labels(times: np.ndarray, per: str) -> list[tuple[int, str]]:
         return list(enumerate(labels))[:: len(times) // 8 + 1]
     marked = MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]).tick_values(years[0], years[-1] + 1)
     opens_year = times == times.astype("datetime64[Y]")
-    return [(n, str(years[n])) for n in np.flatnonzero(opens_year & np.isin(years, marked))]
+    return [(int(n), str(years[n])) for n in np.flatnonzero(opens_year & np.isin(years, marked))]
 
 
 def _draw_bars(

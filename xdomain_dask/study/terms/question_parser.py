@@ -128,7 +128,7 @@ def _read_ending(text: str, domains: Sequence[str]) -> _Ending:
     """The domains with the named place, and among them those with most of the named years."""
     if text in domains:
         period = _period_of(text)
-        return _Ending(text, [text], period and Years.of(period))
+        return _Ending(text, [text], Years.of(period) if period else None)
     spans = _SPAN.sub(lambda span: f"{span[1]}-{span[1][: 4 - len(span[2])]}{span[2]}", text)
     spans = re.sub(r"(?<=[\ds]),? (?:and|or) (?=(?:the |in )*['’]?\d)", " ", spans)
     words = [word for word in re.split(r"[\s,/]+", spans) if word.casefold() not in _FILLERS]
@@ -197,7 +197,7 @@ def _searched_years(ending: _Ending, target: Domain, domains: dict[str, Domain])
             target.name, None
         ):
             warn(f"All of {target.name} was searched, since imported vectors have no dates.")
-        return period and Years.of(period)
+        return Years.of(period) if period else None
     selection = selection_of(target, Filters(ending.years))
     if not selection.articles.any():
         held = years_of([selection_of(target, Filters())])

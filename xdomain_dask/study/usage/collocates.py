@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -197,9 +197,7 @@ class CollocateQuestion:
         table.attrs |= {"total": total, "uses": here.query_uses, "versus_uses": there.query_uses}
         return table
 
-    def _side(
-        self, counts: CollocateCounts, words: pa.ChunkedArray, prefix: str
-    ) -> dict[str, object]:
+    def _side(self, counts: CollocateCounts, words: pa.ChunkedArray, prefix: str) -> dict[str, Any]:
         scores = MEASURES[self.measure](counts.cooccurrence)
         table = counts.table.append_column("score", pa.array(scores))
         score, uses, articles = look_up(table, words, "score", "uses", "articles")

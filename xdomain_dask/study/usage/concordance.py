@@ -73,7 +73,7 @@ class LineOrder:
         sizes, distances = (len(uses), uses.article_count), SORTS[self.sort]
         if self.limit and len(uses) > self.limit:
             if self.is_drawn:
-                keys = self._draws(name, uses)
+                keys: NDArray[np.integer] = self._draws(name, uses)
             elif distances:
                 keys = _ranks(chunk, _neighbours(chunk, uses, distances[0]))
             else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from xdomain_dask.text.collation import unaccented
 from xdomain_dask.text.query import Filters, folded
 
 Numbers = NDArray[np.integer]
-_TIME_LABELS = {
+_TIME_LABELS: dict[str, Callable[[int], object]] = {
     "day": lambda n: f"{n // 10_000:04}-{n // 100 % 100:02}-{n % 100:02}",
     "month": lambda n: f"{n // 100:04}-{n % 100:02}",
     "year": int,
@@ -41,7 +41,7 @@ class _Grouping:
     members: Numbers
     groups: Numbers
 
-    def by_member(self, amounts: NDArray[Any]) -> NDArray[np.float64]:
+    def by_member(self, amounts: NDArray[Any]) -> NDArray[Any]:
         return np.bincount(self.units, amounts)[self.members]
 
 

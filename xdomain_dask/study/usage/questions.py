@@ -157,7 +157,12 @@ class CorpusQuestions(StudyDomains):
                 raise diagnosis.as_error()
             warn(diagnosis.message, suggestions=diagnosis.suggestions, stacklevel=3)
         attrs = {"total": lines.uses, "uses": lines.uses, "articles": lines.articles}
-        asked = {"query": query, "sort": sort, "sample": sample, "offset": offset or None}
+        asked: dict[str, Any] = {
+            "query": query,
+            "sort": sort,
+            "sample": sample,
+            "offset": offset or None,
+        }
         asked |= {"seed": seed} if order.is_drawn else {}
         first = next(batches)
         first.attrs |= attrs | part.remarks(query, chosen.of_uses)
@@ -248,7 +253,7 @@ class CorpusQuestions(StudyDomains):
             table = question.compare(sides[0], sides[1], chosen.of_uses)
         remarks = [side.remarks(query, chosen.of_uses) for side in sides]
         table.attrs |= remarks[0] | {"notes": [note for r in remarks for note in r["notes"]]}
-        asked = {"query": query, "versus": other and str(other), "measure": measure}
+        asked: dict[str, Any] = {"query": query, "versus": other and str(other), "measure": measure}
         asked |= {"window": list(question.window), "min_uses": min_uses}
         return scope.cite(table, "collocates", chosen, **asked)
 
@@ -274,9 +279,14 @@ class CorpusQuestions(StudyDomains):
         if (text is None) == (id is None):
             raise SettingsError("Give either a text to search for, or the id of an article.")
         scope, part, chosen = self._narrow(domain, filters)
-        sought = text if id is None else self.article(id)["text"]
+        searched_for = text if id is None else self.article(id)["text"]
         table = search_articles(
-            part.required(), sought, k, chosen.of_uses, without=id, encoder_weight=encoder_weight
+            part.required(),
+            searched_for,
+            k,
+            chosen.of_uses,
+            without=id,
+            encoder_weight=encoder_weight,
         )
         return scope.cite(table, "search", chosen, text=text, id=id, encoder_weight=encoder_weight)
 
@@ -302,8 +312,8 @@ class CorpusQuestions(StudyDomains):
                         home, position, article["text"], uses
                     )
                 return article
-        names = list_names([self._domain(name).name for name in names])
-        raise UnknownNameError(f"No article in {names} has the id {quoted(id)}.")
+        searched = list_names([self._domain(name).name for name in names])
+        raise UnknownNameError(f"No article in {searched} has the id {quoted(id)}.")
 
     def _narrow(
         self, domain: Scope, filters: dict[str, Any], *, of_uses: bool = True
