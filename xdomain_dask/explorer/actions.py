@@ -14,14 +14,12 @@ from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.explorer import queries, views
 from xdomain_dask.explorer.calls import STUDY
 from xdomain_dask.explorer.context import Context
-from xdomain_dask.explorer.notes import Excerpt, Mark
+from xdomain_dask.explorer.excerpts import excerpt_of
+from xdomain_dask.explorer.notes import Mark
 from xdomain_dask.explorer.state import ViewState
 from xdomain_dask.explorer.views import subcorpora
 
 Values = Mapping[str, Any]
-QUOTED_CHARACTERS = 240  # On each side of a kept use, if its sentence goes on for longer.
-_SENTENCE_END = re.compile(r"[.?!]['\"’”)]*(?=\s+[^\sa-z])|[。？！]|(?=\n\s*\n)")
-SHORTEST_CONTEXT = 30  # A full stop nearer than this to the use may be that of "Mr." or "U.S.".
 
 
 def keep(state: ViewState, context: Context, values: Values) -> None:
@@ -29,27 +27,25 @@ def keep(state: ViewState, context: Context, values: Values) -> None:
     call = STUDY.call("article", values["id"], domain=values["domain"] or None)
     article = context.value(call)
     part = views.lay_out(state, context).parts.get(values.get("part", ""))
-    source = context.source(article, part.call if part else call)
-    source.address = state.behind_article.to()
-    if "start" in values:
-        _quote(source, article["text"], int(values["start"]), int(values["stop"]))
-        source.turn_speaker = _turn_speaker(source, context)
+    span = (int(values["start"]), int(values["stop"])) if "start" in values else None
+    excerpt = excerpt_of(article, span, part.call if part else call, context)
+    excerpt.address = state.behind_article.to()
     with context.notes_file.editing() as notes:
-        if all(kept.key != source.key for kept in notes.kept):
-            notes.kept.append(source)
+        if all(kept.key != excerpt.key for kept in notes.kept):
+            notes.kept.append(excerpt)
 
 
 def discard(state: ViewState, context: Context, values: Values) -> None:
     with context.notes_file.editing() as notes:
-        notes.kept = [source for source in notes.kept if source.key != values["key"]]
+        notes.kept = [excerpt for excerpt in notes.kept if excerpt.key != values["key"]]
 
 
 def write_note(state: ViewState, context: Context, values: Values) -> None:
     with context.notes_file.editing() as notes:
-        source = next((kept for kept in notes.kept if kept.key == values["key"]), None)
-        if source is None:
+        excerpt = next((kept for kept in notes.kept if kept.key == values["key"]), None)
+        if excerpt is None:
             raise InputError("This was removed in another tab, so its note cannot be saved.")
-        source.note = str(values["value"])
+        excerpt.note = str(values["value"])
 
 
 def name_archive(state: ViewState, context: Context, values: Values) -> None:
@@ -141,31 +137,3 @@ def _check_unused(name: str, value: Any, saved: Mapping[str, Any], state: ViewSt
     """Only the one that is being edited may be replaced."""
     if saved.get(name, value) != value and name != state.name:
         raise InputError(f"The name {quoted(name)} is taken. Choose another, or edit that one.")
-
-
-def _quote(source: Excerpt, text: str, start: int, stop: int) -> None:
-    """Give the source the sentence around a use. An ellipsis shows where a long one is cut."""
-    first, last = max(0, start - QUOTED_CHARACTERS), stop + QUOTED_CHARACTERS
-    before, after = text[first:start], text[stop:last]
-    ends = [match.end() for match in _SENTENCE_END.finditer(before)]
-    if ends := [end for end in ends if end <= len(before) - SHORTEST_CONTEXT]:
-        before = before[ends[-1] :]
-    elif first:
-        before = "…" + before.split(" ", 1)[-1]
-    if end := _SENTENCE_END.search(after, SHORTEST_CONTEXT):
-        after = after[: end.end()]
-    elif last < len(text):
-        after = after.rsplit(" ", 1)[0] + "…"
-    source.start, source.match = start, text[start:stop]
-    source.before, source.after = before.lstrip(), after.rstrip()
-
-
-def _turn_speaker(source: Excerpt, context: Context) -> str:
-    """Who says the kept words, where the article marks its speakers' turns."""
-    if not context.capabilities.has_turns:
-        return ""
-    options = {"k": None, "fields": ["turn_speaker"], "offsets": True, "where": {"id": source.id}}
-    lines = context.value(
-        STUDY.call("concordance", queries.plain(source.match), source.domain, **options)
-    )
-    return "".join(lines["turn_speaker"][lines["start"] == source.start].dropna()[:1])

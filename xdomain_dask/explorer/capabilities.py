@@ -37,9 +37,8 @@ class Capabilities:
         else:
             # First come the fields that divide the articles into a few groups.
             fields = fields[~fields["field"].isin(["id", "date"])]
-            fields = fields.sort_values(
-                "values", key=lambda count: (count < 3) + 2 * (count > 200), kind="stable"
-            )
+            is_fine = (fields["values"] > 200) | (2 * fields["values"] > fields["articles"])
+            fields = fields.iloc[((fields["values"] < 3) + 2 * is_fine).argsort(kind="stable")]
             self.fields = dict(zip(fields["field"], fields["commonest"], strict=True))
         self.has_text = not self.why_no_text
         self.has_turns = self.has_text and study.has_turns

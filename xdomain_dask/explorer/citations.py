@@ -28,12 +28,12 @@ _LATEX = str.maketrans(
 class Citation:
     """
     >>> fields = {"speaker": "Hawke, Robert", "type": "Speech"}
-    >>> source = Excerpt("pmt-7", "1990", title="UNKNOWN", date="1990-01-12", fields=fields)
-    >>> Citation.of(source, Notes(archive="PM Transcripts"), "pm.study").text
+    >>> excerpt = Excerpt("pmt-7", "1990", title="UNKNOWN", date="1990-01-12", fields=fields)
+    >>> Citation.of(excerpt, Notes(archive="PM Transcripts"), "pm.study").text
     'Hawke, Robert, Speech, 12 January 1990, PM Transcripts, pmt-7.'
     """
 
-    source: Excerpt
+    excerpt: Excerpt
     study: str
     speakers: list[str]
     title: str
@@ -42,16 +42,16 @@ class Citation:
     address: str
 
     @classmethod
-    def of(cls, source: Excerpt, notes: Notes, study: str) -> Citation:
+    def of(cls, excerpt: Excerpt, notes: Notes, study: str) -> Citation:
         def first(names: Sequence[str]) -> str:
-            return next(iter(_field_values(source, names)), "")
+            return next(iter(_field_values(excerpt, names)), "")
 
-        address = notes.article_address.replace("{id}", quote(source.id, safe="/:"))
+        address = notes.article_address.replace("{id}", quote(excerpt.id, safe="/:"))
         return cls(
-            source,
+            excerpt,
             study,
-            speakers=_field_values(source, SPEAKER_FIELDS),
-            title=formatting.real_value(source.title),
+            speakers=_field_values(excerpt, SPEAKER_FIELDS),
+            title=formatting.real_value(excerpt.title),
             genre=first(GENRE_FIELDS),
             archive=notes.archive or first(ARCHIVE_FIELDS) or study,
             address=first(ADDRESS_FIELDS) or address,
@@ -59,30 +59,31 @@ class Citation:
 
     @property
     def text(self) -> str:
-        date = formatting.long_date(self.source.date)
+        date = formatting.long_date(self.excerpt.date)
         title = self.title and f"“{self.title}”"
-        facts = "; ".join(self.speakers), title, self.genre, date, self.archive, self.source.id
-        return ", ".join(filter(None, dict.fromkeys([*facts, self.address]))) + "."
+        facts = "; ".join(self.speakers), title, self.genre, date, self.archive, self.excerpt.id
+        # A transcript that is filed under one speaker also holds the words of others.
+        spoken = self.excerpt.turn_speaker and f" Spoken by {self.excerpt.turn_speaker}."
+        return ", ".join(filter(None, dict.fromkeys([*facts, self.address]))) + f".{spoken}"
 
     @property
     def quotation(self) -> str:
-        """The kept words. A transcript filed under one speaker also holds the words of others."""
-        speaker = self.source.turn_speaker and f"{self.source.turn_speaker}: "
-        return self.source.quote and f"{speaker}“{self.source.quote}”"
+        speaker = self.excerpt.turn_speaker and f"{self.excerpt.turn_speaker}: "
+        return self.excerpt.quote and f"{speaker}“{self.excerpt.quote}”"
 
     @property
     def provenance(self) -> str:
-        source = self.source
-        return f"Found in {self.study} (fingerprint {source.fingerprint}) by {source.python}"
+        excerpt = self.excerpt
+        return f"Found in {self.study} (fingerprint {excerpt.fingerprint}) by {excerpt.python}"
 
     @property
     def remarks(self) -> list[str]:
-        return list(filter(None, [self.quotation, self.source.note, self.provenance]))
+        return list(filter(None, [self.quotation, self.excerpt.note, self.provenance]))
 
     @property
     def date_parts(self) -> list[str]:
         """The year, month and day, as far as they are known."""
-        match = re.fullmatch(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:[T ].*)?)?)?", self.source.date)
+        match = re.fullmatch(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:[T ].*)?)?)?", self.excerpt.date)
         return list(filter(None, match.groups())) if match else []
 
 
@@ -100,9 +101,9 @@ def as_ris(citations: Iterable[Citation]) -> str:
             ("TI", citation.title),
             ("M3", citation.genre),
             ("PY", "".join(date[:1])),
-            ("DA", "/".join([*date, "", "", ""][:4]) if date else citation.source.date),
+            ("DA", "/".join([*date, "", "", ""][:4]) if date else citation.excerpt.date),
             ("DB", citation.archive),
-            ("AN", citation.source.id),
+            ("AN", citation.excerpt.id),
             ("UR", citation.address),
             *(("N1", remark) for remark in citation.remarks),
         ]
@@ -114,7 +115,7 @@ def as_ris(citations: Iterable[Citation]) -> str:
 def as_bibtex(citations: Iterable[Citation]) -> str:
     entries, used_keys = [], Counter[str]()
     for citation in citations:
-        key = re.sub(r"[^a-z0-9]+", "-", citation.source.id.lower()).strip("-") or "article"
+        key = re.sub(r"[^a-z0-9]+", "-", citation.excerpt.id.lower()).strip("-") or "article"
         used_keys[key] += 1
         key += f":{used_keys[key]}" if used_keys[key] > 1 else ""
         date = citation.date_parts
@@ -123,9 +124,9 @@ def as_bibtex(citations: Iterable[Citation]) -> str:
             # The inner braces keep the title's capitals.
             "title": citation.title and f"{{{_latex(citation.title)}}}",
             "type": _latex(citation.genre),
-            "year": date[0] if date else _latex(citation.source.date),
+            "year": date[0] if date else _latex(citation.excerpt.date),
             "date": "-".join(date),
-            "howpublished": _latex(f"{citation.archive}, {citation.source.id}"),
+            "howpublished": _latex(f"{citation.archive}, {citation.excerpt.id}"),
             "url": quote(citation.address, safe="/:?=&#%+,;@~"),
             "annote": _latex(" / ".join(citation.remarks)),
         }
@@ -137,9 +138,9 @@ def as_bibtex(citations: Iterable[Citation]) -> str:
 FORMATS = {"txt": as_text, "ris": as_ris, "bib": as_bibtex}
 
 
-def _field_values(source: Excerpt, names: Sequence[str]) -> list[str]:
+def _field_values(excerpt: Excerpt, names: Sequence[str]) -> list[str]:
     """The values of the first of these fields that the article has."""
-    fields = {name.casefold(): value for name, value in source.fields.items()}
+    fields = {name.casefold(): value for name, value in excerpt.fields.items()}
     for value in map(fields.get, names):
         items = value if isinstance(value, list) else [value]
         if values := list(filter(None, map(formatting.real_value, items))):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,7 +33,7 @@ class Context:
 
     @cached_property
     def kept(self) -> dict[str, Excerpt]:
-        return {source.key: source for source in self.notes.kept}
+        return {excerpt.key: excerpt for excerpt in self.notes.kept}
 
     def value(self, call: Call) -> Any:
         return self.results.value(call)
@@ -47,15 +48,17 @@ class Context:
         """The articles of a scope that meet further conditions."""
         return STUDY.call("select", *filter(None, [self.scope(name)]), **conditions)
 
-    def label(self, name: str, years: str = "") -> str:
+    def label(self, name: str, years: str = "", where: Sequence[str] = ()) -> str:
         """A scope as headings and files name it, with the years that are really searched."""
-        if not years or not self.capabilities.has_text:
-            return name or "the whole study"
-        searched = self.years_searched(name, years)
-        is_period = self.capabilities.are_periods and name not in self.notes.subcorpora
-        if searched and (is_period or not name):
-            return searched
-        return f"{name or 'the whole study'}, {searched or years}"
+        if years and self.capabilities.has_text:
+            searched = self.years_searched(name, years)
+            is_period = self.capabilities.are_periods and name in self.capabilities.domains
+            name = (
+                searched if searched and is_period else f"{name}, {searched or years}".lstrip(", ")
+            )
+        if where:
+            return f"{name or 'the articles'} with {', '.join(where)}"
+        return name or "the whole study"
 
     def years_searched(self, name: str, years: str) -> str:
         """Those of the years in which a scope has articles. It is empty if there are none."""
@@ -78,17 +81,5 @@ class Context:
             filters["near"] = state.sense
         return query, filters
 
-    def cite(self, source: Excerpt) -> Citation:
-        return Citation.of(source, self.notes, self.capabilities.name)
-
-    def source(self, article: dict[str, Any], call: Call) -> Excerpt:
-        """An article as something to keep or cite."""
-        return Excerpt(
-            article["id"],
-            article["domain"],
-            title=article["title"] or "",
-            date=article["date"] or "",
-            fields=article.get("fields") or {},
-            fingerprint=self.capabilities.study.fingerprint,
-            python=call.code,
-        )
+    def cite(self, excerpt: Excerpt) -> Citation:
+        return Citation.of(excerpt, self.notes, self.capabilities.name)

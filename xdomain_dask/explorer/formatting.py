@@ -16,7 +16,7 @@ Row = dict[str, Any]
 MOST_TICKS = 8  # As many years as can be printed under a chart in a narrow window.
 _ARGUMENT = re.compile(
     rf"(?<![\w'])({'|'.join(name for name in FILTER_LABELS if '_' in name)})\b"
-    r"(?:=True|=)?(?: \(--[a-z-]+\))? ?"
+    r"(?:=True|=)?(?: \(--[a-z-]+\)| or --[a-z-]+)?"
 )
 PLACEHOLDERS = {"", "unknown", "untitled", "no title", "none", "null", "nan", "n/a", "na"}
 
@@ -109,6 +109,8 @@ def in_page_words(message: object) -> str:
     """A message of the library, with each Python argument named as the page's controls name it.
 
     >>> in_page_words("own_words=True (--own-words) leaves those out.")
-    "“The speaker's own words only” leaves those out."
+    "“Speaker's own words” leaves those out."
     """
-    return _ARGUMENT.sub(lambda match: f"“{FILTER_LABELS[match[1]]}” ", str(message))
+    return _ARGUMENT.sub(
+        lambda match: f"“{FILTER_LABELS[match[1]]}”{' ' * match[0].endswith('=')}", str(message)
+    )

@@ -45,7 +45,7 @@ class Excerpt(_Record):
 
     @property
     def key(self) -> str:
-        return source_key(self.id, self.start)
+        return excerpt_key(self.id, self.start)
 
     @property
     def quote(self) -> str:
@@ -128,5 +128,5 @@ class NotesFile:
         os.replace(file.name, self.path)
 
 
-def source_key(article_id: str, start: int | None = None) -> str:
+def excerpt_key(article_id: str, start: int | None = None) -> str:
     return f"{'' if start is None else start}:{article_id}"

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from xdomain_dask.errors import counted
 from xdomain_dask.explorer import formatting, queries
 from xdomain_dask.explorer.calls import literal
-from xdomain_dask.explorer.notes import source_key
+from xdomain_dask.explorer.notes import excerpt_key
 from xdomain_dask.explorer.state import FILTER_LABELS, ViewState
 
 
@@ -28,7 +28,7 @@ def _environment() -> Environment:
     environment.globals |= {
         "formatting": formatting,
         "queries": queries,
-        "source_key": source_key,
+        "excerpt_key": excerpt_key,
         "ViewState": ViewState,
         "FILTER_LABELS": FILTER_LABELS,
     }

@@ -22,7 +22,7 @@ FILTER_LABELS = {
     "where": "Articles whose",
     "near": "Near",
     "match_case": "Capitals as typed",
-    "own_words": "The speaker's own words only",
+    "own_words": "Speaker's own words",
     "no_copies": "Without copies",
     "sense": "Sense",
     "target_years": "Years of the answers",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from xdomain_dask.explorer import saving
 from xdomain_dask.explorer.calls import STUDY
 from xdomain_dask.explorer.context import Context
+from xdomain_dask.explorer.excerpts import excerpt_of
 from xdomain_dask.explorer.page import Page
 from xdomain_dask.explorer.state import ViewState
 from xdomain_dask.explorer.views.notes import citation_files
@@ -16,7 +17,7 @@ def lay_out(state: ViewState, context: Context) -> Page:
     article = context.value(call)
     matches = [tuple(span) for span in article.get("matches", ())]
     chosen = next((span for span in matches if span[0] == state.start - 1), None)
-    citation = context.cite(context.source(article, call))
+    citation = context.cite(excerpt_of(article, chosen, call, context))
     stem = saving.file_stem(article["id"]) or "article"
     values = {"article": article, "matches": matches, "chosen": chosen, "citation": citation}
     files = citation_files(stem, [citation])

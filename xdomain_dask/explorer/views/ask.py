@@ -52,7 +52,7 @@ def lay_out(state: ViewState, context: Context) -> Page:
     capabilities, (query, filters) = context.capabilities, context.uses(state)
     pair = sides.for_question(state, context)
     base = pair.base
-    values = pair.values(context, state.years, state.target_years) | question(state, context, pair)
+    values = pair.values(state, context) | question(state, context, pair)
     title = f"Counterparts in {values['target_label']}"
     parts = {
         "counterparts": ranked_part(

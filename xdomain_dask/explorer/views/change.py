@@ -17,7 +17,7 @@ def lay_out(state: ViewState, context: Context) -> Page:
     base, target = pair = sides.for_pair(state, context, forwards=True)
     query, title = context.expand(state.q), f"{state.q} from {base} to {target}"
     if not context.capabilities.has_text:
-        return Page("change", title, {}, pair.values(context) | {"using": list(pair)})
+        return Page("change", title, {}, pair._asdict() | {"using": list(pair)})
 
     counts = {name: STUDY.call("frequency", query, domain=context.scope(name)) for name in pair}
     using = [name for name in pair if context.value(counts[name])["uses"].any()]
@@ -30,7 +30,7 @@ def lay_out(state: ViewState, context: Context) -> Page:
             options = {"window": COLLOCATE_WINDOW, "field": field, "columns": turn_column(context)}
             scope = context.scope(name)
             parts[part] = lines_part(state, f"{state.q} in {name}", query, scope, {}, **options)
-    return Page("change", title, parts, pair.values(context) | {"using": using})
+    return Page("change", title, parts, pair._asdict() | {"using": using})
 
 
 def _collocates(query: str, using: list[str], context: Context) -> dict[str, Part]:

@@ -28,4 +28,4 @@ def lay_out(state: ViewState, context: Context) -> Page:
         kind: ranked_part("changes", title, partial(changes, kind=kind), state, CHANGES_A_PAGE)
         for kind, title in titles.items()
     }
-    return Page("changes", f"From {base} to {target}", parts, pair.values(context))
+    return Page("changes", f"From {base} to {target}", parts, pair._asdict())

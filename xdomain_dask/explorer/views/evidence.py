@@ -13,7 +13,7 @@ from xdomain_dask.explorer.views.parts import lines_part, turn_column
 def lay_out(state: ViewState, context: Context) -> Page:
     capabilities, (query, filters) = context.capabilities, context.uses(state)
     pair = sides.for_question(state, context)
-    values = pair.values(context, state.years, state.target_years)
+    values = pair.values(state, context)
     values |= ask.question(state.first_page, context, pair)
     explain = pair.bridge(context).call(
         "explain",

@@ -30,4 +30,4 @@ def lay_out(state: ViewState, context: Context) -> Page:
         TERMS_A_PAGE,
         "second_page",
     )
-    return Page("keywords", f"The words of {label}", parts)
+    return Page("keywords", f"The words of {label}", parts, {"repeating_parts": ["wordlist"]})

@@ -20,7 +20,7 @@ GOLD_FILTERS = ("near", "years", "where", "target_years", "target_where")
 
 
 def lay_out(state: ViewState, context: Context) -> Page:
-    cited = [context.cite(source) for source in context.notes.kept]
+    cited = [context.cite(excerpt) for excerpt in context.notes.kept]
     files = citation_files("kept", cited)
     for ending in saving.TABLE_ENDINGS:
         files[f"kept.{ending}"] = partial(_table_file, _kept_rows, cited, ending)
@@ -59,19 +59,19 @@ def _table_file(to_rows: Callable[[Any], list[dict[str, Any]]], records: Any, en
 def _kept_rows(cited: Sequence[Citation]) -> list[dict[str, Any]]:
     return [
         {
-            "id": citation.source.id,
-            "date": citation.source.date,
+            "id": citation.excerpt.id,
+            "date": citation.excerpt.date,
             "speaker": "; ".join(citation.speakers),
             "title": citation.title,
-            "turn_speaker": citation.source.turn_speaker,
-            "quote": citation.source.quote,
-            "note": citation.source.note,
+            "turn_speaker": citation.excerpt.turn_speaker,
+            "quote": citation.excerpt.quote,
+            "note": citation.excerpt.note,
             "citation": citation.text,
-            "domain": citation.source.domain,
-            "fields": citation.source.fields,
+            "domain": citation.excerpt.domain,
+            "fields": citation.excerpt.fields,
             "study": citation.study,
-            "fingerprint": citation.source.fingerprint,
-            "python": citation.source.python,
+            "fingerprint": citation.excerpt.fingerprint,
+            "python": citation.excerpt.python,
         }
         for citation in cited
     ]

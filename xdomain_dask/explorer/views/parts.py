@@ -38,7 +38,7 @@ def frequency_part(state: ViewState, context: Context) -> Part:
     arguments = {"per": per, "domain": context.scope(state.within), **filters}
     return Part(
         "frequency",
-        f"How often in {context.label(state.within, state.years)}",
+        f"How often in {context.label(state.within, state.years, state.where)}",
         STUDY.call("frequency", query, **arguments),
         {"per": per},
         picture=STUDY.call("plot_frequency", query, **arguments),

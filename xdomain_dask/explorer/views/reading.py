@@ -25,7 +25,7 @@ def lay_out(state: ViewState, context: Context) -> Page:
     else:
         pair = sides.for_pair(state, context)
         is_bridged = pair.base != pair.target
-    values = pair.values(context, "", state.target_years)
+    values = pair.values(state, context)
     values["like"] = state.like and context.value(STUDY.call("article", state.like))
     subject = {"id": state.like} if state.like else {"text": context.expand(state.text)}
     parts: dict[str, Part] = {}

@@ -19,13 +19,11 @@ class Sides(NamedTuple):
     def bridge(self, context: Context) -> Call:
         return bridge(context.scope(self.base), context.scope(self.target))
 
-    def values(
-        self, context: Context, base_years: str = "", target_years: str = ""
-    ) -> dict[str, Any]:
+    def values(self, state: ViewState, context: Context) -> dict[str, Any]:
         """The names and the labels, for templates."""
         return self._asdict() | {
-            "base_label": context.label(self.base, base_years),
-            "target_label": context.label(self.target, target_years),
+            "base_label": context.label(self.base, state.years, state.where),
+            "target_label": context.label(self.target, state.target_years, state.target_where),
         }
 
 

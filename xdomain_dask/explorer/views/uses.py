@@ -31,7 +31,7 @@ WINDOWS = {
 def lay_out(state: ViewState, context: Context) -> Page:
     if not context.capabilities.has_text:
         raise NotBuiltError(context.capabilities.why_no_text)
-    label = context.label(state.within, state.years)
+    label = context.label(state.within, state.years, state.where)
     if not state.q:
         return Page("uses", "Uses", values={"label": label})
     query, filters = context.uses(state)
@@ -45,7 +45,9 @@ def lay_out(state: ViewState, context: Context) -> Page:
         "lines": lines,
         "collocates": _collocates(state, context, scope, scope_label, window),
     }
-    return Page("uses", f"Uses of {state.q}", parts, {"label": label})
+    # The note on other speakers' turns stands above the lines, and these parts would repeat it.
+    values = {"label": label, "repeating_parts": ["frequency", "collocates"]}
+    return Page("uses", f"Uses of {state.q}", parts, values)
 
 
 def _chosen_bar(state: ViewState, context: Context) -> tuple[Scope, str] | None:
@@ -57,14 +59,18 @@ def _chosen_bar(state: ViewState, context: Context) -> tuple[Scope, str] | None:
     if per == "domain":
         saved = context.notes.subcorpora.get(state.within)
         scope = STUDY.call("select", **saved | {"domain": group}) if saved else group
-        return scope, (within if saved else "") + context.label(group, state.years)
+        return scope, (within if saved else "") + context.label(group, state.years, state.where)
     if per in ("year", "decade"):
         bar = context.subcorpus(state.within, years=group)
         searched = bar.call("select", years=state.years) if state.years else bar
-        return bar, within + (context.value(searched).years or group)
+        return bar, context.label(
+            within + (context.value(searched).years or group), "", state.where
+        )
     if per in ("month", "day"):
-        return context.subcorpus(state.within, where={"date": f"{group}*"}), within + group
-    label = f"{context.label(state.within, state.years)}, where {per} is {group}"
+        return context.subcorpus(state.within, where={"date": f"{group}*"}), context.label(
+            within + group, "", state.where
+        )
+    label = context.label(state.within, state.years, [*state.where, f"{per}={group}"])
     return context.subcorpus(state.within, where={per: group}), label
 
 
