@@ -19,6 +19,8 @@ from tests.pipeline.stores import contents_of, folders_in, vectors_by_term
 from tests.support import files_in, xdomain, xdomain_json
 from xdomain_dask.execution.jobs import Job
 from xdomain_dask.pipeline import migrate
+from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.root import read_root
 
 HERE = Path(__file__).parent
 AUS, USA = "AUS/1980-1989", "USA/1980-1989"
@@ -179,3 +181,18 @@ def test_an_interrupted_upgrade_leaves_the_original_and_goes_on(upgrade, tmp_pat
     done = [path for path in halfway.keys() - before.keys() if path.parts[0] == "embeddings"]
     assert done
     assert all(after[path] == halfway[path] for path in done)
+
+
+def test_a_study_in_a_bucket_is_upgraded_and_changed(client, bucket, s3_options, tmp_path):
+    old, options = unpack("studies-2", tmp_path) / "unfinished", {"storage_options": s3_options}
+    (old / "notes.txt").write_text("mine")
+    objects = Objects.at(f"{bucket}/old", s3_options)
+    objects.each(lambda path: objects.put(str(path), (old / path).read_bytes()), [*files_in(old)])
+    with client.as_current():
+        xd.upgrade(objects.url, tmp_path / "new", **options)
+        xd.upgrade(objects.url, **options)
+        xd.remove(objects.url, "USA3", **options)
+    assert (tmp_path / "new" / "notes.txt").read_text() == "mine"
+    assert xd.open(objects.url, **options).status()["kept"] == 78
+    folders = {path.rsplit("/", 1)[0] for path in objects.find() if path.endswith("/plan.json")}
+    assert folders == read_root(objects).building.folders

@@ -14,6 +14,7 @@ import zarr
 
 import xdomain_dask as xd
 from benchmarks.synthetic import json_lines
+from tests.pipeline.stores import contents_of
 from tests.support import (
     EARLY,
     LATE,
@@ -87,6 +88,7 @@ def test_the_dashboard_shows_tasks_under_the_stages_names(corpus, tmp_path):
         "words",
         "positions",
         "fields",
+        "duplicates",
         "repeats",
         "phrases",
         "terms",
@@ -151,8 +153,10 @@ def as_one_gzip(records, folder):
 )
 def test_results_do_not_depend_on_partitioning(build, planted, tmp_path, shape):
     inputs = shape(articles(), tmp_path / "in")
-    study = build(inputs, tmp_path / "study", config={"corpus": {"block_bytes": 70_000}})
-    np.testing.assert_array_equal(vectors_of(study), vectors_of(planted))
+    config = {"corpus": {"block_bytes": 70_000}}
+    study = build(inputs, tmp_path / "study", config=config, until="embeddings")
+    trained = [contents_of(each.url).snapshot.artifacts["embeddings"] for each in (study, planted)]
+    assert trained[0] == trained[1]
     assert study.status()["domains"] == planted.status()["domains"]
     assert study.article("1985-0-399") == planted.article("1985-0-399")
 

@@ -51,7 +51,8 @@ def test_adding_a_period_retrains_no_other(build, planted, planted_copy, tmp_pat
     assert answers(study).equals(answers(planted))
 
     before = files_in(planted_copy)
-    build(more, planted_copy, periods=[EARLY, LATE, LATER], refresh_phrases=True)
+    options = {"refresh_phrases": True, "until": "embeddings"}
+    build(more, planted_copy, periods=[EARLY, LATE, LATER], **options)
     assert kinds_rewritten(before, files_in(planted_copy))["embeddings"] == 3
 
 
