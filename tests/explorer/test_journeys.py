@@ -332,6 +332,7 @@ def test_from_a_folder_of_pdfs_and_a_catalogue_to_a_cited_finding(new_tab, servi
         assert tab.text(".size").startswith("24 articles")
         assert "blank.pdf" in tab.text(".set-aside")
         assert tab.value("[name=periods]") == "1985-1986, 1987-2016"
+        tab.click("[name=any_set_aside]")
         tab.click("button", "Build the study")
         tab.window.goto("about:blank")
         tab.open(f"{url}#view=build").wait_for("a.primary")

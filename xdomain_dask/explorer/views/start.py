@@ -65,6 +65,8 @@ def build(state: ViewState, builder: Builder, values: Mapping[str, Any]) -> View
     arguments |= {"periods": periods or None, "by": values.get("by") or None}
     if len(periods) < 2 and not arguments["by"]:  # There is nothing to compare, so no training.
         arguments["until"] = "words"
+    if values.get("any_set_aside"):
+        arguments["config"] = arguments.get("config", {}) | {"corpus": {"max_rejected_share": 1}}
     chosen = replace(state, periods=", ".join(periods), by=values.get("by", ""))
     builder.start({name: value for name, value in arguments.items() if value}, chosen)
     return ViewState(view="build")
