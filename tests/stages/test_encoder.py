@@ -10,7 +10,7 @@ import pytest
 from tests.support import EARLY, LATE
 from xdomain_dask.corpus.candidate_pool import pool_of
 from xdomain_dask.corpus.encodings import encode, name_vectors, passage_vectors
-from xdomain_dask.errors import InputError
+from xdomain_dask.errors import InputError, collect_warnings
 from xdomain_dask.inputs.encoder_files import find_encoder
 from xdomain_dask.methods.encoder import Encoder, passage_spans
 from xdomain_dask.stages.models import encoder as stage
@@ -118,3 +118,20 @@ def test_passages_cover_a_text_without_gaps(text):
     assert "".join(passages) == text
     assert max(len(passage.encode()) for passage in passages) <= 700
     assert len(passage_spans(text, 3)) == min(3, len(passages))
+
+
+def test_search_finds_a_subject_in_words_that_no_article_has(study, exported):
+    text, bridge = "agricultural crop yields suffer with no rain", study.bridge(LATE, EARLY)
+    with collect_warnings():
+        across, within = bridge.similar_documents(text=text, k=6), study.search(text, EARLY, k=6)
+        assert study.search(text, EARLY, encoder_weight=0).empty
+        assert study.search(f'"{text}"', EARLY).empty
+    for results in (across, within):
+        assert results["id"].str.startswith("wheat-1985").tolist() == [True] * 6
+        assert results["snippet"].str.endswith(SUBJECTS["wheat"]).all()
+    cosines = exported.encode([r["text"] for r in records()[:24]]) @ exported.encode([text])[0]
+    expected = (cosines.max() - np.median(cosines)) / (1 - np.median(cosines))
+    alone = bridge.similar_documents(text=text, encoder_weight=1)
+    assert alone["score"][0] == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(InputError, match="no term"):
+        bridge.similar_documents(text="quantum chromodynamics")

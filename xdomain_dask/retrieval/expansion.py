@@ -27,6 +27,7 @@ FALL_FACTOR = 4  # A word has gone out of use if its share of the articles fell 
 # Such a word's answers that are spelt nearly as it is are likely to be its other spellings.
 RESPELT_AMONG = 50
 RESPELT_SIMILARITY = 0.75
+RESPELT_RISE = 2
 RESPELT_WEIGHT = 0.9
 # A word is bound to a phrase that has this share of its uses, as "seekers" is to "asylum seekers".
 BOUND_SHARE = 0.5
@@ -93,7 +94,8 @@ class Expander:
             if not names or (ranking.is_query(row) and not has_gone):
                 continue
             weight = confidence**CONFIDENCE_POWER * (1 if has_gone else WEIGHT_BESIDE_WORD)
-            if has_gone and (respelt := [n for n in names if _is_respelt(typed, n.casefold())]):
+            alike = (name for name in names if has_gone and _is_respelt(typed, name.casefold()))
+            if respelt := list(filter(self._has_risen, alike)):
                 weight, confidence, names = max(weight, RESPELT_WEIGHT), 1, respelt + names
             elif is_bound or row >= MOST_COUNTERPARTS or confidence < LEAST_CONFIDENCE:
                 continue
@@ -102,6 +104,14 @@ class Expander:
             yield Counterpart(
                 self._ranker.target, word, names[0], either, weight, filters, max_idf, confidence
             )
+
+    def _has_risen(self, name: str) -> bool:
+        """A word that the base uses nearly as often is another word, however alike it is spelt."""
+        in_base, in_target = (
+            0 if (term := domain.find(name)) is None else domain.vocabulary.frequencies[term]
+            for domain in (self._ranker.base, self._ranker.target)
+        )
+        return bool(in_target >= RESPELT_RISE * in_base)
 
 
 def holds(phrase: str, part: str) -> bool:

@@ -28,7 +28,7 @@ from xdomain_dask.study.documents.snippets import SHOWN_MATCHES, Matches
 from xdomain_dask.text.grammar import LONGEST_QUERY, literal
 
 # A text of up to this many words, a long sentence or two, is searched word by word.
-SHORT_TEXT_WORDS = 60
+MOST_TEXT_WORDS = 60
 
 
 def choose_base(selections: Sequence[Selection], request: SearchRequest) -> Domain:
@@ -38,7 +38,7 @@ def choose_base(selections: Sequence[Selection], request: SearchRequest) -> Doma
         domain = selection.domain
         if request.id is not None:
             return domain.catalog.position_of(request.id) is not None
-        words = list(filter(None, domain.words(str(request.text or ""))))[:SHORT_TEXT_WORDS]
+        words = list(filter(None, domain.words(str(request.text or ""))))[:MOST_TEXT_WORDS]
         return sum(bool(len(selection.keep(find_spelling(domain.positions, w)))) for w in words)
 
     return (max(selections, key=known) if len(selections) > 1 else selections[0]).domain
@@ -52,7 +52,7 @@ def prepare_search(matcher: Matcher, request: SearchRequest) -> BridgeSearch:
         return ArticleSearch(matcher, request, document_vectors.vector_of_file(base, request.file))
     document_vectors.check_text(text)
     assert text is not None
-    if len(text) > LONGEST_QUERY or sum(map(bool, base.tokenizer.forms(text))) > SHORT_TEXT_WORDS:
+    if len(text) > LONGEST_QUERY or sum(map(bool, base.tokenizer.forms(text))) > MOST_TEXT_WORDS:
         return ArticleSearch(matcher, request, document_vectors.vector_of_text(base, text))
     return TextSearch(matcher, request, text)
 
@@ -82,16 +82,6 @@ class BridgeSearch(ABC):
     def __init__(self, matcher: Matcher, request: SearchRequest) -> None:
         self._matcher, self.request, self.target = matcher, request, matcher.target
         self.chosen = resolver.require_articles(matcher.target, request.target)
-
-    def articles(self, k: int, metric_weight: float):  # OLD
-        from xdomain_dask.study.documents.reading_list import list_articles
-
-        return list_articles([self], k, metric_weight, None)
-
-    def expansion_table(self):  # OLD
-        from xdomain_dask.study.documents.reading_list import list_expansions
-
-        return list_expansions([self])
 
     @abstractmethod
     def score(self, ceiling: float, metric_weight: float, encoder_weight: float | None) -> Scored:
@@ -148,7 +138,7 @@ class ArticleSearch(BridgeSearch):
         if request.filters:
             raise SettingsError(
                 "Filters on the base choose the uses of a short text's words, and this is searched "
-                f"as a whole article. Give up to {SHORT_TEXT_WORDS} words, or filter the target."
+                f"as a whole article. Give up to {MOST_TEXT_WORDS} words, or filter the target."
             )
         super().__init__(matcher, request)
         self._vector, table = vector, matcher.table_for(vector)
@@ -170,7 +160,7 @@ class ArticleSearch(BridgeSearch):
     def score(self, ceiling: float, metric_weight: float, encoder_weight: float | None) -> Scored:
         if encoder_weight:
             raise SettingsError(
-                f"The encoder reads texts of up to {SHORT_TEXT_WORDS} words, and this is searched "
+                f"The encoder reads texts of up to {MOST_TEXT_WORDS} words, and this is searched "
                 "as a whole article. Give a shorter text, or no weight for the encoder."
             )
         query = self._matcher.queries(self._vector, metric_weight, self._table)
@@ -203,6 +193,6 @@ class ArticleSearch(BridgeSearch):
         if (term := self.target.find(query)) is None:
             raise SettingsError(
                 f"Cannot add {quoted(query)}: only terms of {self.target.name} can be added to a "
-                f"whole article. A text of up to {SHORT_TEXT_WORDS} words takes any query."
+                f"whole article. A text of up to {MOST_TEXT_WORDS} words takes any query."
             )
         return term

@@ -54,7 +54,7 @@ def list_articles(
         has_partial = not is_guess[is_result].all()
         is_result &= ~is_guess | (not has_partial)
         _warn_that_nothing_fits(searches, has_partial)
-    elif isinstance(searches[0], TextSearch):
+    elif isinstance(searches[0], TextSearch) and not scored[0].passages:
         expansions = [expansion for search in searches for expansion in search.expansions]
         warn_of_idle_words([search.target for search in searches], expansions)
 
@@ -71,9 +71,7 @@ def list_articles(
 
 def _table(search: BridgeSearch, scored: Scored, articles: NDArray[np.intp]) -> pd.DataFrame:
     matches = search.matches(articles)
-    table = as_table(
-        search.target, articles, scored.scores, matches, *filter(None, [scored.passages])
-    )
+    table = as_table(search.target, articles, scored.scores, matches, scored.passages)
     return table.assign(note=list(map(_note, matches, scored.fits[articles])))
 
 
