@@ -63,6 +63,7 @@ def test_a_question_means_what_it_means_to_the_library(tab, study):
         assert f"{first.target_uses} uses in {first.target_articles} articles" in tab.text(
             ".ranking li"
         )
+    assert "1990-1991" in tab.text(".note")
     tab.enter(BOX, f"{WORD} in 1960")
     assert all(period in tab.text(".dead-end") for period in (EARLY, MIDDLE, LATE))
 

@@ -120,10 +120,11 @@ class _Responder:
 
     def _view(self, address: str) -> Reply:
         state = typed = ViewState()
+        remarks: list[xd.XDomainWarning] = []
         try:
             state = typed = ViewState.read(address)
             if self.context and not state.view:
-                state = ask.with_question_parsed(state, self.context)
+                state, remarks = ask.with_question_parsed(state, self.context)
             page = self._page(state)
         except Exception as error:
             page = Page("failure", "No answer", values={"message": _for_user(error)})
@@ -135,7 +136,7 @@ class _Responder:
 
         study_name = self.context.capabilities.name if self.context else "xdomain"
         return {
-            "html": self._render(f"views/{page.template}", state, page, show=show),
+            "html": self._render(f"views/{page.template}", state, page, show=show, remarks=remarks),
             "title": " · ".join(filter(None, [page.title, study_name])),
             "waiting": waiting,
             "live": page.live,

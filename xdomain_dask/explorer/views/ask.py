@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from xdomain_dask.errors import XDomainWarning
 from xdomain_dask.explorer.calls import STUDY, Call
 from xdomain_dask.explorer.context import Context
 from xdomain_dask.explorer.page import Page, Part
@@ -16,20 +17,22 @@ COUNTERPARTS_A_PAGE = 8
 MOST_UNBUILT_UNASKED = 4  # A bridge that was not built takes seconds on its first question.
 
 
-def with_question_parsed(state: ViewState, context: Context) -> ViewState:
-    """A question typed whole, such as "Obama in 1990", as its query, target and years."""
+def with_question_parsed(
+    state: ViewState, context: Context
+) -> tuple[ViewState, list[XDomainWarning]]:
+    """A whole question such as "Obama in 1990" as a state, and what the parser says of it."""
     if not state.q or not context.capabilities.can_compare:
-        return state
+        return state, []
     text, filters = context.uses(state.dropping("sense"))
     base = state.base if state.base in context.capabilities.domains else None
-    question = context.value(STUDY.call("parse_question", text, base=base, **filters))
+    question, warnings = context.results[STUDY.call("parse_question", text, base=base, **filters)]
     if question.target is None:
-        return state
+        return state, []
     years = question.target_years or state.target_years
     if not context.capabilities.has_text or _covers(years, question.target, context):
         years = ""
     query = _as_typed(question.query, state.q, context)
-    return replace(state, q=query, target=question.target, target_years=years)
+    return replace(state, q=query, target=question.target, target_years=years), warnings
 
 
 def _covers(years: str, domain: str, context: Context) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from xdomain_dask.explorer.calls import STUDY
 from xdomain_dask.explorer.context import Context
 from xdomain_dask.explorer.page import Page, Part
@@ -52,15 +54,20 @@ def lay_out(state: ViewState, context: Context) -> Page:
         **options,
     )
     if capabilities.are_periods and why.base_query.casefold() != why.target_query.casefold():
-        both = [why.base_query, why.target_query]
-        options = {
-            "per": "year",
-            "match_case": why.base_match_case or why.target_match_case or None,
-        }
-        parts["frequencies"] = Part(
-            "frequencies",
-            "How often in the whole study",
-            STUDY.call("frequency", both, **options),
-            picture=STUDY.call("plot_frequency", both, **options),
-        )
+        parts["frequencies"] = _frequencies(why)
     return Page("evidence", title, parts, values)
+
+
+def _frequencies(why: Any) -> Part:
+    """One chart has one rule for capitals. If either side needs them, both get them."""
+    match_case = why.base_match_case or why.target_match_case
+    is_same_word = why.term.casefold() == why.base_query.casefold()
+    both = [why.term if is_same_word else why.base_query, why.target_query]
+    options = {"per": "year", "match_case": match_case or None}
+    return Part(
+        "frequencies",
+        "How often in the whole study" + ", with these capitals" * match_case,
+        STUDY.call("frequency", both, **options),
+        {"counted_queries": both},
+        picture=STUDY.call("plot_frequency", both, **options),
+    )
