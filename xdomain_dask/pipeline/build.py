@@ -188,7 +188,7 @@ def build(
             storage_options=input_storage_options,
             store=objects.url,
             metadata=metadata,
-            history=root.current and History.of(Contents(objects, root.current)),
+            history=History.of(Contents(objects, root.current)) if root.current else None,
             add=add,
             replace=replace,
         )

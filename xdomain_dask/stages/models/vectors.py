@@ -25,7 +25,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     def make(domain: str) -> Json:
         if trained := inputs.trained:
             name, plan = domain, {"kept": trained.origin}
-            write = partial(_copy, trained.terms[domain], *trained.vectors["embeddings", domain])
+            write = partial(_copy, trained.terms[domain], trained.vectors["embeddings", domain][0])
         else:
             matches = find_files([files[domain]], options).files
             if len(matches) != 1:

@@ -43,7 +43,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     if not settings.enabled:
         return
     texts = {name: build.contents.get("words", name) for name in build.contents.snapshot.domains}
-    plan = {"settings": asdict(settings), "texts": sorted(t.checksum for t in texts.values())}
+    plan: Json = {"settings": asdict(settings), "texts": sorted(t.checksum for t in texts.values())}
     frozen = None if inputs.refresh_phrases else _frozen_list(build, plan)
     if frozen and not (inputs.replace and frozen.info["plan"]["texts"] != plan["texts"]):
         build.contents.add("phrases", "", frozen)

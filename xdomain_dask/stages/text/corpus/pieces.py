@@ -94,7 +94,8 @@ def _key_array(keys: Iterable[Keys]) -> KeyArray:
 
 
 def _key_table(blocks: Iterable[Any], names: Sequence[str]) -> pa.Table:
-    rows = [np.array(block, np.uint64).reshape(-1, len(names)) for block in [[], *blocks]]
+    rows = [np.array(block, np.uint64).reshape(-1, len(names)) for block in blocks]
+    rows.append(np.empty((0, len(names)), np.uint64))  # A piece may have no batch.
     return pa.table(dict(zip(names, np.concatenate(rows).T, strict=True)))
 
 
