@@ -18,6 +18,7 @@ import xdomain_dask as xd
 from tests.display.awkward import ANSWER, QUERY, SCRIPT
 from tests.display.conftest import awkward  # noqa: F401
 from tests.explorer.archive import EARLY, LATE, ODD_TITLE, OLD_WORD, SPEAKERS, WORD, interviews
+from tests.explorer.browsers import wait_for
 from xdomain_dask.errors import InputError, SettingsError
 from xdomain_dask.explorer.server import Tokens, serve
 from xdomain_dask.explorer.site import Site
@@ -186,6 +187,18 @@ def test_a_saved_name_is_replaced_only_by_editing_it(site):
 def test_an_explorer_of_a_study_shows_no_files_and_builds_nothing(site, tmp_path):
     assert "no view called" in whole(site, view="files", folder=tmp_path)
     assert "no action" in act(site, "build", store=str(tmp_path / "new"))["failure"]
+
+
+def test_a_build_that_fails_or_is_stopped_says_so(corpus, tmp_path):
+    site, chosen = Site(None), urlencode({"view": "files", "inputs": corpus})
+    act(site, "build", chosen, store=str(tmp_path / "study"), periods="1980 - 1990, 1990-2019")
+    wait_for(lambda: not site.builder.build.is_running, "the build")
+    assert "1980-1990 and 1990-2019 overlap" in whole(site, view="build")
+    act(site, "resume")
+    assert "is running" in act(site, "resume")["failure"]
+    act(site, "stop")
+    wait_for(lambda: not site.builder.build.is_running, "the build")
+    assert "was stopped" in whole(site, view="build")
 
 
 def test_the_preview_counts_what_a_build_would_read(tmp_path):

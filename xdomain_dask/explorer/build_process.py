@@ -14,8 +14,6 @@ from typing import Any
 
 import xdomain_dask as xd
 
-STOPPED = "The build was stopped. Building again goes on from where it was."
-
 
 def main() -> int:
     # The events get the output to themselves, whatever a library or a worker prints.
@@ -33,8 +31,10 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         xd.build(**json.loads(input()), progress=send)
-    except (xd.XDomainError, KeyboardInterrupt) as error:
-        send({"event": "failure", "text": str(error) or STOPPED})
+    except xd.XDomainError as error:
+        send({"event": "failure", "text": str(error)})
+        return 1
+    except KeyboardInterrupt:
         return 1
     return 0
 

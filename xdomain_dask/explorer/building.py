@@ -30,6 +30,7 @@ class Build:
     dashboard: str = ""
     failure: str = ""
     is_running: bool = True
+    was_stopped: bool = False
     can_count: bool = False
 
 
@@ -57,6 +58,7 @@ class Builder:
 
     def stop(self) -> None:
         if self.build:
+            self.build.was_stopped = True
             self.build.process.terminate()
 
     def _follow(self, build: Build) -> None:
@@ -66,11 +68,11 @@ class Builder:
                 print(json.dumps(build.arguments), file=process.stdin, flush=True)
             for line in process.stdout:
                 self._record(build, json.loads(line))
-        if process.returncode and not build.failure:
-            build.failure = (
-                f"The build ended unexpectedly (exit code {process.returncode}), perhaps for lack "
-                "of memory. The explorer's terminal has the details."
-            )
+        if process.returncode and build.was_stopped:
+            build.failure = "The build was stopped. Building again goes on from where it was."
+        elif process.returncode and not build.failure:
+            cause = "was killed, perhaps for lack of memory" if process.returncode < 0 else "failed"
+            build.failure = f"The build {cause}. The explorer's terminal has the details."
         self._show_study(build)
         build.is_running = False
 

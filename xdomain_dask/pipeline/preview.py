@@ -187,7 +187,7 @@ def _read(source: Source, seconds: float) -> Preview:
         fields=tally.fields(),
         articles=pd.DataFrame(examples, columns=["id", "date", "title", "text"]),
         rejected=pd.DataFrame(rejected, columns=["source", "line", "reason", "detail"]),
-        skipped_files=dict(map(tuple, source.skipped)) | tally.skipped,
+        skipped_files={pair[0]: pair[1] for pair in source.skipped} | tally.skipped,
         share_read=share,
     )
 

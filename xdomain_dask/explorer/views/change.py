@@ -27,9 +27,16 @@ def lay_out(state: ViewState, context: Context) -> Page:
         ("target_lines", target, "second_page"),
     ):
         if name in using:
-            options = {"window": COLLOCATE_WINDOW, "field": field, "columns": turn_column(context)}
-            scope = context.scope(name)
-            parts[part] = lines_part(state, f"{state.q} in {name}", query, scope, {}, **options)
+            parts[part] = lines_part(
+                state,
+                f"{state.q} in {name}",
+                query,
+                context.scope(name),
+                {},
+                window=COLLOCATE_WINDOW,
+                field=field,
+                columns=turn_column(context),
+            )
     return Page("change", title, parts, pair._asdict() | {"using": using})
 
 

@@ -44,7 +44,9 @@ def _find_starters(context: Context) -> list[dict[str, Any]]:
 
 def _candidates(capabilities: Capabilities, base: str, target: str) -> pd.DataFrame:
     bridge = capabilities.study.bridge(base, target)
-    changes = bridge.changes(TRIED_TERMS, kind="vanished") if capabilities.has_text else []
+    changes = (
+        bridge.changes(TRIED_TERMS, kind="vanished") if capabilities.has_text else pd.DataFrame()
+    )
     terms = (changes if len(changes) else bridge.changes(TRIED_TERMS, kind="changed"))["term"]
     # Numbers and initials make poor first questions.
     terms = [term for term in terms if sum(map(str.isalpha, term)) > 2] or list(terms)

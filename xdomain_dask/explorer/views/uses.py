@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from xdomain_dask.errors import NotBuiltError
 from xdomain_dask.explorer.calls import STUDY, Scope
 from xdomain_dask.explorer.context import Context
@@ -38,7 +40,7 @@ def lay_out(state: ViewState, context: Context) -> Page:
     window = WINDOWS.get(state.window, WINDOWS["5"])[1]
     scope, scope_label = _chosen_bar(state, context) or (context.scope(state.within), label)
     columns = list(dict.fromkeys(filter(None, [state.column, *turn_column(context)])))
-    options = {"window": max(window), "size": LINES_A_PAGE, "columns": columns}
+    options: dict[str, Any] = {"window": max(window), "size": LINES_A_PAGE, "columns": columns}
     lines = lines_part(state, f"{state.q} in {scope_label}", query, scope, filters, **options)
     parts = {
         "frequency": frequency_part(state, context),
