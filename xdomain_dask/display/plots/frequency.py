@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from xdomain_dask.display.plots.picture import COLOURS, FAINT, INK, PALE, Picture, Sheet, shorten
+from xdomain_dask.errors import InputError
 
 WIDTH, HEIGHT = 7.0, 2.8
 BAR, LONGEST_BAR = 0.2, 4.5
@@ -24,6 +25,10 @@ TIME_UNITS = {"day": "D", "month": "M", "year": "Y", "decade": "10Y"}
 
 def draw_frequency(table: pd.DataFrame, per: str) -> Picture:
     """``table`` is what :meth:`Study.frequency` returns."""
+    if "note" in table and table["uses"].isna().all():
+        raise InputError(
+            f"No query could be counted, so there is nothing to draw. {table['note'][0]}"
+        )
     table = table[table["per_million"].notna()]
     queries = list(dict.fromkeys(table["query"]))
     colours = dict(zip(queries, cycle(COLOURS)))
