@@ -1,146 +1,149 @@
-"""`changes` against people's ratings, on planted changes, and on halves where nothing changed.
+"""`changes` on planted changes and against people's ratings, and the fitting of its weights.
 
 `--court` is the output of `benchmarks.court`, and `--dingler` a folder of that journal's volumes.
 """
 
 import gzip
 import json
-import re
-from collections import Counter
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
+from lxml import etree
+from scipy.optimize import nnls
 
 import xdomain_dask as xd
 from benchmarks.harness import PM_PERIODS, build_periods, parser_for, print_table
+from benchmarks.planted_changes import as_shuffled_lemmas, plant
+from xdomain_dask.change.scores import WEIGHTS, ChangeScorer, weigh
+from xdomain_dask.change.sides import Side
+from xdomain_dask.change.uses import Uses
+from xdomain_dask.corpus.selection import Selection
 
-WORD = re.compile(r"[^\W\d_]+")
-USES = (60, 150, 400, 1000)
-PLANTED_A_BAND = 10
-
-
-def plant(first, second, shares, rng):
-    """``second`` with some words used in the sense of another of like frequency.
-
-    Each chosen word takes the places of its donor in a share of the articles, and gives up its
-    own there. Returns the new texts, and each word's share.
-    """
-    counts = [Counter(w for text in half for w in WORD.findall(text)) for half in (first, second)]
-    spread = Counter(w for text in second for w in set(WORD.findall(text)))
-    swaps = {}
-    for uses in USES:
-        band = sorted(
-            word
-            for word, count in counts[1].items()
-            if 0.8 * uses < min(count, counts[0][word]) < 1.25 * uses
-            and len(word) > 3
-            and spread[word] > max(40, count / 4)
-            and counts[1][word.swapcase()[0] + word[1:]] < count / 10
-            and word[0].islower()
-        )
-        chosen = rng.permutation(band)[: 2 * PLANTED_A_BAND].tolist()
-        swaps |= dict(zip(chosen[::2], chosen[1::2], strict=False))
-    share_of = dict(zip(swaps, np.resize(shares, len(swaps)), strict=True))
-
-    def rewritten(text):
-        active = {word: donor for word, donor in swaps.items() if rng.random() < share_of[word]}
-        names = {word: f"{word}xq" for word in active} | {d: w for w, d in active.items()}
-        return WORD.sub(lambda found: names.get(found[0], found[0]), text)
-
-    return [rewritten(text) for text in second], pd.Series(share_of)
+# Planted senses are cleaner than real ones, so the fit is drawn towards trusting each signal alike.
+RIDGE = 2.0
 
 
-def build_halves(store, texts, versions):
-    """Random halves `a` and `b`, and `b` again for each of ``versions``' shares of planting."""
-    rng = np.random.default_rng(0)
-    order = rng.permutation(len(texts))
-    domains = {name: [texts[i] for i in order[start::2]] for start, name in enumerate("ab")}
-    planted = {}
-    for name, shares in versions.items():
-        domains[name], planted[name] = plant(domains["a"], domains["b"], shares, rng)
-    rows = [{"half": name, "text": text} for name, own in domains.items() for text in own]
-    pairs = [("a", name) for name in domains if name != "a"]
-    return xd.build(pd.DataFrame(rows), store, by="half", pairs=pairs), planted
-
-
-def score_halves(title, study, planted):
-    untouched = study.bridge("a", "b").changes(100, kind="changed")
-    listed = set(study.bridge("a", "whole").changes(50, kind="changed")["term"])
-    scores = study.bridge("a", "graded").changes(terms=planted["graded"].index).set_index("term")
-    graded = spearmanr(scores["score"], planted["graded"][scores.index], nan_policy="omit")
-    found = {
-        "Listed between untouched halves": len(untouched),
-        "Planted": len(planted["whole"]),
-        "Among the first 50": len(listed & set(planted["whole"].index)),
-        "Spearman with the share planted": graded.statistic,
-    }
-    print_table(title, [found])
-
-
-VERSIONS = {"whole": [1.0], "graded": [0, 0.25, 0.5, 0.75, 1]}
-
-
-def pm_texts(data, first, last):
+def read_texts(folder, first, last):
     articles = (
         json.loads(line)
-        for path in sorted((data / "pm_transcripts").glob("*.jsonl.gz"))
+        for path in sorted(folder.glob("*.jsonl.gz"))
         for line in gzip.decompress(path.read_bytes()).splitlines()
     )
-    return [each["text"] for each in articles if first <= str(each["date"])[:4] <= last]
+    return [article["text"] for article in articles if first <= str(article["date"])[:4] <= last]
 
 
-def halves(args):
-    texts = pm_texts(args.data, "2000", "2007")
-    score_halves("PM Transcripts", *build_halves(args.work / "halves.study", texts, VERSIONS))
-
-
-def lemmatised(args):
-    """German lemmas in lower case and without punctuation, as such corpora are handed out."""
-    import simplemma
-
-    volumes = [args.dingler / f"pj{number}.xml" for number in range(200, 230)]
-    read = xd.build(volumes, args.work / "volumes.study", every="100y", until="corpus")
-    catalog = read._domain(read.domains[0]).catalog  # The public one wants a finished build.
-    lemma = cache(lambda word: simplemma.lemmatize(word, "de").lower())
-    texts = [
-        " ".join(map(lemma, WORD.findall(article["text"])))
-        for article in catalog.articles(list(range(len(catalog.headings))))
+def build_sides(store, sides, **options):
+    rows = [
+        {"side": name, "text": t} for name, texts in zip("ab", sides, strict=True) for t in texts
     ]
-    study = build_halves(args.work / "lemmas.study", texts, VERSIONS)
-    score_halves("Dingler's journal, lemmatised", *study)
+    study = xd.build(pd.DataFrame(rows), store, by="side", pairs=[("a", "b")], **options)
+    return study.bridge("a", "b")
+
+
+def planted_english(args):
+    """Each sentence is an article."""
+    rng, years = np.random.default_rng(0), [("1975", "1977"), ("2012", "2019")]
+    periods = [read_texts(args.data / "un_debates", *period) for period in years]
+    periods, truth = plant([as_shuffled_lemmas(texts, "en", rng) for texts in periods], rng)
+    config = {"embeddings": {"epochs": 3}}
+    return build_sides(args.work / "planted-en.study", periods, config=config), truth
+
+
+def planted_german(args):
+    """Each period is four long articles."""
+    rng, periods = np.random.default_rng(0), []
+    for volumes in (range(100, 116), range(330, 335)):
+        trees = (etree.parse(args.dingler / f"pj{number}.xml") for number in volumes)
+        texts = ["".join(p.itertext()) for tree in trees for p in tree.iterfind(".//{*}body//{*}p")]
+        periods.append(as_shuffled_lemmas(texts, "de", rng))
+    periods, truth = plant(periods, rng)
+    periods = [["\n".join(texts[start::4]) for start in range(4)] for texts in periods]
+    return build_sides(args.work / "planted-de.study", periods), truth
 
 
 def gems(args):
     periods = "1960-1969", "1990-1999"
     study = xd.build(args.court, args.work / "gems.study", periods=periods, pairs=[periods])
-    rated = pd.read_csv(args.data / "labelled" / "gems_change.csv", index_col=0).iloc[:, 0]
-    found = study.bridge(*periods).changes(terms=rated.index)
-    found["rating"] = rated.rename(str.lower)[found["term"].str.lower()].to_numpy()
-    rows = []
-    for least in (1, 5, 20):
-        own = found[found[["base_count", "target_count"]].min(axis=1) >= least].dropna(
-            subset="score"
-        )
-        rho = spearmanr(own["score"], own["rating"]).statistic
-        rows.append({"Uses on each side, at least": least, "Words": len(own), "Spearman": rho})
-    print_table("GEMS", rows)
+    ratings = pd.read_csv(args.data / "labelled" / "gems_change.csv", index_col=0)["rating"]
+    return study.bridge(*periods), ratings.rename(str.lower)
+
+
+def measure(ranker, truth):
+    """Each word's signals, its ``score``, its ``truth``, and its ``uses`` on its rarer side."""
+    sides = [Side([Selection.whole(domain)]) for domain in (ranker.base, ranker.target)]
+    scorer, rows = ChangeScorer(ranker, sides), []
+    for word, value in truth.items():
+        uses = [Uses.of_spelling(side.selections, word) for side in sides]
+        signals, _ = scorer.signals(word, uses)
+        known = {"score": weigh(signals), "truth": value, "uses": min(map(len, uses))}
+        rows += [signals | known] * bool(signals)
+    return pd.DataFrame(rows)
+
+
+def fit(table):
+    """Ridge regression on standardised signals, with no negative weight. They add up to 1."""
+    table = table.dropna()
+    signals = table[list(WEIGHTS)]
+    penalty = np.sqrt(RIDGE * len(table)) * np.eye(len(WEIGHTS))
+    design = np.r_[(signals - signals.mean()) / signals.std(), penalty]
+    wanted = np.r_[table["truth"] - table["truth"].mean(), np.zeros(len(WEIGHTS))]
+    weights = nnls(design, wanted)[0] / signals.std()
+    return weights / weights.sum()
+
+
+def report(planted, rated):
+    """Each planted set is also scored with weights that were fitted on the others alone."""
+    print_table("Weights", [fit(pd.concat(planted.values())).to_dict()])
+    for name, table in planted.items():
+        weights = fit(pd.concat(other for key, other in planted.items() if key != name))
+        signals = table[list(WEIGHTS)]
+        table["held out"] = signals.fillna(0) @ weights / (signals.notna() @ weights)
+    sets = planted | {f"GEMS, from {n} uses": rated[rated["uses"] >= n] for n in (1, 5, 20)}
+    rows = [
+        {
+            "Set": name,
+            "Words": len(table),
+            **table.corr("spearman")["truth"].drop(["truth", "uses"]),
+        }
+        for name, table in sets.items()
+    ]
+    print_table("Spearman", rows)
+
+
+def scores(args):
+    def measured(build):
+        bridge, truth = build(args)
+        return measure(bridge.ranker, truth)
+
+    report(
+        {"English": measured(planted_english), "German": measured(planted_german)}, measured(gems)
+    )
+
+
+def halves(args):
+    """Nothing changes between random halves of one period, so nothing should be listed."""
+    texts = read_texts(args.data / "pm_transcripts", "2000", "2007")
+    order = np.random.default_rng(0).permutation(len(texts))
+    sides = [[texts[row] for row in order[start::2]] for start in (0, 1)]
+    listed = build_sides(args.work / "halves.study", sides).changes(kind="changed")
+    print_table("Random halves", [{"Words listed as changed": listed.attrs["total"]}])
 
 
 def lists(args):
-    """The first 25, to be read."""
-    periods = "1975-1984", "2010-2019"
-    un = xd.build(args.data / "un_debates", args.work / "un", periods=periods)
+    """The first 40 of each kind, to be read."""
+    un = xd.build(args.data / "un_debates", args.work / "un", periods=["1975-1984", "2010-2019"])
     pm = build_periods(args.data, args.work / "pm-default.study")
-    for bridge in (pm.bridge(PM_PERIODS[0], PM_PERIODS[-1]), un.bridge(*periods)):
-        found = bridge.changes(25, kind="changed")[["term", "score", "lost", "gained"]]
-        print_table(repr(bridge), found.to_dict("records"))
+    volumes = sorted(args.dingler.glob("pj*.xml"))
+    dingler = xd.build(volumes, args.work / "dingler", periods=["1845-1850", "1915-1926"])
+    bridges = [study.bridge(*study.domains) for study in (un, dingler)]
+    for bridge in (pm.bridge(PM_PERIODS[0], PM_PERIODS[-1]), *bridges):
+        table = bridge.changes(40)[["kind", "term", "score", "lost", "gained"]]
+        print_table(repr(bridge), table.to_dict("records"))
 
 
 def main():
-    parts = {part.__name__: part for part in (lists, halves, gems, lemmatised)}
+    parts = {part.__name__: part for part in (lists, halves, scores)}
     parser = parser_for(__doc__)
     parser.add_argument("--court", help="the court's arguments, as JSON Lines")
     parser.add_argument("--dingler", type=Path, help="the journal's volumes, in TEI")

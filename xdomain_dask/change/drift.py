@@ -2,99 +2,106 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array
 
-from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import Occurrences, codes_around
-from xdomain_dask.methods.drift import Drift, drift
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.change.sides import Side
+from xdomain_dask.change.uses import Uses
+from xdomain_dask.corpus.chunks import Chunk, map_chunks
+from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.text.codes import number_of
 
-# The nearest words tell a word's sense, and further ones its subject.
-REACH = 2
 # A context of this frequency weighs half as much as a rare one.
-HALF_WEIGHT = 1e-3
+HALF_WEIGHT_FREQUENCY = 1e-3
+# The nearest words tell a word's sense, and further ones its subject.
+SENSE_REACH, COLLOCATE_REACH = 2, 10
 # With fewer articles than this, each use counts as a sample of its own.
-FEWEST_ARTICLES = 3
+FEWEST_SAMPLES = 3
+
+Points = NDArray[np.float32]
 
 
-class Moved(NamedTuple):
-    """``telling`` has, for each side, the uses that lie furthest from the other side's."""
+class Samples(NamedTuple):
+    """For each sample, its ``points`` and its counts of ``collocates``; and each use's row."""
 
-    drift: Drift
-    telling: tuple[Occurrences, Occurrences]
+    points: Points
+    collocates: csr_array
+    rows: NDArray[np.integer]
 
 
 class UseSpace:
-    """A use is the mean of the target's vectors of the shared words around it.
+    """A use is the weighted sum of the vectors of the words around it that both sides use.
 
-    No map is involved, so nothing pulls an anchor towards itself.
+    Both sides take their vectors from one domain, so no map is involved. Each side's mean use is
+    taken away, which removes what a change of style or subject does to every word.
+    ``shares`` has, for each side, each term's share of the weight around a word taken at random.
     """
 
-    def __init__(self, ranker: Ranker) -> None:
-        self._ranker = ranker
+    def __init__(self, sides: Sequence[Side]) -> None:
+        self._sides, self._home = sides, sides[1].trained_domains[0]
+        terms = self._home.vocabulary.terms
+        frequencies = np.array([side.count_words(terms) / side.words for side in sides])
+        weights = HALF_WEIGHT_FREQUENCY / (HALF_WEIGHT_FREQUENCY + frequencies.mean(axis=0))
+        weights *= frequencies.all(axis=0)
+        masses = weights * frequencies
+        self.shares = masses / masses.sum(axis=1, keepdims=True).clip(min=1e-12)
+        self._centres = self.shares.astype(np.float32) @ self._home.space
+        self._weights = np.append(weights, 0).astype(np.float32)  # The last is that of no term.
 
-    def moved(self, ours: Occurrences, theirs: Occurrences) -> Moved | None:
-        """None if either side has fewer than two uses."""
-        if min(len(ours), len(theirs)) < 2:
-            return None
-        sides = ours.sample(), theirs.sample()
-        domains = self._ranker.base, self._ranker.target
-        (a, of_a), (b, of_b) = map(self._samples, domains, sides)
-        towards = b.mean(axis=0) - a.mean(axis=0)
-        telling = _furthest(sides[0], of_a, a @ -towards), _furthest(sides[1], of_b, b @ towards)
-        return Moved(drift(a, b), telling)
+    def samples(self, side: int, uses: Uses) -> Samples:
+        """An article is one sample, however often it repeats the word."""
+        distances = np.r_[-COLLOCATE_REACH:0, 1 : COLLOCATE_REACH + 1]
+        terms = uses.terms_around(distances, self._home)
+        rows = uses.stretches if uses.stretches[-1] + 1 >= FEWEST_SAMPLES else np.arange(len(uses))
+        sizes = np.bincount(rows)
 
-    def _samples(
-        self, domain: Domain, uses: Occurrences
-    ) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
-        """A point for each article, however often it repeats the word; and each use's row."""
-        from scipy.sparse import csr_array
+        def count(terms: NDArray[np.int32], closeness: NDArray[np.floating] | int) -> csr_array:
+            weights = (self._weights[terms] * closeness / sizes[rows, None]).astype(np.float32)
+            bounds = np.append(0, sizes.cumsum()) * terms.shape[1]
+            entries = weights.ravel(), terms.clip(min=0).ravel(), bounds
+            counts = csr_array(entries, (len(sizes), len(self._home.space)))
+            counts.sum_duplicates()
+            return counts
 
-        rows_of_terms, weights, centre = self._sides[domain.name]
-        codes, inside = codes_around(domain.positions, uses, np.r_[-REACH:0, 1 : REACH + 1])
-        terms = domain.terms_of(codes, inside)
-        own = domain.terms_of(domain.positions.codes_at(uses.lasts))
-        terms[terms == own[:, None]] = -1
-        by_article = uses.article_count >= FEWEST_ARTICLES
-        firsts = np.flatnonzero(np.diff(uses.articles, prepend=-1) | (not by_article))
-        bounds = np.append(firsts, len(uses))
-        entries = weights[terms].ravel(), rows_of_terms[terms].ravel(), bounds * 2 * REACH
-        counted = csr_array(entries, shape=(len(firsts), len(self._vectors)))
-        sums = counted @ self._vectors - counted.sum(axis=1)[:, None] * centre
-        sizes = np.diff(bounds)
-        return sums / sizes[:, None], np.repeat(np.arange(len(firsts)), sizes)
+        nearest = count(terms[:, np.abs(distances) <= SENSE_REACH], 1)
+        return Samples(self._sums(side, nearest), count(terms, np.abs(distances) ** -0.5), rows)
 
-    @cached_property
-    def _vectors(self) -> NDArray[np.float32]:
-        return self._ranker.target.space
+    def rough_similarities(self, words: Sequence[str]) -> NDArray[np.float32]:
+        """For each word, the cosine of its mean uses on the two sides, from one scan of each."""
+        base, target = (unit_rows(self._sum_all_uses(side, words)) for side in (0, 1))
+        return (base * target).sum(axis=1)
 
-    @cached_property
-    def _sides(self) -> dict[str, tuple[NDArray[np.int32], NDArray[np.float32], NDArray]]:
-        """Each term's vector and weight, with a last for no term; and the domain's mean use.
+    def _sum_all_uses(self, side: int, words: Sequence[str]) -> Points:
+        sums = np.zeros((len(words), self._home.space.shape[1]), np.float32)
+        lists = [pa.array(each, pa.string()) for each in (words, self._home.vocabulary.terms)]
+        for selection in self._sides[side].selections:
+            lexicon = selection.domain.positions.words
+            ids = [pc.index_in(lexicon, listed).fill_null(-1).to_numpy() for listed in lists]
+            count = partial(_count_neighbours, *ids, (len(words), len(self._home.space)))
+            for counts in map_chunks(count, selection.chunks()):
+                counts.data *= self._weights[counts.indices]
+                sums += self._sums(side, counts)
+        return sums
 
-        Taking that mean away removes what a change of style or subject does to every word.
-        """
-        base, target, sides = self._ranker.base, self._ranker.target, {}
-        ours = np.flatnonzero(self._ranker.same_in_target >= 0)
-        theirs = self._ranker.same_in_target[ours]
-        frequency = (base.vocabulary.frequencies[ours] + target.vocabulary.frequencies[theirs]) / 2
-        is_word = np.array([" " not in term for term in base.vocabulary.terms[ours]], bool)
-        weight = (is_word * HALF_WEIGHT / (HALF_WEIGHT + frequency)).astype(np.float32)
-        for domain, terms in ((base, ours), (target, theirs)):
-            rows = np.zeros(len(domain.vocabulary) + 1, np.int32)
-            weights = np.zeros(len(rows), np.float32)
-            rows[terms], weights[terms] = theirs, weight
-            mass = weight * domain.vocabulary.frequencies[terms]
-            centre = mass @ self._vectors[theirs] / max(mass.sum(), 1e-12)
-            sides[domain.name] = rows, weights, centre.astype(np.float32)
-        return sides
+    def _sums(self, side: int, weights: csr_array) -> Points:
+        return weights @ self._home.space - weights.sum(axis=1)[:, None] * self._centres[side]
 
 
-def _furthest(
-    uses: Occurrences, rows: NDArray[np.intp], distances: NDArray[np.floating]
-) -> Occurrences:
-    return uses[distances[rows] >= np.quantile(distances, 0.8)]
+def _count_neighbours(
+    rows: NDArray[np.int32], columns: NDArray[np.int32], shape: tuple[int, int], chunk: Chunk
+) -> csr_array:
+    """(words, contexts) in one chunk. ``rows`` and ``columns`` give each word number's, or -1."""
+    numbers = number_of(chunk.codes)
+    places = np.flatnonzero((rows[numbers] >= 0) & chunk.selected())
+    distances = np.r_[-SENSE_REACH:0, 1 : SENSE_REACH + 1]
+    contexts = columns[numbers].take(places[:, None] + distances, mode="clip")
+    owners = np.broadcast_to(rows[numbers[places], None], contexts.shape)[contexts >= 0]
+    entries = np.ones(len(owners), np.float32), (owners, contexts[contexts >= 0])
+    return coo_array(entries, shape).tocsr()

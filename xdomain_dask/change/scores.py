@@ -1,132 +1,169 @@
-"""How far each shared term's meaning moved across a bridge, and which terms are fit to judge."""
+"""How far a word's meaning moved across a bridge, and which words moved most."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from xdomain_dask.change.drift import Moved, UseSpace
+from xdomain_dask.change.apparatus import is_apparatus
+from xdomain_dask.change.drift import UseSpace
+from xdomain_dask.change.repeats import without_repeats
+from xdomain_dask.change.sides import Side
+from xdomain_dask.change.uses import Uses
+from xdomain_dask.corpus.candidate_pool import TRUSTED_USES
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import Occurrences
-from xdomain_dask.corpus.resolver import uses_of_term
 from xdomain_dask.methods.changes import role_change
+from xdomain_dask.methods.drift import drift, profile_shift
 from xdomain_dask.methods.ranking import top_k
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.similarity import self_similarity
 
-FEWEST_USES = 20
-# In a large corpus 20 uses are a misprint's.
-LEAST_FREQUENCY = 1e-6
-# A word in wide use is in so many articles, or in this share of a small domain's.
+# Fitted on planted changes by benchmarks/changes.py.
+WEIGHTS = {"map": 0.18, "role": 0.33, "neighbours": 0.26, "collocates": 0.23}
+# A word in wide use has this frequency, since in a large corpus even a misprint has 20 uses.
+WIDE_FREQUENCY = 1e-6
+# It is also in so many articles, or in this share of a small side's.
 WIDE_ARTICLES, WIDE_SHARE = 25, 0.05
-NAME_CAPITALS = 0.35
+# A word with this share of capitals may owe its change to a name, as "bush" does.
+PARTLY_NAME_CAPITALS = 0.35
 # Where this share of all words has a capital, as in German, a capital marks no name.
 NOUN_CAPITALS = 0.22
-SHORTEST_BYTES = 3
-SCREENED = 300
+# The uses of so many words are read: those that a quick comparison finds least like themselves.
+SCREENED_WORDS = 400
+# Two random halves of one corpus have no word that moved this many times its noise.
 LEAST_TIMES_NOISE = 6.0
+# This share of a side's uses, those furthest from the other side's, can be shown as evidence.
+DISTINCTIVE_SHARE = 0.2
 
 
 class Change(NamedTuple):
-    """``term`` is the base's, or -1. ``uses`` and ``moved`` need a positional index."""
+    """``distinctive`` has, for each side, the uses that lie furthest from the other side's."""
 
-    term: int
     score: float
-    uses: tuple[Occurrences, Occurrences] | None = None
-    moved: Moved | None = None
-
-
-class Changes:
-    def __init__(self, ranker: Ranker) -> None:
-        self._ranker, self._space = ranker, UseSpace(ranker)
-        self._ours = np.flatnonzero(ranker.same_in_target >= 0)
-        self._theirs = ranker.same_in_target[self._ours]
+    times_noise: float = np.nan
+    distinctive: Sequence[Uses] = ()
 
     @property
-    def reads_uses(self) -> bool:
-        return self._ranker.base.has_positions and self._ranker.target.has_positions
+    def is_clear(self) -> bool:
+        return self.times_noise >= LEAST_TIMES_NOISE
 
-    def greatest(self, k: int, *, names: bool) -> list[Change]:
-        """Without a positional index, noise cannot be measured and all frequent terms count."""
-        if not len(self._ours):
-            return []
-        is_judged = self._is_frequent()
-        if self.reads_uses:
-            is_judged &= self._is_word(names)
-        terms = self._ours[is_judged]
-        most = SCREENED + 2 * k if self.reads_uses else k
-        terms = terms[top_k(self._stored[terms].mean(axis=1), most)].tolist()
-        if not self.reads_uses:
-            return [self.of(term, None) for term in terms]
-        base, target, same = self._ranker.base, self._ranker.target, self._ranker.same_in_target
-        found = (self.of(t, (uses_of_term(base, t), uses_of_term(target, same[t]))) for t in terms)
-        # A word as stable as its peers can beat its noise too, when its neighbours have changed.
-        clear = (change for change in found if is_clear(change) and change.score > 0)
-        return sorted(clear, key=lambda change: -change.score)[:k]
 
-    def of(self, term: int, uses: tuple[Occurrences, Occurrences] | None) -> Change:
-        """The mean of what the stored vectors and contexts say, and of what the uses say."""
-        moved = self._space.moved(*uses) if uses else None
-        is_shared = term >= 0 and self._ranker.same_in_target[term] >= 0
-        scores = [
-            *(self._stored[term] if is_shared else ()),
-            *([moved.drift.shift] if moved else ()),
+class ChangeScorer:
+    def __init__(self, ranker: Ranker, sides: Sequence[Side]) -> None:
+        self._ranker, self._sides, self._space = ranker, sides, UseSpace(sides)
+
+    def most_changed(self, *, names: bool) -> pd.DataFrame:
+        """The words that clearly moved, by spelling: ``written``, and ``change`` in order."""
+        words, uses = self._words_in_wide_use(names)
+        if self._has_map:
+            rough = weigh_stored(self._stored).reindex(words.index).fillna(0).to_numpy()
+        else:
+            rough = role_change(self._space.rough_similarities(words.index), uses)
+        words = words.iloc[top_k(rough, SCREENED_WORDS)]
+        changes = [
+            self.score(word, [Uses.of_spelling(side.selections, word) for side in self._sides])
+            for word in words.index
         ]
-        return Change(term, float(np.mean(scores)) if scores else np.nan, uses, moved)
+        words = words.assign(change=changes, score=[change.score for change in changes])
+        # A word as stable as its peers can beat its noise too, when its neighbours have changed.
+        words = words[np.array([change.is_clear and change.score > 0 for change in changes], bool)]
+        for side in self._sides:
+            words = words[~is_apparatus(side.selections, words.index)]
+        return without_repeats(words.sort_values("score", ascending=False, kind="stable"))
+
+    def score(self, term: str | None, uses: Sequence[Uses]) -> Change:
+        """Of a query's ``uses`` on each side. ``term`` is its spelling, if it is a stored term."""
+        signals, change = self.signals(term, uses)
+        return change._replace(score=weigh(signals))
+
+    def signals(self, term: str | None, uses: Sequence[Uses]) -> tuple[dict[str, float], Change]:
+        """The signals that can be measured, and the evidence with no score yet."""
+        is_stored = self._has_map and term in self._stored.index
+        signals = self._stored.loc[term].to_dict() if is_stored else {}
+        if min(map(len, uses)) < 2:
+            return signals, Change(np.nan)
+        read = [of_side.sample() for of_side in uses]
+        base, target = map(self._space.samples, (0, 1), read)
+        neighbours, times_noise = drift(base.points, target.points)
+        collocates = profile_shift([base.collocates, target.collocates], list(self._space.shares))
+        # Taking out the noise can leave a rare word less than no distance.
+        signals |= {"neighbours": max(neighbours, 0), "collocates": max(collocates, 0)}
+        towards = target.points.mean(axis=0) - base.points.mean(axis=0)
+        distances = (base.points @ -towards)[base.rows], (target.points @ towards)[target.rows]
+        return signals, Change(np.nan, times_noise, list(map(_furthest, read, distances)))
+
+    @property
+    def _has_map(self) -> bool:
+        """Trained vectors speak for whole domains only."""
+        return all(side.is_domain for side in self._sides)
 
     @cached_property
-    def _stored(self) -> NDArray[np.float64]:
-        """(base terms, signals): how unlike itself each is, against terms as frequent."""
-        ranker = self._ranker
-        likenesses = [self_similarity(ranker)[self._ours]]
-        if self.reads_uses:
-            # A small cluster's map pulls its anchors towards themselves, and the global one cannot.
-            mapped = ranker.vectors(self._ours, "global")
-            likenesses.append((mapped * ranker.target.space[self._theirs]).sum(axis=1))
-        scores = np.full((len(ranker.base.vocabulary), len(likenesses)), np.nan)
-        scores[self._ours] = np.column_stack([role_change(e, self._sizes) for e in likenesses])
-        return scores
+    def _stored(self) -> pd.DataFrame:
+        return stored_signals(self._ranker)
 
-    @cached_property
-    def _sizes(self) -> NDArray[np.floating]:
-        """Of each shared term's rarer side: its count, or without text its frequency."""
-        base, target = self._ranker.base.vocabulary, self._ranker.target.vocabulary
-        if base.tokens is None:
-            return np.minimum(base.frequencies[self._ours], target.frequencies[self._theirs])
-        return np.minimum(base.counts[self._ours], target.counts[self._theirs])
-
-    def _is_frequent(self) -> NDArray[np.bool_]:
-        tokens = min(d.vocabulary.tokens or 0 for d in (self._ranker.base, self._ranker.target))
-        return self._sizes >= (max(FEWEST_USES, LEAST_FREQUENCY * tokens) if tokens else 0)
-
-    def _is_word(self, names: bool) -> NDArray[np.bool_]:
-        """In wide use on both sides; no number or scrap; and no name, unless wanted."""
-        spelt = self._ranker.base.vocabulary.terms[self._ours].tolist()
-        is_word = np.array(list(map(is_wordlike, spelt)))
-        is_name = np.zeros_like(is_word)
-        for domain, terms in ((self._ranker.base, self._ours), (self._ranker.target, self._theirs)):
-            wide = min(WIDE_ARTICLES, WIDE_SHARE * len(domain.catalog))
-            is_word &= domain.index.articles_with_term[terms] >= wide
-            if capitals_mark_names(domain):
-                is_name |= domain.vocabulary.capitals[terms] > NAME_CAPITALS
-        is_phrase = np.array([" " in term for term in spelt])
-        return is_word & np.where(is_name, names, ~is_phrase)
+    def _words_in_wide_use(self, names: bool) -> tuple[pd.DataFrame, NDArray[np.int64]]:
+        """Whole words, and names if they are wanted; and each one's uses on its rarer side."""
+        base, target = self._sides
+        words = base.terms[base.terms.index.isin(target.terms.index)]
+        is_name = np.zeros(len(words), bool)
+        for side in self._sides:
+            if _capitals_mark_names(side.trained_domains[0]):
+                is_name |= side.terms["capitals"][words.index].to_numpy() > PARTLY_NAME_CAPITALS
+        is_phrase = np.array([" " in word for word in words.index], bool)
+        words = words[np.where(is_name, names, ~is_phrase)]
+        uses = np.minimum(base.count(words.index), target.count(words.index))
+        is_wide = uses >= max(TRUSTED_USES, WIDE_FREQUENCY * min(base.words, target.words))
+        for side in self._sides:
+            articles = side.count_words(words.index, "articles")
+            # A phrase has no count of articles, and its noise must rule out one that has few.
+            is_wide &= (articles == 0) | (
+                articles >= min(WIDE_ARTICLES, WIDE_SHARE * side.articles)
+            )
+        return words[is_wide], uses[is_wide]
 
 
-def is_wordlike(term: str) -> bool:
-    return len(term.encode()) >= SHORTEST_BYTES and not any(map(str.isdigit, term))
+def weigh(signals: Mapping[str, float]) -> float:
+    """The weighted mean of the signals that there are, or NaN for none."""
+    weights = [WEIGHTS[name] for name in signals]
+    return float(np.average(list(signals.values()), weights=weights)) if signals else np.nan
 
 
-def is_clear(change: Change) -> bool:
-    return change.moved is not None and change.moved.drift.times_noise >= LEAST_TIMES_NOISE
+def weigh_stored(signals: pd.DataFrame) -> pd.Series:
+    """:func:`weigh` for each row of :func:`stored_signals`."""
+    weights = np.array([WEIGHTS[name] for name in signals.columns])
+    return signals @ (weights / weights.sum())
 
 
-def capitals_mark_names(domain: Domain) -> bool:
+def stored_signals(ranker: Ranker) -> pd.DataFrame:
+    """By spelling, how unlike itself each shared term is, against terms as frequent.
+
+    ``role`` uses the similarity that counterparts are ranked by, and ``map`` the global map alone.
+    A small cluster's map pulls its anchors towards themselves, which the global one cannot do.
+    """
+    base, target = ranker.base.vocabulary, ranker.target.vocabulary
+    terms = np.flatnonzero(ranker.same_in_target >= 0)
+    same = ranker.same_in_target[terms]
+    cosines = (ranker.vectors(terms, "global") * ranker.target.space[same]).sum(axis=1)
+    if base.tokens is None:
+        sizes = np.minimum(base.frequencies[terms], target.frequencies[same])
+    else:
+        sizes = np.minimum(base.smoothed_counts[terms], target.smoothed_counts[same])
+    similarities = {"map": cosines, "role": self_similarity(ranker)[terms]}
+    signals = {name: role_change(values, sizes) for name, values in similarities.items()}
+    return pd.DataFrame(signals, pd.Index(base.terms[terms], object))
+
+
+def _furthest(uses: Uses, distances: NDArray[np.floating]) -> Uses:
+    return uses[distances >= np.quantile(distances, 1 - DISTINCTIVE_SHARE)]
+
+
+def _capitals_mark_names(domain: Domain) -> bool:
     vocabulary = domain.vocabulary
     is_word = np.array([" " not in term for term in vocabulary.terms.tolist()])
-    return (
-        float(np.average(vocabulary.capitals, weights=vocabulary.counts * is_word)) < NOUN_CAPITALS
-    )
+    capitals = np.average(vocabulary.capitals, weights=vocabulary.smoothed_counts * is_word)
+    return bool(capitals < NOUN_CAPITALS)

@@ -1,75 +1,88 @@
-"""A query's uses, split into senses."""
+"""Splitting a query's uses into senses, by the words that stand around them."""
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from xdomain_dask.change.uses import Uses
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import NEAR_WORDS, Occurrences, codes_around
+from xdomain_dask.corpus.occurrences import NEAR_WORDS, Occurrences
 from xdomain_dask.corpus.resolver import uses_of_term
 from xdomain_dask.methods import senses
 from xdomain_dask.methods.alacarte import mean_contexts
 
-# Fewer uses than this cannot show two large senses.
-FEWEST_USES = 100
-JUDGED_USES = 240
+# Fewer uses than this cannot show two large senses, and more than the second are not needed to.
+FEWEST_USES_FOR_SENSES, JUDGED_USES = 100, 240
+# So many of a term's strongest stored contexts tell whether its uses are worth reading.
 SCREENED_CONTEXTS = 40
+_TERMS_AT_ONCE, _USES_AT_ONCE = 1000, 50_000
 _DISTANCES = np.r_[-NEAR_WORDS:0, 1 : NEAR_WORDS + 1]
 _CLOSENESS = (1 / np.sqrt(np.abs(_DISTANCES))).astype(np.float32)
 
 
-class Senses(NamedTuple):
-    """For each use its sense and the terms near it (-1 is none); for each sense its centre."""
+class Senses:
+    """The senses of a ``sample`` of uses, in the vectors of the domain ``home``.
 
-    labels: NDArray[np.intp]
-    words: NDArray[np.int32]
-    centres: NDArray[np.float32]
+    A use is the sum of its neighbours' vectors, weighted by their PMI and their closeness.
 
+    Attributes
+    ----------
+    neighbours : (uses, places)
+        The terms around each use, or -1.
+    labels, centres
+        Each use's sense, and each sense's centre.
+    """
 
-def split_uses(domain: Domain, uses: Occurrences) -> Senses:
-    """A use is the sum of its neighbours' vectors, the more so the nearer and the more telling."""
-    from scipy.sparse import csr_array
+    def __init__(self, sample: Uses, home: Domain) -> None:
+        from scipy.sparse import csr_array
 
-    codes, inside = codes_around(domain.positions, uses, _DISTANCES)
-    words = domain.terms_of(codes, inside)
-    own = domain.terms_of(domain.positions.codes_at(np.r_[uses.firsts, uses.lasts]))
-    words[np.isin(words, own)] = -1
-    terms, columns, counts = np.unique(words, return_inverse=True, return_counts=True)
-    ratios = (counts - 1) / (domain.vocabulary.frequencies[terms] * words.size)
-    telling = np.where(terms >= 0, np.log(np.maximum(ratios, 1)), 0).astype(np.float32)
-    weights = (telling[columns.reshape(words.shape)] * _CLOSENESS).ravel()
-    entries = weights, columns.ravel(), np.arange(len(uses) + 1) * len(_DISTANCES)
-    vectors = mean_contexts(csr_array(entries, shape=(len(uses), len(terms))), domain.space[terms])
-    labels, centres = senses.cluster_uses(vectors)
-    return Senses(labels, words, centres)
+        self.home, self.neighbours = home, sample.terms_around(_DISTANCES, home)
+        terms, columns, counts = np.unique(self.neighbours, return_inverse=True, return_counts=True)
+        ratios = (counts - 1) / (home.vocabulary.frequencies[terms] * self.neighbours.size)
+        pmi = np.where(terms >= 0, np.log(np.maximum(ratios, 1)), 0).astype(np.float32)
+        weights = (pmi[columns.reshape(self.neighbours.shape)] * _CLOSENESS).ravel()
+        entries = weights, columns.ravel(), np.arange(len(sample) + 1) * len(_DISTANCES)
+        vectors = mean_contexts(csr_array(entries, (len(sample), len(terms))), home.space[terms])
+        self.labels, self.centres = senses.cluster_uses(vectors)
+        self._terms, self._pmi = terms, pmi
+
+    def count(self, uses: Uses) -> NDArray[np.int64]:
+        """How many of ``uses``, in the sample or not, lie nearest to each sense's centre."""
+        # The last row serves -1, which is no term.
+        votes = np.zeros((len(self.home.vocabulary) + 1, len(self.centres)), np.float32)
+        votes[self._terms] = self._pmi[:, None] * (self.home.space[self._terms] @ self.centres.T)
+        counts = np.zeros(len(self.centres), np.int64)
+        for domain, part in uses.by_domain:
+            for start in range(0, len(part), _USES_AT_ONCE):
+                batch = Uses([domain], [part[start : start + _USES_AT_ONCE]])
+                labels = (_CLOSENESS @ votes[batch.terms_around(_DISTANCES, self.home)]).argmax(1)
+                counts += np.bincount(labels, minlength=len(counts))
+        return counts
 
 
 def count_large(domain: Domain, uses: Occurrences) -> int:
-    if len(uses) < FEWEST_USES:
+    """How many large and distinct senses these uses have."""
+    if len(uses) < FEWEST_USES_FOR_SENSES:
         return 1
-    found = split_uses(domain, uses.sample(JUDGED_USES))
-    return senses.count_large(found.labels, found.centres)
+    split = Senses(Uses([domain], [uses.sample(JUDGED_USES)]), domain)
+    return senses.count_large(split.labels, split.centres)
 
 
 def count_for_terms(domain: Domain) -> NDArray[np.int8]:
     """:func:`count_large` for each term that a look at its stored contexts does not rule out."""
-    vocabulary = domain.vocabulary
-    frequent = int(np.count_nonzero(vocabulary.counts >= FEWEST_USES))
+    vocabulary, contexts = domain.vocabulary, domain.contexts("near").by_term
+    frequent = np.flatnonzero(vocabulary.counts >= FEWEST_USES_FOR_SENSES)
     counts = np.ones(len(vocabulary), np.int8)
-    for start in range(0, frequent, 1000):
-        stop = min(start + 1000, frequent)
-        rows = domain.contexts("near").by_term.read(len(vocabulary), start, stop)
-        owners = np.repeat(np.arange(stop - start), np.diff(rows.indptr))
-        order = np.lexsort((-rows.data, owners))
-        places = rows.indptr[:-1, None] + np.arange(SCREENED_CONTEXTS)
-        if not len(order):
+    for start in range(0, len(frequent), _TERMS_AT_ONCE):
+        terms = frequent[start : start + _TERMS_AT_ONCE]
+        rows = contexts.rows(terms, len(vocabulary))
+        if not rows.nnz:
             continue
-        best = order.take(places, mode="clip")
-        weights = rows.data[best] * (places < rows.indptr[1:, None])
-        divided = senses.may_be_divided(domain.space[rows.indices[best]], weights)
-        for term in (start + np.flatnonzero(divided)).tolist():
+        order = np.lexsort((-rows.data, np.repeat(terms, np.diff(rows.indptr))))
+        places = rows.indptr[:-1, None] + np.arange(SCREENED_CONTEXTS)
+        strongest = order.take(places, mode="clip")
+        weights = rows.data[strongest] * (places < rows.indptr[1:, None])
+        for term in terms[senses.may_be_divided(domain.space[rows.indices[strongest]], weights)]:
             counts[term] = count_large(domain, uses_of_term(domain, term))
     return counts

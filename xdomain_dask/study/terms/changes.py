@@ -1,197 +1,222 @@
-"""The words that changed their meaning, appeared or vanished across a bridge."""
+"""The words that changed their meaning, appeared or vanished across a bridge, as a table."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from xdomain_dask.change.scores import (
-    FEWEST_USES,
-    Change,
-    Changes,
-    capitals_mark_names,
-    is_clear,
-    is_wordlike,
+from xdomain_dask.change.novel_terms import find_novel_terms
+from xdomain_dask.change.scores import Change, ChangeScorer, stored_signals, weigh_stored
+from xdomain_dask.change.sides import Side
+from xdomain_dask.change.uses import Uses
+from xdomain_dask.corpus.candidate_pool import TRUSTED_USES
+from xdomain_dask.corpus.selection import Selection
+from xdomain_dask.display.exports import with_total
+from xdomain_dask.errors import (
+    NotBuiltError,
+    SettingsError,
+    UnknownNameError,
+    XDomainError,
+    counted,
+    quoted,
 )
-from xdomain_dask.corpus import resolver
-from xdomain_dask.corpus.candidate_pool import pool_of
-from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import Occurrences
-from xdomain_dask.errors import NotBuiltError, SettingsError, XDomainError, counted, quoted
-from xdomain_dask.methods.changes import novelty
-from xdomain_dask.methods.ranking import top_k
-from xdomain_dask.ranking.query import ResolvedQuery
-from xdomain_dask.ranking.rank import rank
 from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.store.kinds.words import WordText
-from xdomain_dask.study.usage.collocates import count_collocates, keyness
+from xdomain_dask.study.subcorpus import Subcorpus, narrow_both
+from xdomain_dask.study.terms.counterparts import Request
+from xdomain_dask.study.usage.collocates import contrast_words
 from xdomain_dask.study.usage.passages import passages_of
+from xdomain_dask.text.grammar import literal
 from xdomain_dask.text.query import Filters
 
 KINDS = ("changed", "appeared", "vanished")
+SIDES = ("base", "target")
 COLUMNS = ["kind", "rank", "term", "score", "base_count", "target_count", "counterpart"]
 EVIDENCE = ["lost", "gained", "base_id", "base_passage", "target_id", "target_passage", "note"]
-# A term has appeared when it is at least 2 ** 4 times as frequent as it was.
-LEAST_NOVELTY = 4.0
-LONGEST_INITIALS = 7
-SHOWN_CONTEXTS = 5
-COUNTED_USES = 2000
+# The words that a row has lost and gained are so many, and are chosen around so many of its uses.
+CONTEXTS_SHOWN, USES_FOR_CONTEXTS = 5, 2000
 
 Row = dict[str, Any]
 
 
-def find_changes(
+class BridgeChanges:
+    """The changes between two subcorpora. Each list is found once, whatever ``k`` is asked for.
+
+    Without ``parts``, they are the ranker's two domains. ``answer`` gives a query's counterparts
+    as the bridge does, and ``request`` has the filters that the parts add to the bridge's own.
+    """
+
+    def __init__(
+        self,
+        ranker: Ranker,
+        parts: Sequence[Subcorpus] | None,
+        answer: Callable[[str, Request], pd.DataFrame],
+        request: Request | None = None,
+    ) -> None:
+        self._ranker, self._answer, self._request = ranker, answer, request or Request(k=1)
+        self._parts = parts or (_whole_domains(ranker) if ranker.base.has_text else [])
+        self._sides = [Side(part.selections) for part in self._parts]
+        self._list = cache(self._find_list)
+
+    def narrowed(self, filters: Filters) -> BridgeChanges:
+        """The changes between what the filters on articles and turns leave of the two sides."""
+        if not filters.of_text:
+            return self
+        parts = narrow_both(*(self._parts or _whole_domains(self._ranker)), filters.of_text)
+        base, target = (replace(filters.of_text, years=p.required().filters.years) for p in parts)
+        request = replace(self._request, filters=base, target=target)
+        return BridgeChanges(self._ranker, parts, self._answer, request)
+
+    def table(
+        self, k: int, kind: str | None, terms: Sequence[str] | None, names: bool, filters: Filters
+    ) -> pd.DataFrame:
+        """The ``filters`` are those that choose among the uses of each of the ``terms``."""
+        rows, total = [], 0
+        for listed_kind in self._choose_kinds(kind, terms is not None, filters):
+            if terms is None:
+                listed = self._list(listed_kind, bool(names))
+                of_kind = [self._listed_row(listed_kind, *entry) for entry in listed[:k]]
+                total += len(listed)
+            else:
+                of_kind = [self._given_row(term, filters) for term in dict.fromkeys(terms)]
+                of_kind.sort(key=lambda row: -np.nan_to_num(row.get("score", np.nan), nan=-np.inf))
+                total += len(of_kind)
+            rows += [row | {"kind": listed_kind, "rank": n} for n, row in enumerate(of_kind, 1)]
+        table = pd.DataFrame(rows, columns=[*COLUMNS, "confidence", "times_noise", *EVIDENCE])
+        table[EVIDENCE] = table[EVIDENCE].astype(object).where(table[EVIDENCE].notna(), "")
+        return with_total(table, total)
+
+    @cached_property
+    def _scorer(self) -> ChangeScorer:
+        return ChangeScorer(self._ranker, self._sides)
+
+    @cached_property
+    def _stored_scores(self) -> pd.Series:
+        """All that imported vectors can tell."""
+        return weigh_stored(stored_signals(self._ranker))
+
+    def _choose_kinds(self, kind: str | None, has_terms: bool, filters: Filters) -> Sequence[str]:
+        if kind not in (None, *KINDS):
+            raise SettingsError(f"There is no kind {quoted(kind)}. Choose {', '.join(KINDS)}.")
+        if kind in KINDS[1:] and has_terms:
+            raise SettingsError(
+                f"Given terms are scored for a change of meaning, so leave out the kind {kind}. "
+                "`frequency` shows when they were used."
+            )
+        if filters and not has_terms:
+            raise SettingsError(
+                "near and match_case choose among the uses of a query, so give terms as well. To "
+                "compare only the articles on one subject, use containing."
+            )
+        if kind in KINDS[1:] and not self._parts:
+            raise NotBuiltError(
+                f"Telling which terms {kind} needs their counts, which a study of imported vectors "
+                "does not have. Build it from the articles."
+            )
+        return [kind] if kind else KINDS if self._parts and not has_terms else KINDS[:1]
+
+    def _find_list(self, kind: str, names: bool) -> list[tuple[str, str, Change]]:
+        """All the terms of one kind in order: each one's spelling, as written, and its change."""
+        if not self._parts:
+            scores = self._stored_scores.sort_values(ascending=False, kind="stable")
+            return [(term, term, Change(score)) for term, score in scores.items()]
+        if kind == "changed":
+            terms = self._scorer.most_changed(names=names)
+            return list(zip(terms.index, terms["written"], terms["change"], strict=True))
+        terms = find_novel_terms(*self._sides[:: -1 if kind == "appeared" else 1])
+        return list(zip(terms.index, terms["written"], map(Change, terms["score"]), strict=True))
+
+    def _listed_row(self, kind: str, spelling: str, written: str, change: Change) -> Row:
+        row: Row = {"term": written, "score": change.score}
+        query = literal(written) if self._parts else written
+        if kind != "appeared":
+            row |= self._counterpart(query, Filters())
+        if not self._parts:
+            return row
+        if self._ranker.base.has_tokenizer:
+            row |= _counts([Uses.of_query(p.selections, query, Filters()) for p in self._parts])
+        else:
+            row |= _counts([Uses.of_spelling(p.selections, spelling) for p in self._parts])
+        if kind == "changed":
+            uses = [Uses.of_spelling(side.selections, spelling) for side in self._sides]
+            return row | _evidence_of_change(change, uses)
+        side = int(kind == "appeared")
+        sample = Uses.of_spelling(self._sides[side].selections, spelling).sample(USES_FOR_CONTEXTS)
+        return row | _evidence(side, sample, contrast_words(*sample.by_domain[0], k=CONTEXTS_SHOWN))
+
+    def _given_row(self, query: str, filters: Filters) -> Row:
+        """A query that cannot be scored keeps its row, and the note gives the cause."""
+        base, row = self._ranker.base, Row(term=query)
+        try:
+            if not self._parts:
+                term, _ = base.id_of(query), self._ranker.target.id_of(query)
+                row["score"] = self._stored_scores.get(base.vocabulary.terms[term], np.nan)
+                return row | self._counterpart(query, filters)
+            counted_uses = [Uses.of_query(p.selections, query, filters) for p in self._parts]
+        except XDomainError as error:
+            return row | {"note": str(error)}
+        uses = [
+            side.keep(all_uses) for side, all_uses in zip(self._sides, counted_uses, strict=True)
+        ]
+        term = None if filters else base.find(query)
+        change = self._scorer.score(None if term is None else base.vocabulary.terms[term], uses)
+        row |= {"score": change.score, **_counts(counted_uses), **_evidence_of_change(change, uses)}
+        rarer = int(len(uses[1]) < len(uses[0]))
+        part, fewest = self._parts[rarer], len(uses[rarer])
+        if not len(counted_uses[rarer]):
+            row["note"] = part.why_no_uses(query, filters).message
+        elif fewest < TRUSTED_USES:
+            outside = " outside repeated lines" * (fewest < len(counted_uses[rarer]))
+            row["note"] = f"Only {counted(fewest, 'use')} in {part}{outside}."
+        elif not change.is_clear:
+            row["note"] = "Its uses moved so little that it may be chance."
+        return row | (self._counterpart(query, filters) if len(counted_uses[0]) else {})
+
+    def _counterpart(self, query: str, filters: Filters) -> Row:
+        request = replace(self._request, filters=self._request.filters & filters)
+        # Words that only an untrained domain of the base uses have no counterpart.
+        with suppress(UnknownNameError):
+            first = self._answer(query, request).iloc[0]
+            return {"counterpart": first["term"], "confidence": first["confidence"]}
+        return {}
+
+
+def _whole_domains(ranker: Ranker) -> list[Subcorpus]:
+    return [Subcorpus([Selection.whole(domain)]) for domain in (ranker.base, ranker.target)]
+
+
+def _counts(uses: Sequence[Uses]) -> Row:
+    return {"base_count": len(uses[0]), "target_count": len(uses[1])}
+
+
+def _evidence_of_change(change: Change, uses: Sequence[Uses]) -> Row:
+    if not change.distinctive:
+        return {}
+    row: Row = {"times_noise": change.times_noise}
+    samples = [of_side.sample(USES_FOR_CONTEXTS).by_domain[0] for of_side in uses]
+    for side, distinctive in enumerate(change.distinctive):
+        contexts = contrast_words(*samples[side], *samples[1 - side], k=CONTEXTS_SHOWN)
+        row |= _evidence(side, distinctive, contexts)
+    return row
+
+
+def _evidence(side: int, uses: Uses, contexts: list[str]) -> Row:
+    row = {("lost", "gained")[side]: ", ".join(contexts)}
+    passages = passages_of(*uses.by_domain[0], k=1, contexts=[word.casefold() for word in contexts])
+    for passage in passages.itertuples():
+        row |= {f"{SIDES[side]}_id": passage.id, f"{SIDES[side]}_passage": passage.passage}
+    return row
+
+
+def find_changes(  # OLD
     ranker: Ranker, k: int, kind: str | None, terms: Sequence[str] | None, *, names: bool
 ) -> pd.DataFrame:
-    changes, rows = Changes(ranker), []
-    for each in _kinds(kind, has_terms=terms is not None, has_text=ranker.base.has_text):
-        if terms is not None:
-            own = [_given(ranker, changes, term) for term in dict.fromkeys(terms)]
-            own.sort(key=lambda row: -np.nan_to_num(row.get("score", np.nan), nan=-np.inf))
-        elif each == "changed":
-            own = [_changed(ranker, change) for change in changes.greatest(k, names=names)]
-        else:
-            own = _novel(ranker, each, k, with_evidence=changes.reads_uses)
-        rows += [row | {"kind": each, "rank": place} for place, row in enumerate(own, 1)]
-    table = pd.DataFrame(rows, columns=[*COLUMNS, "confidence", "times_noise", *EVIDENCE])
-    table[EVIDENCE] = table[EVIDENCE].astype(object).where(table[EVIDENCE].notna(), "")
-    return table
+    from xdomain_dask.study.terms.counterparts import answer
 
-
-def _kinds(kind: str | None, *, has_terms: bool, has_text: bool) -> Sequence[str]:
-    if kind not in (None, *KINDS):
-        raise SettingsError(f"There is no kind {quoted(kind)}. Choose {', '.join(KINDS)}.")
-    if kind in KINDS[1:] and has_terms:
-        raise SettingsError(
-            f"Given terms are scored for a change of meaning, so leave out the kind {kind}. "
-            "`frequency` shows when they were used."
-        )
-    if kind in KINDS[1:] and not has_text:
-        raise NotBuiltError(
-            f"Telling which terms {kind} needs their counts, which a study of imported vectors "
-            "does not have. Build it from the articles."
-        )
-    return [kind] if kind else KINDS if has_text and not has_terms else KINDS[:1]
-
-
-def _given(ranker: Ranker, changes: Changes, query: str) -> Row:
-    """Any query that both sides use. One that they do not keeps its row, with the cause."""
-    sides = ranker.base, ranker.target
-    try:
-        if not changes.reads_uses:
-            term, _ = (side.id_of(query) for side in sides)
-            return _changed(ranker, changes.of(term, None)) | {"term": query}
-        ours, theirs = (resolver.uses_of(side, query) for side in sides)
-    except XDomainError as error:
-        return {"term": query, "note": str(error)}
-    found = ranker.base.find(query)
-    change = changes.of(-1 if found is None else found, (ours, theirs))
-    fewest, side = min((len(ours), sides[0]), (len(theirs), sides[1]), key=lambda pair: pair[0])
-    if not fewest:
-        note = resolver.why_none([side], query, Filters())
-    elif fewest < FEWEST_USES:
-        note = f"Only {counted(fewest, 'use')} in {side.name}."
-    else:
-        note = "" if is_clear(change) else "Its uses moved so little that it may be chance."
-    return _changed(ranker, change) | {"term": query, "note": note}
-
-
-def _changed(ranker: Ranker, change: Change) -> Row:
-    row: Row = {"score": change.score}
-    if change.term >= 0:
-        row |= _of_base(ranker, change.term)
-    if change.uses:
-        row |= {"base_count": len(change.uses[0]), "target_count": len(change.uses[1])}
-    elif ranker.base.has_text:
-        row["base_count"] = ranker.base.vocabulary.counts[change.term]
-        row["target_count"] = ranker.target.vocabulary.counts[ranker.same_in_target[change.term]]
-    if change.uses and change.moved:
-        row["times_noise"] = change.moved.drift.times_noise
-        ours, theirs = (
-            (side, count_collocates(side, uses.sample(COUNTED_USES)))
-            for side, uses in zip((ranker.base, ranker.target), change.uses, strict=True)
-        )
-        lost, gained = keyness(*ours, *theirs), keyness(*theirs, *ours)
-        row |= _evidence(ranker.base, "base", change.moved.telling[0], lost.terms)
-        row |= _evidence(ranker.target, "target", change.moved.telling[1], gained.terms)
-    return row
-
-
-def _novel(ranker: Ranker, kind: str, k: int, *, with_evidence: bool) -> list[Row]:
-    is_new = kind == "appeared"
-    here, other = (ranker.target, ranker.base) if is_new else (ranker.base, ranker.target)
-    side, other_side = ("target", "base") if is_new else ("base", "target")
-    same = ranker.same_in_base if is_new else ranker.same_in_target
-    rows = []
-    for term, score, there in zip(*_most_novel(here, other, same, k), strict=True):
-        row = {"term": here.vocabulary.written[term]} if is_new else _of_base(ranker, term)
-        row |= {f"{side}_count": here.vocabulary.counts[term], f"{other_side}_count": there}
-        if with_evidence:
-            uses = resolver.uses_of_term(here, term).sample(COUNTED_USES)
-            scores = count_collocates(here, uses).scores
-            best = top_k(scores, 4 * SHOWN_CONTEXTS)
-            row |= _evidence(here, side, uses, best[scores[best] > 0])
-        rows.append(row | {"score": score})
-    return rows
-
-
-def _most_novel(
-    here: Domain, other: Domain, same: NDArray[np.int32], k: int
-) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.int64]]:
-    """The terms most peculiar to ``here``, their scores, and their counts in ``other``."""
-    ours, theirs = here.vocabulary, other.vocabulary
-    assert ours.tokens
-    assert theirs.tokens
-    # A word too rare there to be a term is still counted, so it is not taken for absent.
-    words = WordText(other.artifact("words")).lexicon(["word", "count"])
-    rows = pc.index_in(ours.terms, words["word"].combine_chunks()).fill_null(-1).to_numpy()
-    as_words = np.where(rows >= 0, words["count"].to_numpy()[rows], 0)
-    counts = np.where(same >= 0, theirs.counts[same], as_words)
-
-    scores = novelty(ours.counts, ours.tokens, counts, theirs.tokens)
-    best = top_k(scores, (10 if here.aliases else 4) * k)
-    best = best[scores[best] >= LEAST_NOVELTY]
-    if here.aliases:
-        best = best[_are_things(here, best, scores)]
-    last_words = pd.Series([term.rpartition(" ")[2] for term in ours.terms[best]], dtype=str)
-    best = best[~last_words.duplicated().to_numpy()][:k]
-    return best, scores[best], counts[best]
-
-
-def _are_things(domain: Domain, terms: NDArray[np.intp], scores: NDArray) -> NDArray[np.bool_]:
-    """No number, scrap or heading, no misprint of a word that stayed, and each thing once."""
-    assert domain.aliases
-    heads, has_case = pool_of(domain).canonical_ids[terms], capitals_mark_names(domain)
-    is_telling = [
-        any(
-            is_wordlike(word) or (word[0].isalpha() and word[-1].isdigit()) for word in term.split()
-        )
-        and not (has_case and term.isupper() and len(term) > LONGEST_INITIALS)
-        for term in domain.vocabulary.written[terms]
-    ]
-    # A head past the terms is one reading of a word, and has no score.
-    is_new = np.append(scores, np.inf).take(heads, mode="clip") >= LEAST_NOVELTY / 2
-    return np.array(is_telling, bool) & is_new & ~pd.Series(heads).duplicated().to_numpy()
-
-
-def _of_base(ranker: Ranker, term: int) -> Row:
-    written = ranker.base.vocabulary.written[term]
-    ranking = rank(ranker, ResolvedQuery(ranker.base, written), 1)
-    first, confidence = ranking.spellings(0)[0], ranking.confidence[0]
-    return {"term": written, "counterpart": first, "confidence": confidence}
-
-
-def _evidence(domain: Domain, side: str, uses: Occurrences, contexts: NDArray[np.integer]) -> Row:
-    vocabulary = domain.vocabulary
-    # Page numbers and stray letters tell a reader nothing.
-    is_word = np.array([is_wordlike(term) for term in vocabulary.terms[contexts]], bool)
-    contexts = contexts[is_word][:SHOWN_CONTEXTS]
-    row = {"lost" if side == "base" else "gained": ", ".join(vocabulary.written[contexts])}
-    for found in passages_of(domain, uses, k=1, contexts=vocabulary.terms[contexts]).itertuples():
-        row |= {f"{side}_id": found.id, f"{side}_passage": found.passage}
-    return row
+    changes = BridgeChanges(ranker, None, lambda q, r: answer(ranker, r.ask(ranker.base, q), r))
+    return changes.table(k, kind, terms, names, Filters())

@@ -6,69 +6,88 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from xdomain_dask.change.senses import split_uses
-from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import Occurrences
-from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.change.apparatus import is_apparatus
+from xdomain_dask.change.senses import Senses
+from xdomain_dask.change.sides import shown_candidates
+from xdomain_dask.change.uses import Uses
+from xdomain_dask.corpus.candidate_pool import pool_of
+from xdomain_dask.corpus.selection import Selection
+from xdomain_dask.display.exports import with_total
+from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.study.usage.passages import passages_of
+from xdomain_dask.text.grammar import has_operators
+from xdomain_dask.text.query import Filters
 
-CUES = 6
-PASSAGES = 3
-FEWEST_ARTICLES = 2
+CUES_SHOWN, PASSAGES_SHOWN = 6, 3
 # Of the uses near a cue, this share must have its sense.
-PURE = 0.75
+CUE_PURITY = 0.75
 # A cue must stand by the sense this many times as often as chance has it.
-TELLING = 4.0
+CUE_LIFT = 4.0
 
 
-def list_senses(asked: ResolvedQuery) -> pd.DataFrame:
-    domain, every = asked.domain, asked.uses
-    uses = every.sample()
-    labels, words, _ = split_uses(domain, uses)
-    rows: list[dict[str, object]] = []
-    for sense in np.argsort(-np.bincount(labels), kind="stable").tolist():
-        own = labels == sense
-        cues = _cues(domain, uses, words, own)
-        shown = own & np.isin(words, cues).any(axis=1) if len(cues) else own
-        spelt = domain.vocabulary.terms[cues].tolist()
-        passages = passages_of(domain, uses[shown], k=PASSAGES, contexts=spelt)
+def find_senses(part: Subcorpus, query: str, filters: Filters) -> pd.DataFrame:
+    """The senses are found in a sample, and then every use is counted under the nearest."""
+    uses = Uses.of_query(part.selections or part.searched, query, filters)
+    if not len(uses):
+        raise part.why_no_uses(query, filters).as_error()
+    # One domain's vectors serve for all, and a domain that was too small to train has none.
+    domains = [domain for domain, _ in uses.by_domain]
+    sample, home = uses.sample(), next((d for d in domains if d.aliases), domains[0])
+    senses = Senses(sample, home)
+    counts, rows = senses.count(uses), []
+    for sense in sorted(np.unique(senses.labels), key=lambda sense: -counts[sense]):
+        is_in_sense = senses.labels == sense
+        cues = _choose_cues(senses, sample, is_in_sense)
+        has_cue = np.isin(senses.neighbours, list(cues)).any(axis=1) | (not cues)
+        contexts = home.vocabulary.terms[list(cues)].tolist()
+        shown = sample[is_in_sense & has_cue].by_domain[0]
+        passages = passages_of(*shown, k=PASSAGES_SHOWN, contexts=contexts)
         rows.append(
             {
                 "sense": len(rows) + 1,
-                "share": own.mean(),
-                "uses": round(own.mean() * len(every)),
-                "cues": "|".join(domain.vocabulary.written[cues]),
+                "share": counts[sense] / len(uses),
+                "uses": counts[sense],
+                "cues": "|".join(cues.values()),
                 "passages": passages["passage"].tolist(),
                 "ids": passages["id"].tolist(),
             }
         )
-    return pd.DataFrame(rows)
+    return with_total(pd.DataFrame(rows), len(rows))
 
 
-def _cues(
-    domain: Domain, uses: Occurrences, words: NDArray[np.int32], own: NDArray[np.bool_]
-) -> NDArray[np.intp]:
-    """Words that, given as ``near``, together choose many of a sense's uses and few others."""
-    terms, columns = np.unique(words, return_inverse=True)
-    near = np.zeros((len(words), len(terms)), bool)
-    near[np.arange(len(words))[:, None], columns.reshape(words.shape)] = True
-    hits = near[own].sum(axis=0)
-    lift = hits / (domain.vocabulary.frequencies[terms] * words[own].size)
+def _choose_cues(senses: Senses, sample: Uses, is_in_sense: NDArray[np.bool_]) -> dict[int, str]:
+    """Terms that, given as ``near``, together choose many of a sense's uses and few others.
+
+    Each comes with its name, which is the whole name if the term is only part of one.
+    """
+    home, neighbours = senses.home, senses.neighbours
+    terms, columns = np.unique(neighbours, return_inverse=True)
+    is_near = np.zeros((len(neighbours), len(terms)), bool)
+    is_near[np.arange(len(neighbours))[:, None], columns.reshape(neighbours.shape)] = True
+    hits = is_near[is_in_sense].sum(axis=0)
+    lift = hits / (home.vocabulary.frequencies[terms] * neighbours[is_in_sense].size)
     # Purity is discounted by one stray use, so that a rare word has to be purer.
-    purity = hits / (near.sum(axis=0) + 1)
-    is_telling = (terms >= 0) & (lift >= TELLING) & (purity >= min(PURE, purity.max()))
-    written = domain.vocabulary.written
+    purity = hits / (is_near.sum(axis=0) + 1)
+    pool, shown = pool_of(home), shown_candidates(home)[terms]
+    is_fit = (terms >= 0) & (shown >= 0) & (lift >= CUE_LIFT)
     fit = [
         column
-        for column in np.flatnonzero(is_telling).tolist()
-        if written[terms[column]][:1].isalpha()
-        and not {"|", "*"} & {*written[terms[column]]}
-        and uses[own & near[:, column]].article_count >= FEWEST_ARTICLES
+        for column in np.flatnonzero(is_fit & (purity >= min(CUE_PURITY, purity.max()))).tolist()
+        if not has_operators(pool.written[shown[column]])
+        and np.ptp(sample.stretches[is_in_sense & is_near[:, column]])  # More than one article.
     ]
     # A use that a cue covers already still counts a little, so that the cues also describe.
-    worth, chosen = own.astype(float), []
-    for _ in range(min(CUES, len(fit))):
-        best = fit.pop(int((worth @ near[:, fit] * np.log(lift[fit]) ** 2).argmax()))
-        worth[near[:, best]] /= 3
-        chosen.append(best)
-    return terms[np.array(chosen, int)]
+    worth, cues, groups = is_in_sense.astype(float), dict[int, str](), pool.group_ids[shown]
+    while fit and len(cues) < CUES_SHOWN:
+        best = fit[int((worth @ is_near[:, fit] * np.log(lift[fit]) ** 2).argmax())]
+        fit = [column for column in fit if groups[column] != groups[best]]
+        name = shown[best]
+        if not is_apparatus([Selection.whole(home)], [pool.spellings[name]])[0]:
+            worth[is_near[:, best]] /= 3
+            cues[int(terms[best])] = pool.written[name]
+    return cues
+
+
+def list_senses(query) -> pd.DataFrame:  # type: ignore[no-untyped-def]  # OLD
+    part = Subcorpus([Selection.whole(query.domain)]).narrowed(query.filters)
+    return find_senses(part, query.text, query.filters)
