@@ -98,7 +98,7 @@ def quick_plan(request: Request, capacity: Capacity) -> Plan:
         sizes = _vector_sizes(request)
     else:
         partition = request.inputs.partition
-        domains = 100 if partition.step or partition.by else 4 * len(partition.periods)
+        domains = 100 if partition.step or partition.by else 4 * len(partition.periods) or 1
         tokens = sum(piece.size for piece in source.pieces) / BYTES_A_TOKEN / domains
         sizes = dict.fromkeys("ab", Size.of_text(tokens, request.inputs.settings))
     return _plan(request, sizes, list(permutations(sizes, 2)), capacity)
