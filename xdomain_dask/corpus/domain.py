@@ -59,10 +59,6 @@ class Domain:
         return self.contents.has("terms", self.name)
 
     @property
-    def has_positions(self) -> bool:
-        return self.contents.has("positions", self.name)
-
-    @property
     def has_text(self) -> bool:
         return self.contents.has("catalog", self.name)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -50,11 +48,6 @@ def selection_of(domain: Domain, filters: Filters) -> Selection:
     return narrow([Selection.whole(domain)], filters)[0]
 
 
-def chosen_articles(domain: Domain, filters: Filters) -> NDArray[np.bool_] | None:
-    """Which articles pass the filters; None if no filter chooses articles."""
-    return selection_of(domain, filters).articles if filters.of_text else None
-
-
 def require_articles(domain: Domain, filters: Filters) -> NDArray[np.bool_]:
     """Which articles pass the filters, or an error that says which filter leaves none."""
     check_fields([domain], filters)
@@ -62,7 +55,3 @@ def require_articles(domain: Domain, filters: Filters) -> NDArray[np.bool_]:
     if not articles.any():
         raise why_no_articles([Selection.whole(domain)], filters).as_error()
     return articles
-
-
-def why_none(domains: Sequence[Domain], query: str, filters: Filters) -> str:
-    return why_no_uses(domains, query, filters).message

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from xdomain_dask.checks import check_count, check_range
 from xdomain_dask.corpus.chunks import Chunk
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import NEAR_WORDS, Occurrences, codes_around
+from xdomain_dask.corpus.occurrences import NEAR_WORDS, Occurrences
 from xdomain_dask.corpus.query_plan import QueryPlan
 from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.corpus.word_counts import (
@@ -28,7 +28,6 @@ from xdomain_dask.corpus.word_counts import (
     uses_of_words,
 )
 from xdomain_dask.errors import SettingsError, quoted, warn
-from xdomain_dask.methods.alacarte import count_in_windows
 from xdomain_dask.methods.association import (
     G2_1_PERCENT,
     MEASURES,
@@ -253,67 +252,3 @@ def _count_in_windows(window: Window, chunk: Chunk, uses: Occurrences) -> _Chunk
     numbers = number_of(chunk.codes_at(concatenated_ranges(edges[0], lengths)))
     ids, _, counts = count_by_article(numbers, np.repeat(np.tile(uses.articles, 2), lengths))
     return tally(ids, counts), len(uses), uses.article_count
-
-
-# OLD
-COUNTED_USES = 20_000
-# A word must stand by the query this many times as often as chance has it.
-# G² with a chance of one in a hundred.
-SIGNIFICANT = 6.63
-FEWEST_ARTICLES = 4
-FUNCTION_WORD = 3e-3
-
-
-class TermCounts(NamedTuple):
-    """For each term: its ``uses`` near the query, the ``articles`` with one, and its ``scores``.
-
-    ``among`` is the number of the query's own articles.
-    """
-
-    uses: NDArray[np.int64]
-    articles: NDArray[np.int64]
-    scores: NDArray[np.float64]
-    among: int
-
-
-class Keyness(NamedTuple):
-    """Terms, best first, and their ``uses`` and ``articles`` near the query on the other side."""
-
-    terms: NDArray[np.intp]
-    scores: NDArray[np.float64]
-    uses: NDArray[np.int64]
-    articles: NDArray[np.int64]
-
-
-def count_collocates(domain: Domain, uses: Occurrences) -> TermCounts:
-    """Each place in the text counts once, however many uses stand near it."""
-    vocabulary, uses = domain.vocabulary, uses.sample(COUNTED_USES)
-    distances = np.r_[-NEAR_WORDS:0, 1 : NEAR_WORDS + 1]
-    codes, inside = codes_around(domain.positions, uses, distances)
-    places = np.where(distances < 0, uses.firsts[:, None], uses.lasts[:, None]) + distances
-    latest = np.searchsorted(uses.firsts, places, side="right") - 1
-    inside &= (latest < 0) | (places > uses.lasts[latest])
-    words = domain.terms_of(codes, inside)
-
-    shape = 1, len(vocabulary)
-    articles = count_in_windows(words, np.zeros(len(uses), int), uses.articles, shape)
-    seen = words[inside][np.unique(places[inside], return_index=True)[1]]
-    counts = np.bincount(seen[seen >= 0], minlength=len(vocabulary))
-    spread = articles.toarray()[0].astype(np.int64)
-    expected = vocabulary.frequencies * max(len(seen), 1)
-    scores = np.where(counts >= LEAST_RATIO * expected, strength(spread, counts, expected), 0)
-    return TermCounts(counts, spread, scores, uses.article_count)
-
-
-def keyness(here: Domain, ours: TermCounts, other: Domain, theirs: TermCounts) -> Keyness:
-    """The words that keep the query company ``here``, and clearly less so in ``other``."""
-    is_content = here.vocabulary.frequencies < FUNCTION_WORD
-    terms = np.flatnonzero((ours.scores > 0) & (ours.articles >= FEWEST_ARTICLES) & is_content)
-    known = other.vocabulary.ids
-    same = np.array([known.get(term, -1) for term in here.vocabulary.terms[terms]], int)
-    uses, articles = (np.where(same >= 0, each[same], 0) for each in theirs[:2])
-    scores = log_likelihood(ours.articles[terms], ours.among, articles, theirs.among)
-    is_clear = ours.articles[terms] * theirs.among >= LEAST_RATIO * articles * ours.among
-    best = np.argsort(-scores, kind="stable")
-    best = best[is_clear[best] & (scores[best] >= SIGNIFICANT)]
-    return Keyness(terms[best], scores[best], uses[best], articles[best])
