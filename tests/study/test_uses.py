@@ -245,7 +245,7 @@ def test_bad_filters_are_explained(study, arguments, message):
     [
         (lambda study: study.keywords(None), "leaves nothing of the study"),
         (lambda study: study.wordlist(near="x"), "no argument 'near'"),
-        (lambda study: study.plot_frequency(["(a", "b)"]), "nothing to draw.* has no"),
+        (lambda study: study.plot_frequency(["(a", "b)"], "domain"), "nothing to draw.* has no"),
         (lambda study: study.wordlist(n=11), "n must be from 1 to 10"),
         (lambda study: study.collocates("boat", window=(0, 0)), "window must be"),
         (lambda study: study.collocates("boat", measure="mi"), "Choose logdice, pmi, g2, t"),

@@ -271,7 +271,7 @@ def _format_senses(table: pd.DataFrame) -> str:
     wrapper = textwrap.TextWrapper(100, initial_indent=" " * 3, subsequent_indent=" " * 5)
     lines = []
     for row in table.itertuples():
-        lines.append(f"{row.sense}. {row.share:.0%}, about {row.uses:,} uses: {row.cues}")
+        lines.append(f"{row.sense}. {row.share:.0%}, {row.uses:,} uses: {row.cues}")
         for id, passage in zip(row.ids, row.passages, strict=True):
             lines.append(wrapper.fill(f"[{id}] {passage}"))
     return "\n".join(lines)

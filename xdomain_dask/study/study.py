@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -14,8 +13,7 @@ import pandas as pd
 from xdomain_dask.checks import check_count
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display import exports
-from xdomain_dask.errors import SettingsError, UnknownNameError
-from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.errors import SettingsError
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.catalog import rejected_records
 from xdomain_dask.store.kinds.embeddings import trained_vectors
@@ -164,26 +162,24 @@ class Study(CorpusQuestions):
         Returns
         -------
         DataFrame
-            Each ``sense`` from the largest, its ``share`` and estimated ``uses``, ``cues`` that
+            Each ``sense`` from the largest, its ``share`` and exact ``uses``, ``cues`` that
             choose it when given as ``near``, and some ``passages`` with their articles' ``ids``.
         """
-        from xdomain_dask.study.terms.senses import list_senses
+        from xdomain_dask.study.terms.senses import find_senses
 
-        scope, chosen, resolved = self._resolve(query, domain, filters)
-        commonest = max(resolved, key=lambda in_domain: len(in_domain.uses))
-        table = list_senses(commonest)
-        if len(resolved) > 1:
-            table.attrs["notes"] = [
-                f"These are the senses in {commonest.domain.name}, which has most of the uses. "
-                "Each domain has its own vectors, so ask the others one by one."
-            ]
+        self._check_complete()
+        scope, part, chosen = self._narrow(domain, filters)
+        table = find_senses(part, query, chosen)
+        table.attrs |= part.remarks(query, chosen.of_uses)
         return scope.cite(table, "senses", chosen, query=query)
 
     def passages(self, term: str, domain: Scope, *, k: int = 5, **filters: Any) -> pd.DataFrame:
         """Dated passages from ``k`` articles, in which ``passage[start:stop]`` is the query."""
         check_count(k)
-        scope, chosen, resolved = self._resolve(term, domain, filters)
-        table = passages_in([(query.domain, query.uses) for query in resolved], k)
+        self._check_complete()
+        scope, part, chosen = self._narrow(domain, filters)
+        table = passages_in(part, term, scope.filters & chosen, k)
+        table.attrs |= part.remarks(term, chosen.of_uses)
         return scope.cite(table, "passages", chosen, query=term)
 
     def parse_question(self, question: str, base: Scope = None, **filters: Any) -> Question:
@@ -343,20 +339,6 @@ class Study(CorpusQuestions):
         else:
             artifact = self.domain(domain).artifact("embeddings" if name == "vectors" else "terms")
         return artifact.url(name)
-
-    def _resolve(
-        self, query: str, domain: Scope, filters: dict[str, Any]
-    ) -> tuple[Subcorpus, Filters, list[ResolvedQuery]]:
-        """The subcorpus, the filters, and the query in each of its domains that has a use."""
-        self._check_complete()
-        scope, part, chosen = self._narrow(domain, filters)
-        domains, resolved = [selection.domain for selection in part.selections], []
-        for home in domains:
-            with suppress(*[UnknownNameError] * (len(domains) > 1)):
-                resolved.append(ResolvedQuery(home, query, scope.filters & chosen))
-        if not resolved:
-            raise part.why_no_uses(query, chosen).as_error()
-        return scope, chosen, resolved
 
     def _bases(self, base: Scope, request: Request) -> tuple[list[Domain], Request]:
         """The domains that a query may be asked from, and the request with the base's filters."""

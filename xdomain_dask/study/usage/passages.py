@@ -12,9 +12,12 @@ import pandas as pd
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences, codes_around
 from xdomain_dask.corpus.offsets import Span, around
+from xdomain_dask.errors import UnknownNameError
 from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.study.usage.concordance import locate
 from xdomain_dask.text.codes import number_of
+from xdomain_dask.text.query import Filters
 
 COLUMNS = ["domain", "id", "date", "title", "passage", "start", "stop"]
 REACH = 140  # Characters on each side of the term.
@@ -36,11 +39,20 @@ def find_passages(query: ResolvedQuery, *, k: int, contexts: Collection[str] = (
     return passages_of(query.domain, query.uses, k=k, contexts=contexts)
 
 
-def passages_in(uses_by_domain: Sequence[tuple[Domain, Occurrences]], k: int) -> pd.DataFrame:
-    """``k`` passages in order of date, taken from the domains in turn."""
-    tables = [passages_of(domain, uses, k=k) for domain, uses in uses_by_domain]
+def passages_in(part: Subcorpus, query: str, filters: Filters, k: int) -> pd.DataFrame:
+    """``k`` passages in order of date, taken in turn from the domains that have a use."""
+    domains, resolved = [selection.domain for selection in part.selections], []
+    for domain in domains:
+        try:
+            resolved.append(ResolvedQuery(domain, query, filters))
+        except UnknownNameError:
+            if len(domains) == 1:
+                raise
+    if not resolved:
+        raise part.why_no_uses(query, filters).as_error()
+    tables = [find_passages(in_domain, k=k) for in_domain in resolved]
     table = pd.concat(tables).sort_index(kind="stable").head(k)
-    table.attrs["total"] = sum(uses.article_count for _, uses in uses_by_domain)
+    table.attrs["total"] = sum(in_domain.uses.article_count for in_domain in resolved)
     return table.sort_values("date", ignore_index=True)
 
 
