@@ -130,6 +130,7 @@ def timeline(args: Args) -> None:
     ),
     argument("--names", action="store_true", help="let names be among the changed"),
     argument("--passages", action="store_true", help="print a passage from each side"),
+    FILTERS,
     OUTPUT,
 )
 def changes(args: Args) -> None:

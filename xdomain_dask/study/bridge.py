@@ -25,6 +25,7 @@ from xdomain_dask.study.terms.counterparts import (
     check_request,
     listed,
 )
+from xdomain_dask.text.query import Filters
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from xdomain_dask.study.documents.document_vectors import Document
     from xdomain_dask.study.documents.search_request import SearchRequest
     from xdomain_dask.study.subcorpus import Subcorpus
+    from xdomain_dask.study.terms.changes import BridgeChanges
     from xdomain_dask.study.terms.explanation import Explanation
 
 Additions = dict[str, str] | dict[str, list[str]]
@@ -138,6 +140,7 @@ class Bridge:
         kind: str | None = None,
         terms: str | Iterable[str] | None = None,
         names: bool = False,
+        **filters: Any,
     ) -> pd.DataFrame:
         """The ``k`` words whose meaning moved most, and the ``k`` terms that appeared and vanished.
 
@@ -149,6 +152,9 @@ class Bridge:
             Score all of these queries, however rare, and no others.
         names
             Let names be among the changed. By default those are ordinary words in wide use.
+        filters
+            They choose from both sides, but ``years`` spares a side that has no such year.
+            ``near`` and ``match_case`` need ``terms``.
 
         Returns
         -------
@@ -158,12 +164,12 @@ class Bridge:
             is how many ``times_noise`` it moved, the contexts ``lost`` and ``gained``, and a
             ``base_passage`` and a ``target_passage`` from ``base_id`` and ``target_id``.
         """
-        from xdomain_dask.study.terms.changes import find_changes
-
         check_count(k)
+        chosen = Filters.from_arguments(filters)
         queries = None if terms is None else listed(terms) or [terms]
-        found = find_changes(self.ranker, k, kind, queries, names=names)
-        return self._with_provenance(found, "changes", kind=kind, terms=queries, names=names)
+        table = self._changes.narrowed(chosen).table(k, kind, queries, names, chosen.of_uses)
+        arguments = {"kind": kind, "terms": queries, "names": names, **chosen.as_arguments()}
+        return self._with_provenance(table, "changes", **arguments)
 
     def cluster_path(self, term: str) -> pd.DataFrame:
         """The clusters from the root down to ``term``.
@@ -396,6 +402,12 @@ class Bridge:
         from xdomain_dask.retrieval.matcher import Matcher
 
         return Matcher(self.ranker)
+
+    @cached_property
+    def _changes(self) -> BridgeChanges:
+        from xdomain_dask.study.terms.changes import BridgeChanges
+
+        return BridgeChanges(self.ranker, self.parts, self._answer)
 
     def _with_provenance(self, table: pd.DataFrame, call: str, **arguments: Any) -> pd.DataFrame:
         return with_provenance(
