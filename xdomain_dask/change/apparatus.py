@@ -29,6 +29,8 @@ LONGEST_ABBREVIATION, STOPPED_SHARE = 6, 0.95
 LONGEST_UNIT, NUMBERED_SHARE = 3, 0.65
 # In this share of its uses, a remark to a speaker's name follows capitals and ends the clause.
 REMARK_SHARE = 0.4
+# A word of headings has this share of its uses in a run of capitals, as in "PROOF ONLY".
+HEADING_SHARE = 0.8
 # Around a scanning error, this share of the words is garbled, and so many times the usual share.
 GARBLED_SHARE, GARBLED_RATIO = 0.035, 3
 # A word is taken for garbled if its domain has fewer uses of it than this.
@@ -47,7 +49,7 @@ class _Lexicon(NamedTuple):
 
 
 def is_apparatus(selections: Sequence[Selection], spellings: Sequence[str]) -> NDArray[np.bool_]:
-    """Which terms are abbreviations, units, labels, scanning errors or phrases that are cut off."""
+    """Which terms are abbreviations, units, headings, scanning errors or cut-off phrases."""
     if not len(spellings):
         return np.zeros(0, bool)
     tallies = sum(_tally(selection, spellings) for selection in selections)
@@ -60,7 +62,8 @@ def is_apparatus(selections: Sequence[Selection], spellings: Sequence[str]) -> N
     )
     is_unit = (shares["numbered"] >= NUMBERED_SHARE) & (letters <= LONGEST_UNIT)
     is_cut_off = is_phrase & (shares["continued"] >= FRAGMENT_SHARE)
-    return (is_abbreviation | is_unit | is_cut_off | (shares["garbled"] >= 1)).to_numpy()
+    is_heading, is_error = shares["heading"] >= HEADING_SHARE, shares["garbled"] >= 1
+    return (is_abbreviation | is_unit | is_cut_off | is_heading | is_error).to_numpy()
 
 
 def _tally(selection: Selection, spellings: Sequence[str]) -> pd.DataFrame:
@@ -73,18 +76,19 @@ def _tally(selection: Selection, spellings: Sequence[str]) -> pd.DataFrame:
     words, is_lower = number_of(codes), case_of(codes) == Case.LOWER
     before, after, own = READ_REACH - 1, READ_REACH, index.codes_at(uses.firsts)
     is_stopped = after_break(codes[:, after]) & inside[:, after]
-    is_small = case_of(own) == Case.LOWER
+    follows = ~after_break(codes[:, after]) & inside[:, after]
+    is_small, is_capitals = case_of(own) == Case.LOWER, case_of(own) == Case.UPPER
     garbled = (lexicon.is_rare[words] & is_lower & inside).mean(axis=1)
     signs = {
         "uses": np.ones(len(uses)),
-        "stopped": is_stopped & (case_of(own) != Case.UPPER),
+        "stopped": is_stopped & ~is_capitals,
+        "heading": is_capitals & follows & (case_of(codes[:, after]) == Case.UPPER),
         "numbered": (lexicon.is_number[words] & inside)[:, before - 1 : after + 1].any(axis=1),
         "remark": is_stopped & is_small & (case_of(codes[:, before]) == Case.UPPER),
         "garbled": garbled / max(GARBLED_SHARE, GARBLED_RATIO * lexicon.garbled_share),
     }
     tallies = pd.DataFrame({n: np.bincount(terms, v, len(samples)) for n, v in signs.items()})
     leads = ~after_break(own) & is_lower[:, before] & ~lexicon.is_frequent[words[:, before]]
-    follows = ~after_break(codes[:, after]) & inside[:, after]
     continued = np.zeros(len(samples))
     for column, is_joined in ((before, leads), (after, follows)):
         pairs = terms[is_joined] * len(index.words) + words[is_joined, column]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import combinations
 
 import pandas as pd
@@ -13,24 +14,28 @@ SHORTEST_ACRONYM = 3
 
 
 def without_repeats(terms: pd.DataFrame) -> pd.DataFrame:
-    """The rows that repeat no earlier one, of a table by spelling that has the column ``group``.
+    """The :func:`distinct` rows of a table by spelling, and one for each ``group`` of aliases."""
+    return terms.loc[distinct(terms.drop_duplicates("group").index)]
 
-    A repeat is an alias or another form of an earlier term, holds one, or is part of one.
 
-    >>> spellings = ["soviet union", "soviet", "former soviet union", "kampuchea", "kampuchean"]
-    >>> without_repeats(pd.DataFrame({"group": spellings}, spellings)).index.tolist()
+def distinct(spellings: Iterable[str]) -> list[str]:
+    """Leaves out each term that is another form of an earlier one, holds one, or is part of one.
+
+    >>> distinct(["soviet union", "soviet", "former soviet union", "kampuchea", "kampuchean"])
     ['soviet union', 'kampuchea']
+    >>> distinct(["millennium development goals", "mdgs", "elektrischen", "elektrischem"])
+    ['millennium development goals', 'elektrischen']
     """
     kept, runs_of_kept, stems_of_kept = dict[str, None](), set[str](), set[str]()
-    for spelling in terms.drop_duplicates("group").index:
+    for spelling in spellings:
         runs, stems = runs_of_words(spelling), _stems(spelling)
         is_nested = spelling in runs_of_kept or not kept.keys().isdisjoint(runs)
         is_shorter_form = not stems_of_kept.isdisjoint({spelling} | {spelling[:-1]} & stems)
-        if not (is_nested or is_shorter_form or kept.keys() & stems):
+        if not (is_nested or is_shorter_form or not kept.keys().isdisjoint(stems)):
             kept[spelling] = None
             runs_of_kept |= runs
             stems_of_kept |= stems
-    return terms.loc[list(kept)]
+    return list(kept)
 
 
 def runs_of_words(spelling: str) -> set[str]:

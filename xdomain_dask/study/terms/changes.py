@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from xdomain_dask.change.novel_terms import find_novel_terms
+from xdomain_dask.change.repeats import distinct
 from xdomain_dask.change.scores import Change, ChangeScorer, stored_signals, weigh_stored
 from xdomain_dask.change.sides import Side
 from xdomain_dask.change.uses import Uses
@@ -33,6 +34,7 @@ from xdomain_dask.study.usage.collocates import contrast_words
 from xdomain_dask.study.usage.passages import passages_of
 from xdomain_dask.text.grammar import literal
 from xdomain_dask.text.query import Filters
+from xdomain_dask.text.tokens import fold
 
 KINDS = ("changed", "appeared", "vanished")
 SIDES = ("base", "target")
@@ -144,10 +146,10 @@ class BridgeChanges:
             row |= _counts([Uses.of_spelling(p.selections, spelling) for p in self._parts])
         if kind == "changed":
             uses = [Uses.of_spelling(side.selections, spelling) for side in self._sides]
-            return row | _evidence_of_change(change, uses)
+            return row | self._evidence_of_change(change, uses)
         side = int(kind == "appeared")
         sample = Uses.of_spelling(self._sides[side].selections, spelling).sample(USES_FOR_CONTEXTS)
-        return row | _evidence(side, sample, contrast_words(*sample.by_domain[0], k=CONTEXTS_SHOWN))
+        return row | self._evidence(side, sample, contrast_words(*sample.by_domain[0]))
 
     def _given_row(self, query: str, filters: Filters) -> Row:
         """A query that cannot be scored keeps its row, and the note gives the cause."""
@@ -165,7 +167,8 @@ class BridgeChanges:
         ]
         term = None if filters else base.find(query)
         change = self._scorer.score(None if term is None else base.vocabulary.terms[term], uses)
-        row |= {"score": change.score, **_counts(counted_uses), **_evidence_of_change(change, uses)}
+        row |= {"score": change.score} | _counts(counted_uses)
+        row |= self._evidence_of_change(change, uses)
         rarer = int(len(uses[1]) < len(uses[0]))
         part, fewest = self._parts[rarer], len(uses[rarer])
         if not len(counted_uses[rarer]):
@@ -185,6 +188,26 @@ class BridgeChanges:
             return {"counterpart": first["term"], "confidence": first["confidence"]}
         return {}
 
+    def _evidence_of_change(self, change: Change, uses: Sequence[Uses]) -> Row:
+        if not change.distinctive:
+            return {}
+        row: Row = {"times_noise": change.times_noise}
+        samples = [of_side.sample(USES_FOR_CONTEXTS).by_domain[0] for of_side in uses]
+        for side, distinctive in enumerate(change.distinctive):
+            contexts = contrast_words(*samples[side], *samples[1 - side])
+            row |= self._evidence(side, distinctive, contexts)
+        return row
+
+    def _evidence(self, side: int, uses: Uses, contexts: list[str]) -> Row:
+        # Page numbers, stray letters and halves of names tell a reader nothing.
+        whole_terms = self._sides[side].terms.index
+        written = {fold(word): word for word in contexts if fold(word) in whole_terms}
+        words = distinct(written)[:CONTEXTS_SHOWN]
+        row = {("lost", "gained")[side]: ", ".join(written[word] for word in words)}
+        for passage in passages_of(*uses.by_domain[0], k=1, contexts=words).itertuples():
+            row |= {f"{SIDES[side]}_id": passage.id, f"{SIDES[side]}_passage": passage.passage}
+        return row
+
 
 def _whole_domains(ranker: Ranker) -> list[Subcorpus]:
     return [Subcorpus([Selection.whole(domain)]) for domain in (ranker.base, ranker.target)]
@@ -192,31 +215,3 @@ def _whole_domains(ranker: Ranker) -> list[Subcorpus]:
 
 def _counts(uses: Sequence[Uses]) -> Row:
     return {"base_count": len(uses[0]), "target_count": len(uses[1])}
-
-
-def _evidence_of_change(change: Change, uses: Sequence[Uses]) -> Row:
-    if not change.distinctive:
-        return {}
-    row: Row = {"times_noise": change.times_noise}
-    samples = [of_side.sample(USES_FOR_CONTEXTS).by_domain[0] for of_side in uses]
-    for side, distinctive in enumerate(change.distinctive):
-        contexts = contrast_words(*samples[side], *samples[1 - side], k=CONTEXTS_SHOWN)
-        row |= _evidence(side, distinctive, contexts)
-    return row
-
-
-def _evidence(side: int, uses: Uses, contexts: list[str]) -> Row:
-    row = {("lost", "gained")[side]: ", ".join(contexts)}
-    passages = passages_of(*uses.by_domain[0], k=1, contexts=[word.casefold() for word in contexts])
-    for passage in passages.itertuples():
-        row |= {f"{SIDES[side]}_id": passage.id, f"{SIDES[side]}_passage": passage.passage}
-    return row
-
-
-def find_changes(  # OLD
-    ranker: Ranker, k: int, kind: str | None, terms: Sequence[str] | None, *, names: bool
-) -> pd.DataFrame:
-    from xdomain_dask.study.terms.counterparts import answer
-
-    changes = BridgeChanges(ranker, None, lambda q, r: answer(ranker, r.ask(ranker.base, q), r))
-    return changes.table(k, kind, terms, names, Filters())

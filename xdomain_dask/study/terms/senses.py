@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from xdomain_dask.change.apparatus import is_apparatus
+from xdomain_dask.change.repeats import distinct
 from xdomain_dask.change.senses import Senses
 from xdomain_dask.change.sides import shown_candidates
 from xdomain_dask.change.uses import Uses
@@ -81,13 +82,9 @@ def _choose_cues(senses: Senses, sample: Uses, is_in_sense: NDArray[np.bool_]) -
     while fit and len(cues) < CUES_SHOWN:
         best = fit[int((worth @ is_near[:, fit] * np.log(lift[fit]) ** 2).argmax())]
         fit = [column for column in fit if groups[column] != groups[best]]
-        name = shown[best]
-        if not is_apparatus([Selection.whole(home)], [pool.spellings[name]])[0]:
+        spellings = pool.spellings[shown_candidates(home)[[*cues, terms[best]]]].tolist()
+        is_new = distinct(spellings) == spellings
+        if is_new and not is_apparatus([Selection.whole(home)], spellings[-1:])[0]:
             worth[is_near[:, best]] /= 3
-            cues[int(terms[best])] = pool.written[name]
+            cues[int(terms[best])] = pool.written[shown[best]]
     return cues
-
-
-def list_senses(query) -> pd.DataFrame:  # type: ignore[no-untyped-def]  # OLD
-    part = Subcorpus([Selection.whole(query.domain)]).narrowed(query.filters)
-    return find_senses(part, query.text, query.filters)
