@@ -3,10 +3,10 @@
 Playwright drives Chromium. It needs a Firefox of its own, so Mozilla's Marionette drives that.
 """
 
+import re
 import shutil
 import time
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 PATIENCE = 180  # Seconds. One wait spans a whole build, on a machine that may be busy.
 
@@ -39,7 +39,7 @@ class ChromiumWindow:
     def __init__(self, page):
         self.page, self.faults = page, []
         page.on("pageerror", lambda error: self.faults.append(str(error)))
-        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", self._refuse)
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), self._refuse)
         self.goto, self.reload, self.close = page.goto, page.reload, page.close
         self.type, self.press = page.keyboard.type, page.keyboard.press
 

@@ -1,6 +1,7 @@
 """A browser's tab with the explorer in it."""
 
 import io
+import json
 from urllib.parse import parse_qs, urlencode
 
 import pandas as pd
@@ -29,13 +30,23 @@ class Tab:
         return self.loaded()
 
     def loaded(self):
-        ready = f"() => !!({FIRST})('main') && !({DESK}).ariaBusy"
-        wait_for(lambda: self.window.run(ready), "the view")
-        assert "fault of the program" not in self.text("main")
+        self._wait_until(f"({FIRST})('main') && !({DESK}).ariaBusy", "the view")
+        assert not self.each("main", "1", "fault of the program")
         return self
 
     def wait_for(self, css, text=None):
-        wait_for(lambda: self.each(css, "e.checkVisibility()", text).count(True), f"{css} {text}")
+        found = f"({MATCHES})(...{json.dumps([css, text])})"
+        self._wait_until(f"{found}.some((e) => e.checkVisibility())", f"{css} {text}")
+
+    def _wait_until(self, condition, what):
+        """The page itself looks again and again, which costs far less than asking it to."""
+        script = f"""async () => {{
+            for (let tries = 0; tries < 100 && !({condition}); tries++) {{
+                await new Promise((done) => setTimeout(done, 20));
+            }}
+            return !!({condition});
+        }}"""
+        wait_for(lambda: self.window.run(script), what)
 
     def each(self, css, expression, text=None):
         """The value of a JavaScript expression for each element ``e`` that matches."""

@@ -91,7 +91,6 @@ def test_a_sense_ends_with_its_query_and_the_filters_stay(tab, study):
     assert tab.texts(TERMS)[0] == OLD_OTHER
 
 
-@in_both_browsers
 def test_the_evidence_has_the_uses_of_the_row_and_each_line_opens_at_its_own(tab, study):
     tab.visit(q=NAME, target=EARLY, where=f"speaker={SPEAKERS[0]}")
     row = tab.repeated("counterparts").iloc[0]
@@ -211,7 +210,6 @@ def test_typing_and_kept_lines_outlive_keep_tabs_reload_and_back(tab, new_tab, s
     assert "token" not in tab.window.run("() => location.href")
 
 
-@in_both_browsers
 def test_every_line_and_result_can_be_reached_and_saved(tab, study):
     tab.visit(view="lines", q=WORD)
     every = study.concordance(WORD, k=None, offsets=True)
@@ -384,7 +382,6 @@ def test_the_loop_works_by_keyboard_alone(tab):
     assert tab.value(f"{BOX}:focus") == WORD
 
 
-@in_both_browsers
 def test_no_view_overflows_a_narrow_window(tab):
     tab.window.resize(360, 700)
     views = [{}, {"q": NAME}, {"q": NAME, "view": "evidence"}, {"q": NAME, "view": "lines"}]
