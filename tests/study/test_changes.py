@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import xdomain_dask as xd
+from benchmarks.synthetic import spell
 from tests.support import EARLY, LANGUAGE, LATE, LATER, xdomain
 from xdomain_dask.change.sides import Side, count_phrases
 
@@ -22,6 +23,14 @@ def words():
     text = " ".join(article["text"] for article in LANGUAGE.articles(0, 1985, 400))
     counts = Counter(re.findall(r"\b[a-z]{4,}\b", text))
     return [word for word, _ in counts.most_common()[100:108]]
+
+
+def with_apparatus(text, number):
+    """With a unit, an abbreviation, and a scanning error among garbled words, all new."""
+    words, garbled = text.split(" "), [spell(9000 + 4 * number + i) for i in range(4)]
+    words[20:20], words[50:50] = [str(number), "kg"], ["usw."]
+    words[90:90] = [*garbled[:2], "anid", *garbled[2:]]
+    return " ".join(words)
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +48,8 @@ def records(words):
         for number, article in enumerate(LANGUAGE.articles(0, year, 400, part=part)):
             text = re.sub(r"\w+", rewrite, article["text"]) + " seldom said." * (number < 2)
             text = text.replace(". ", ". mental health. ", number < (200 if trades else 4))
+            if trades and number < 30:
+                text = with_apparatus(text, number)
             text = f"{MASTHEAD}\n\n" * bool(trades) + text + " gazette" * (number < 3)
             yield article | {"text": text, "desk": "news" if number % 4 else "arts"}
 
@@ -88,9 +99,10 @@ def test_each_row_has_contexts_and_passages_that_bear_it_out(study, bridge):
             assert " ".join(passage.strip("…").split()) in " ".join(text.split())
 
 
-def test_a_phrase_that_is_no_term_on_one_side_is_counted_and_a_masthead_is_not_listed(bridge):
+def test_a_phrase_that_is_no_term_on_one_side_is_counted_and_no_apparatus_is_listed(bridge):
     appeared = bridge.changes(kind="appeared")
     assert appeared[["term", *COUNTS]].to_numpy().tolist() == [["mental health", 4, 200]]
+    assert bridge.changes(terms=["kg", "usw", "anid"])["target_count"].tolist() == [30] * 3
 
 
 def test_a_word_of_a_masthead_is_counted_in_it_and_judged_outside_it(study, bridge):

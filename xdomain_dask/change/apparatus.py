@@ -30,7 +30,7 @@ LONGEST_UNIT, NUMBERED_SHARE = 3, 0.65
 # In this share of its uses, a remark to a speaker's name follows capitals and ends the clause.
 REMARK_SHARE = 0.4
 # A word of headings has this share of its uses in a run of capitals, as in "PROOF ONLY".
-HEADING_SHARE = 0.8
+HEADING_SHARE = 0.6
 # Around a scanning error, this share of the words is garbled, and so many times the usual share.
 GARBLED_SHARE, GARBLED_RATIO = 0.035, 3
 # A word is taken for garbled if its domain has fewer uses of it than this.

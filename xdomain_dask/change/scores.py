@@ -34,9 +34,11 @@ PARTLY_NAME_CAPITALS = 0.35
 # Where this share of all words has a capital, as in German, a capital marks no name.
 NOUN_CAPITALS = 0.22
 # The uses of so many words are read: those that a quick comparison finds least like themselves.
-SCREENED_WORDS = 400
+SCREENED_WORDS = 300
 # Two random halves of one corpus have no word that moved this many times its noise.
 LEAST_TIMES_NOISE = 6.0
+# A stable word can beat its noise too, when its neighbours have changed, but it scores below this.
+LEAST_CHANGE = 0.2
 # This share of a side's uses, those furthest from the other side's, can be shown as evidence.
 DISTINCTIVE_SHARE = 0.2
 
@@ -70,8 +72,8 @@ class ChangeScorer:
             for word in words.index
         ]
         words = words.assign(change=changes, score=[change.score for change in changes])
-        # A word as stable as its peers can beat its noise too, when its neighbours have changed.
-        words = words[np.array([change.is_clear and change.score > 0 for change in changes], bool)]
+        is_clear = np.array([change.is_clear for change in changes], bool)
+        words = words[is_clear & (words["score"] >= LEAST_CHANGE)]
         for side in self._sides:
             words = words[~is_apparatus(side.selections, words.index)]
         return without_repeats(words.sort_values("score", ascending=False, kind="stable"))
