@@ -35,6 +35,34 @@ def build_periods(data, store, **options):
     return xd.build(data / "pm_transcripts", store, periods=PM_PERIODS, **options)
 
 
+def gold_studies(args, **options):
+    """By gold set, its study. Those of Dingler's journal need ``--dingler``."""
+    pm, tag = args.data / "pm_transcripts", options.get("preset", "default")
+    if args.encoder:
+        config = options.get("config", {}) | {"encoder": {"passages_per_article": 0}}
+        options |= {"encoder": args.encoder, "config": config}
+    builds = {
+        "pm": (pm, {"periods": PM_PERIODS}),
+        "places": ([pm, args.data / "wh_briefings"], {"periods": ["2009-2012"], "by": "country"}),
+        "un": (args.data / "un_debates", {"periods": ["1975-1984", "2010-2019"]}),
+        "dingler": (args.dingler, {"periods": ["1845-1850", "1915-1926"]}),
+    }
+    studies = {
+        corpus: xd.build(inputs, args.work / f"{corpus}-{tag}.study", **domains, **options)
+        for corpus, (inputs, domains) in builds.items()
+        if inputs
+    }
+    names = sorted(path.stem for path in GOLD.glob("*.csv"))
+    return {name: studies[name.split("_")[0]] for name in names if name.split("_")[0] in studies}
+
+
+def gold_parser(description):
+    parser = parser_for(description)
+    parser.add_argument("--dingler", type=Path, help="a folder of volumes 100-115 and 330-341")
+    parser.add_argument("--encoder", help="a pretrained model to add")
+    return parser
+
+
 def xdomain(*arguments):
     """Run the real command, and return its seconds and its progress lines."""
     started = time.perf_counter()

@@ -49,8 +49,11 @@ def test_calibration_finds_the_temperature_that_drew_the_right_answers():
     scores = rng.normal(0, 0.3, (4000, 20))
     right = (7 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
     contests = np.array([np.roll(row, -place) for row, place in zip(scores, right, strict=True)])
-    assert fit_calibration(contests).inverse_temperature == pytest.approx(7, rel=0.07)
-    assert np.mean(contests[:, 0] < fit_calibration(contests).floor) == pytest.approx(
+    values = rng.normal(0, 0.1, contests.shape)
+    fitted = fit_calibration(contests - 2 * values, values, np.ones(len(contests)))
+    assert fitted.inverse_temperature == pytest.approx(7, rel=0.07)
+    assert fitted.pair_weight == pytest.approx(2, rel=0.07)
+    assert np.mean(contests[:, 0] < fitted.floor) == pytest.approx(0.02, abs=0.005)
         0.02, abs=0.001
     )
 

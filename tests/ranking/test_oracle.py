@@ -1,5 +1,7 @@
 """What `counterparts` returns, against the manual's formulas written out on dense arrays."""
 
+from zlib import crc32
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -15,6 +17,17 @@ QUERIES = [query for query, _ in PLANTED[2:]] + LANGUAGE.spellings(0)[60:200:20]
 
 def unit(rows):
     return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-9)
+
+
+def letter_dice(a, b):
+    """Over the pairs of letters, which a signature hashes to 128 bits."""
+    pairs = ([f" {word} "[i : i + 2] for i in range(len(word) + 1)] for word in (a, b))
+    a, b = ({crc32(pair.encode()) % 128 for pair in of_word} for of_word in pairs)
+    return 2 * len(a & b) / (len(a) + len(b))
+
+
+def is_alias(pool, candidate, spelling):
+    return spelling in pool.spellings[pool.aliases(candidate)]
 
 
 @pytest.fixture(scope="module")
@@ -51,16 +64,20 @@ def literal_signals(bridge, similarities, query):
     combined = sum(NEUTRAL[name] * values for name, values in similarities.items())
     for candidate, (spelling, count) in enumerate(zip(pool.spellings, pool.counts, strict=True)):
         in_base = base_counts.get(spelling, 0)
-        commonest = pool.counts[pool.canonical_ids[candidate]] / target.tokens
         yield {name: values[term, candidate] for name, values in similarities.items()} | {
             "hubness": np.mean(sorted(combined[:, candidate])[-HUB_NEIGHBOURS:]),
             "prominence": np.clip(
                 np.log(count / target.tokens * base.tokens / (in_base + 3)), -1, 3
             ),
             "few uses": count**-0.5,
-            "rarity": max(0, np.log(base.counts[term] / base.tokens / commonest)),
-            "spelling": (spelling == query) * (1 - base.capitals[term]),
-            "scrap": float(pool.scraps[candidate] != 0),
+            "scrap": float(pool.scraps[candidate] != 0 and spelling != query),
+            "induced": float(candidate >= len(target)),
+            "capitals": abs(pool.capitals[candidate] - base.capitals[term]),
+            "similar spelling": max(letter_dice(query, spelling) - 0.4, 0) * (spelling != query),
+            "shared words": float(
+                query in spelling.split() and not is_alias(pool, candidate, query)
+            ),
+            "spelling": float(spelling == query),
         }
 
 
@@ -74,7 +91,9 @@ def test_answers_scores_and_confidences_follow_the_formulas(bridge, similarities
         group = pool.group_ids[candidate]
         best[group] = max(best.get(group, (-np.inf,)), (sum(adds.values()), candidate, adds))
     scores, candidates, adds = zip(*sorted(best.values(), reverse=True)[:50], strict=True)
-    factor, floor = calibration_of(bridge.ranker, "fused")
+    factor, floor, _ = calibration_of(bridge.ranker, "fused")
+    articles = bridge.source.index.articles_with_term[base.ids[query]]
+    factor *= articles / (articles + 3)
 
     found = bridge.counterparts(query, k=10)
     np.testing.assert_allclose(found["score"], scores[:10], atol=2e-3)

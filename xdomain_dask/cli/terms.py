@@ -93,13 +93,15 @@ def _show_answers(
 def format_answers(found: pd.DataFrame) -> str:
     """What holds for all of a query's rows is said once, below them."""
     names = {"target_uses": "uses", "target_articles": "articles"}
-    table = found.drop(columns=["count", "few_uses", *OF_THE_QUERY], errors="ignore").rename(
-        columns=names
-    )
+    table = found.drop(
+        columns=["count", "few_uses", "doubtful", *OF_THE_QUERY], errors="ignore"
+    ).rename(columns=names)
     lines = [format_table(table[[*table.columns.drop("note"), "note"]])]
     if "base_uses" in found:
-        asked = found.dropna(subset="base_uses")
-        for row in (asked.drop_duplicates("query") if "query" in found else asked[:1]).itertuples():
+        answered = found.dropna(subset="base_uses")
+        for row in (
+            answered.drop_duplicates("query") if "query" in found else answered[:1]
+        ).itertuples():
             lines.append(
                 f"{getattr(row, 'query', 'The query')}: {counted(row.base_uses, 'use')} in "
                 f"{counted(row.base_articles, 'article')}."

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from xdomain_dask.corpus.candidate_table import CandidateTable
-from xdomain_dask.corpus.phrase_candidates import FRAGMENT_SHARE, WORD_FRAGMENT_SHARE
+from xdomain_dask.corpus.phrase_candidates import WORD_FRAGMENT_SHARE
 from xdomain_dask.corpus.scraps import find_scraps
 from xdomain_dask.methods import aliases
 from xdomain_dask.methods.contexts import NAME_CAPITALS
@@ -20,6 +20,8 @@ from xdomain_dask.text.codes import Case
 SURNAME_CAPITALS = 0.9
 # A name is a person's if a title stands before this share of its uses.
 TITLED_SHARE = 0.05
+# "Zhao" is "Zhao Ziyang" if that name has so many of its uses, and no other has.
+LEADING_SHARE = 0.15
 # "The President" and "the Air Force" follow the commonest word so often, and "John" does not.
 THING_SHARE = 0.15
 
@@ -30,13 +32,14 @@ def group_candidates(table: CandidateTable) -> dict[str, Any]:
     """Columns for the store, with a row for each candidate.
 
     ``canonical_id`` is the commonest alias of the same thing, and ``name_id`` the one to call it
-    by. ``group_id`` also joins a word's inflections, which share one row among the answers.
+    by. ``group_id`` also joins inflections and acronyms, which share one row among the answers.
     """
     people, vocabulary = _People(table), table.domain.vocabulary
     words = vocabulary.terms.tolist(), vocabulary.counts, table.domain.space
     pairs = [*table.wholes.items(), *people.pairs, *aliases.find_misprints(*words)]
     canonical = aliases.join_groups(pairs, table.counts)
-    inflections = aliases.find_inflections(table.ids, table.similarity)
+    pairs += aliases.find_inflections(table.ids, table.similarity)
+    pairs += aliases.find_acronyms(table.written.tolist(), table.counts, table.similarity)
 
     names = {first: table.wholes.get(first, first) for first in np.unique(canonical).tolist()}
     for surname in sorted(people.full_names, key=table.counts.__getitem__):
@@ -45,7 +48,7 @@ def group_candidates(table: CandidateTable) -> dict[str, Any]:
     name_ids = np.int32([people.without_title(names[first]) for first in canonical.tolist()])
     return {
         "canonical_id": canonical,
-        "group_id": aliases.join_groups([*pairs, *inflections], table.counts),
+        "group_id": aliases.join_groups(pairs, table.counts),
         "name_id": name_ids,
         "scrap": find_scraps(table, people.is_person)[name_ids],
     }
@@ -69,7 +72,7 @@ class _People:
                 titles=self._titles,
                 is_person=surname in self.surnames,
                 counts=table.counts,
-                given_names=self._shared_first_words - self._titles,
+                given_names=self._given_words,
                 similarity=table.similarity,
             )
             self.pairs += pairs
@@ -81,10 +84,12 @@ class _People:
 
     @cached_property
     def surnames(self) -> set[int]:
-        return {last for last in self._ending_in if self._follows(self._honorifics, last)}
+        return {
+            last for last in self._ending_in if self._follows(last) and last not in self._titles
+        }
 
     def is_person(self, name: int) -> bool:
-        return name in self._fullest or self._follows(self._titles, name)
+        return name in self._fullest or self._follows(name)
 
     def without_title(self, name: int) -> int:
         """The candidate "Jiang Zemin" for "President Jiang Zemin", if it is also used alone."""
@@ -126,36 +131,35 @@ class _People:
         ]
 
     @cached_property
-    def _honorifics(self) -> set[int]:
-        names = [(name, surname) for name, _, surname in self._two_word_names]
-        return aliases.find_titles(names, lambda name: set(self._capitalised_before(name).tolist()))
-
-    @cached_property
-    def _shared_first_words(self) -> set[int]:
-        """The words that start several people's names: given names, and offices."""
-        firsts = Counter(first for _, first, last in self._two_word_names if last in self.surnames)
-        return {word for word, people in firsts.items() if people > 1}
-
-    @cached_property
     def _titles(self) -> set[int]:
-        return self._honorifics | set(filter(self._is_office, self._shared_first_words))
+        forms = [(name, surname) for name, _, surname in self._two_word_names]
+        return aliases.find_titles(forms, lambda name: set(self._capitalised_before(name).tolist()))
+
+    @cached_property
+    def _given_words(self) -> set[int]:
+        """The words that start several people's names."""
+        firsts = Counter(first for _, first, last in self._two_word_names if last in self.surnames)
+        return {word for word, people in firsts.items() if people > 1} - self._titles
 
     def _given_names(self) -> Iterator[Pair]:
-        """A given name that is mostly one person's, or a surname that comes first."""
-        table = self._table
+        """A given name that is mostly one person's, or a name that comes first and takes titles."""
+        table, starting = self._table, Counter[int]()
+        for full, first, _ in self._two_word_names:
+            starting[first] += table.counts[full]
         for full, first, surname in self._two_word_names:
             given = int(table.in_case[first, Case.TITLE])
-            if first in self._titles or table.capitals[given] <= SURNAME_CAPITALS:
+            if first in self._titles or table.capitals[given] <= NAME_CAPITALS:
                 continue
-            of_given, of_surname = table.counts[full] / table.counts[[given, surname]].clip(min=1)
-            comes_first = of_surname > FRAGMENT_SHARE and self._follows(self._titles, given)
-            if of_given > 0.5 and (self.full_names.get(surname) == full or comes_first):
-                self.full_names.setdefault(surname, full)
-            elif of_given > 0.5 and surname in self.surnames:
+            share = table.counts[full] / max(table.counts[given], 1)
+            comes_first = (
+                share > LEADING_SHARE
+                and table.counts[full] >= aliases.DOMINANT * starting[first]
+                and given not in self.full_names
+                and self._follows(given)
+            )
+            if comes_first or (share > 0.5 and surname in self.surnames):
                 self.full_names.setdefault(given, full)
-            else:
-                continue
-            yield given, full
+                yield given, full
 
     def _descriptions(self) -> Iterator[Pair]:
         """Whatever stands just before a full name, as in "Treasurer Wayne Swan", describes it."""
@@ -167,15 +171,16 @@ class _People:
                 yield candidate, full
 
     def _capitalised_before(self, candidate: int) -> Any:
-        words, cases = self._table.sample.before(self._table.places(candidate))
-        return words[(words >= 0) & (cases == Case.TITLE)]
+        """Not a word such as "But", which has a capital only as it starts a sentence."""
+        table = self._table
+        words, cases = table.sample.before(table.places(candidate))
+        words = words[(words >= 0) & (cases == Case.TITLE)]
+        return words[table.capitals[table.in_case[words, Case.TITLE]] > 0.5]
 
-    def _follows(self, titles: set[int], candidate: int) -> bool:
-        titled = sum(word in titles for word in self._capitalised_before(candidate).tolist())
+    def _follows(self, candidate: int) -> bool:
+        """Whether a title often stands before it, as before a person's name."""
+        titled = sum(word in self._titles for word in self._capitalised_before(candidate).tolist())
         return titled >= max(2, TITLED_SHARE * len(self._table.places(candidate)))
-
-    def _is_office(self, word: int) -> bool:
-        return self._is_thing(int(self._table.in_case[word, Case.TITLE]))
 
     def _is_thing(self, name: int) -> bool:
         places = self._table.places(name)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from xdomain_dask.corpus.case_variants import in_case
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences, find_spelling
+from xdomain_dask.methods.spelling import SIGNATURE_WORDS, dice, is_one_slip, signatures
 from xdomain_dask.store.kinds.aliases import ANY_CASE, AliasGroups
 from xdomain_dask.store.kinds.contexts import Weights
 
@@ -18,6 +19,9 @@ from xdomain_dask.store.kinds.contexts import Weights
 TRUSTED_TOKENS = 250_000
 # With fewer uses than this, what stands around a word is largely chance.
 TRUSTED_USES = 20
+# A rare word is likely misspelt if one slip makes it a word that is so many times as frequent.
+# Shorter words are nearly all one slip from another.
+MISSPELLING_RATIO, SHORTEST_MISSPELLING = 10, 5
 
 
 class CandidatePool:
@@ -115,6 +119,10 @@ class FullPool(CandidatePool):
         self.capitals = stored.column("capitals")
         self.group_ids, self.scraps = stored.column("group_id"), stored.column("scrap")
         self.name_ids = stored.column("name_id")
+        self.is_phrase = stored.column("is_phrase")
+        self.signatures = np.stack(
+            [stored.column(f"signature {n}") for n in range(SIGNATURE_WORDS)]
+        )
         self._contexts: dict[str, Weights] = {}
 
     def __len__(self) -> int:
@@ -141,6 +149,20 @@ class FullPool(CandidatePool):
 
     def find(self, spelling: str) -> list[int]:
         return self._added_by_spelling.get(spelling) or super().find(spelling)
+
+    def preferred_spelling(self, spelling: str, count: int) -> int | None:
+        """The much commoner candidate that a spelling with so many uses is likely a slip for."""
+        least = MISSPELLING_RATIO * max(count, 1)
+        near = (dice(signatures([spelling]), self.signatures) >= 0.4) & (self.counts >= least)
+        slips = [
+            candidate
+            for candidate in np.flatnonzero(near).tolist()
+            # An ending that is added or left off is grammar, unless it doubles a letter.
+            if is_one_slip(spelling, meant := self.spellings[candidate])
+            and not (spelling[:-1] == meant and spelling[-1] != meant[-1])
+        ]
+        is_long = len(spelling) >= SHORTEST_MISSPELLING
+        return max(slips, key=self.counts.__getitem__, default=None) if is_long else None
 
     def aliases(self, candidate: int) -> list[int]:
         return self._groups.get(int(self.group_ids[candidate])) or [candidate]

@@ -21,7 +21,7 @@ LEAST_VARIANT_USES, LEAST_VARIANT_ARTICLES, LEAST_VARIANT_SHARE = 15, 4, 0.02
 # Capitals that belong to the word, and not to a label or a date line, are often in running text.
 LEAST_IN_RUNNING_TEXT = 0.3
 # Two letter cases are two words if the vectors of so many uses of each have a lower cosine.
-COMPARED_USES, MOST_VARIANT_COSINE = 200, 0.35
+USES_FOR_A_VECTOR, MOST_VARIANT_COSINE = 200, 0.35
 # With this share of a word's uses, a variant is what the stored term stands for.
 NEARLY_ALL = 0.9
 _BATCH = 200
@@ -72,7 +72,7 @@ def _unlike(domain: Domain, terms: list[int]) -> Iterator[tuple[int, dict[int, O
     cased = {term: by_case for term in terms if len(by_case := _by_case(domain, term)) > 1}
     if not cased:
         return
-    groups = [uses.sample(COMPARED_USES) for each in cased.values() for uses in each.values()]
+    groups = [uses.sample(USES_FOR_A_VECTOR) for each in cased.values() for uses in each.values()]
     vectors = iter(induced(domain, contexts_of(domain, groups)["near"]))
     for term, by_case in cased.items():
         commonest, *others = (next(vectors) for _ in by_case)

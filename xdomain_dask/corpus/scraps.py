@@ -16,9 +16,9 @@ from xdomain_dask.text.codes import Case
 AMONG_CAPITALS = 0.85
 # A part of names has a capital on the same side so often, as "Ltd" and "Mr" have.
 BESIDE_NAMES = 0.88
-# Scanning errors come in runs. Such a word has an unknown word within two places so often, and
-# so many times as often as other words of its domain have.
-NOISY_SHARE, NOISY_RATIO = 0.3, 5
+# Scanning errors come in runs. A short word is one if so many of the ten words on each side are
+# unknown, and so many times as many as elsewhere. Real words reach about 2% in clean English.
+NOISE_REACH, NOISY_SHARE, NOISY_RATIO, LONGEST_NOISE = 10, 0.04, 5, 5
 
 
 class Scrap(IntEnum):
@@ -63,8 +63,11 @@ def _is_letter(word: str) -> bool:
 
 def _is_noisy(table: CandidateTable) -> NDArray[np.bool_]:
     sample = table.sample
-    near_unknown = np.convolve(sample.is_unknown_word, [1, 1, 0, 1, 1], "same") > 0
-    # Two uses are taken off, so that a rare word needs more than a chance meeting.
-    shares = (sample.count_words(near_unknown) - 2) / sample.counts.clip(min=1)
-    is_noisy = shares >= max(NOISY_SHARE, NOISY_RATIO * near_unknown.mean())
-    return is_noisy & (sample.vocabulary.capitals <= NAME_CAPITALS)
+    window = np.ones(2 * NOISE_REACH + 1, np.int8)
+    unknown = np.convolve(sample.is_unknown_word, window, "same")
+    sums = np.bincount(sample.words + 1, unknown, table.terms + 1)[1:]
+    # A few are taken off, so that a rare word needs more than a chance meeting.
+    shares = (sums - 2 * np.sqrt(sums)) / (2 * NOISE_REACH * sample.counts.clip(min=1))
+    is_noisy = shares >= max(NOISY_SHARE, NOISY_RATIO * sample.is_unknown_word.mean())
+    is_short = np.array([len(term) <= LONGEST_NOISE for term in sample.vocabulary.terms])
+    return is_noisy & is_short & (sample.vocabulary.capitals <= NAME_CAPITALS)

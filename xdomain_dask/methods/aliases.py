@@ -14,7 +14,6 @@ TITLED_PEOPLE = 3
 ALIKE_NAMES = 0.5
 # A surname's usual given name has this share of all that it has.
 DOMINANT = 0.7
-LEAST_SHARE = 0.1
 # Where no title shows a person, the longer name must be the usual one.
 USUAL_SHARE = 0.4
 
@@ -25,6 +24,9 @@ ALIKE_WORDS = 0.45
 RECURRING = 4
 # A doubled letter can make another word, so it needs more likeness than other slips.
 SURELY_ALIKE = 0.7
+
+# Words such as "and" and "of" may give an acronym no letter.
+LONGEST_LEFT_OUT, ALIKE_ACRONYMS = 3, 0.65
 
 SHORTEST_STEM, LONGEST_ENDING = 3, 3
 ALIKE_FORMS = 0.55
@@ -83,7 +85,7 @@ def same_name(
     if (
         counts[full] >= DOMINANT * counts[list(best.values())].sum()
         and (is_person or (is_usual and is_given))
-        and similarity(full, surname) >= ALIKE_NAMES
+        and (is_usual or similarity(full, surname) >= ALIKE_NAMES)
     ):
         return [*pairs, (full, surname)], full
     return pairs, None
@@ -149,6 +151,28 @@ def find_inflections(
     return [
         pair for pairs in by_ending.values() if len(pairs) >= USUAL_ENDING * most for pair in pairs
     ]
+
+
+def find_acronyms(
+    written: Sequence[str], counts: NDArray[np.integer], similarity: Callable[[int, int], float]
+) -> Iterator[tuple[int, int]]:
+    """Each acronym with the commonest phrase that has those initials and is used alike.
+
+    >>> written = ["GST", "goods and services tax", "AFP", "Anti Fraud Police", "a fine park"]
+    >>> list(find_acronyms(written, np.array([9, 5, 9, 5, 1]), lambda a, b: 1.0))
+    [(0, 1), (2, 3)]
+    """
+    by_initials = defaultdict(list)
+    for phrase, spelling in enumerate(written):
+        if len(words := spelling.replace("-", " ").split()) > 1:
+            long = [w for w in words if len(w) > LONGEST_LEFT_OUT or w[0].isupper()] or words
+            ends = [words[0], *(w for w in words[1:-1] if w in long), words[-1]]
+            for initials in {"".join(w[0] for w in chosen).upper() for chosen in (words, ends)}:
+                by_initials[initials].append(phrase)
+    for acronym, spelling in enumerate(written):
+        phrases = by_initials.get(spelling.replace(".", ""), ())
+        if alike := [phrase for phrase in phrases if similarity(acronym, phrase) >= ALIKE_ACRONYMS]:
+            yield acronym, max(alike, key=counts.__getitem__)
 
 
 def _single(word: str) -> str:

@@ -13,50 +13,58 @@ RIVALS = 50
 INVERSE_TEMPERATURE_BOUNDS = (1.0, 30.0)
 # So few right answers score below "no counterpart at all".
 FLOOR_QUANTILE = 0.02
+# The most that the signal which is fitted for each pair of domains may weigh.
+MOST_PAIR_WEIGHT = 4.0
 
 
 class Calibration(NamedTuple):
-    """The softmax's factor, and the score of the rival "no counterpart at all"."""
+    """The softmax's factor, the score of the rival "no counterpart", and one signal's weight."""
 
     inverse_temperature: float
     floor: float
+    pair_weight: float = 0.0
 
 
-def confidences(scores: NDArray[np.floating], calibration: Calibration) -> NDArray[np.float64]:
+def confidences(
+    scores: NDArray[np.floating], calibration: Calibration, evidence: float = 1.0
+) -> NDArray[np.float64]:
     """The chance of each answer, given their scores from the best down.
+
+    A query's ``evidence``, from 0 to 1, scales the factor: with none, all answers are as likely.
 
     >>> confidences(np.array([2.0, 1.0]), Calibration(np.log(3), floor=1)).round(2).tolist()
     [0.6, 0.2]
     """
     scores = np.append(calibration.floor, scores)
-    odds = np.exp(calibration.inverse_temperature * (scores - scores.max()))
+    odds = np.exp(calibration.inverse_temperature * evidence * (scores - scores.max()))
     return odds[1:] / odds[: RIVALS + 1].sum()
 
 
-def contest(right: float, others: NDArray[np.floating]) -> NDArray[np.float64]:
-    """The right answer's score, then the best of the others', as :data:`RIVALS` numbers."""
-    scores = np.append(right, others)[:RIVALS].astype(np.float64)
-    return np.pad(scores, (0, RIVALS - len(scores)), constant_values=-1e3)
+def fit_calibration(
+    scores: NDArray[np.floating], values: NDArray[np.floating], evidence: NDArray[np.floating]
+) -> Calibration:
+    """From (questions, answers) scores, with the right answers in column 0.
 
-
-def fit_calibration(contests: NDArray[np.floating]) -> Calibration:
-    """The factor with the least Brier score for "the first answer is right".
-
-    The likelihood of the right answers is ruled by the few that are missed by far, so it makes
-    all others look less sure. It serves as a bound.
+    ``values`` are those of a further signal, which gets the weight that makes the right answers
+    most likely. That likelihood is ruled by the few that are missed by far, and makes all others
+    look less sure. So the factor is the one with the least Brier score for "the first answer is
+    right", up to twice the likeliest.
     """
-    from scipy.optimize import minimize_scalar
+    from scipy.optimize import minimize, minimize_scalar
     from scipy.special import log_softmax, softmax
 
-    is_right = contests.argmax(axis=1) == 0
-
-    def log_loss(factor: float) -> float:
-        return -log_softmax(factor * contests, axis=1)[:, 0].mean()
+    def log_loss(parameters: NDArray[np.float64]) -> float:
+        factor, weight = parameters
+        logits = factor * evidence[:, None] * (scores + weight * values)
+        return -log_softmax(logits, axis=1)[:, 0].mean()
 
     def brier_score(factor: float) -> float:
-        return np.mean((softmax(factor * contests, axis=1).max(axis=1) - is_right) ** 2)
+        first = softmax(factor * evidence[:, None] * total, axis=1).max(axis=1)
+        return np.mean((first - (total.argmax(axis=1) == 0)) ** 2)
 
     least, most = INVERSE_TEMPERATURE_BOUNDS
-    most = min(most, 2 * minimize_scalar(log_loss, bounds=(least, most)).x)
-    factor = minimize_scalar(brier_score, bounds=(least, most)).x
-    return Calibration(float(factor), float(np.quantile(contests[:, 0], FLOOR_QUANTILE)))
+    likeliest, weight = minimize(log_loss, [5, 0], bounds=[(least, most), (0, MOST_PAIR_WEIGHT)]).x
+    total = scores + weight * values
+    factor = minimize_scalar(brier_score, bounds=(least, min(most, 2 * likeliest))).x
+    floor = np.quantile(total[:, 0], FLOOR_QUANTILE)
+    return Calibration(float(factor), float(floor), float(weight))

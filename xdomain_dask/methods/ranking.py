@@ -13,11 +13,17 @@ Scores = NDArray[np.float32]
 
 def mean_of_largest(rows: Iterable[Scores], k: int) -> Scores:
     """For each column, the mean of its ``k`` largest values, without holding all the rows."""
-    rows, best = iter(rows), list[Scores]()
-    while block := list(islice(rows, 100)):
-        stacked = np.stack([*best, *block], axis=1)
-        best = list(np.sort(stacked, axis=1)[:, -k:].T)
-    return np.mean(best, axis=0)
+    rows = iter(rows)
+    best = np.stack(list(islice(rows, k)), axis=1)
+    least, places = best.min(axis=1), best.argmin(axis=1)
+    for row in rows:
+        # Soon few of a row's values are among the largest, so only those columns are touched.
+        columns = np.flatnonzero(row > least)
+        best[columns, places[columns]] = row[columns]
+        changed = best[columns]
+        places[columns] = changed.argmin(axis=1)
+        least[columns] = changed[np.arange(len(columns)), places[columns]]
+    return best.mean(axis=1)
 
 
 def spread_sample(frequencies: NDArray[np.floating], size: int) -> NDArray[np.intp]:

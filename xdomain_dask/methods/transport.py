@@ -39,7 +39,8 @@ def align(
 
     base, target, similarity = (np.asarray(a, np.float64) for a in (base, target, similarity))
     m, n = similarity.shape
-    sums = [sparse.kron(sparse.eye(m), np.ones((1, n))), sparse.kron(np.ones((1, m)), sparse.eye(n))]
+    of_rows = sparse.kron(sparse.eye(m), np.ones((1, n)))
+    sums = [of_rows, sparse.kron(np.ones((1, m)), sparse.eye(n))]
     weights = _SCALE * np.concatenate([base / base.sum(), target / target.sum()])
     solution = optimize.linprog(
         -_SCALE * similarity.ravel(),

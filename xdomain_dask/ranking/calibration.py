@@ -7,21 +7,27 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.methods.confidence import Calibration, contest, fit_calibration
+from xdomain_dask.methods.confidence import RIVALS, Calibration, fit_calibration
 from xdomain_dask.methods.ranking import spread_sample
 from xdomain_dask.ranking.candidates import Candidates
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.scoring import score
 from xdomain_dask.ranking.similarity import MappedQuery
+from xdomain_dask.ranking.weights import FITTED_FOR_EACH_PAIR
 
-# Enough to fit two numbers, in about a second.
-QUESTIONS = 500
+# Enough to fit three numbers, in about a second. The paper's methods have only two.
+QUESTIONS, QUESTIONS_FOR_A_MAP = 400, 200
 # With fewer uses in the target, a shared word is no fair question.
 LEAST_ANSWER_USES = 10
+# Within one domain every word finds itself, so there is nothing to fit. These values are typical
+# of pairs of domains.
+WITHIN_A_DOMAIN = Calibration(inverse_temperature=10.0, floor=-0.2, pair_weight=0.0)
 
 
 def calibration_of(ranker: Ranker, method: str) -> Calibration:
+    if ranker.base.name == ranker.target.name:
+        return WITHIN_A_DOMAIN
     fitted = ranker.statistic(f"calibration_{method}", lambda: _fit(ranker.reopened(), method))
     return Calibration(*fitted.tolist())
 
@@ -38,12 +44,16 @@ def renamed_questions(ranker: Ranker, method: str, count: int) -> Iterator[tuple
 
 
 def _fit(ranker: Ranker, method: str) -> NDArray[np.float64]:
-    contests = []
-    for candidates, right in renamed_questions(ranker, method, QUESTIONS):
-        groups = score(candidates).merge_aliases()
-        is_right = groups.group_ids == right
-        contests.append(contest(groups.scores[is_right][0], groups.scores[~is_right]))
-    return np.array(fit_calibration(np.array(contests)))
+    count = QUESTIONS if method == "fused" else QUESTIONS_FOR_A_MAP
+    scores, values, evidence = np.full((count, RIVALS), -1e3), np.zeros((count, RIVALS)), []
+    for row, (candidates, right) in enumerate(renamed_questions(ranker, method, count)):
+        groups = score(candidates, 2 * RIVALS).merge_aliases()
+        contest = groups.take(np.argsort(groups.group_ids != right, kind="stable")[:RIVALS])
+        scores[row, : len(contest.ids)] = contest.scores
+        values[row, : len(contest.ids)] = contest.values.get(FITTED_FOR_EACH_PAIR, 0)
+        evidence.append(candidates.query.evidence)
+    asked = len(evidence)
+    return np.array(fit_calibration(scores[:asked], values[:asked], np.array(evidence)))
 
 
 def _known_pairs(ranker: Ranker, count: int) -> NDArray[np.integer]:

@@ -60,7 +60,6 @@ class Candidates:
 
     mapped: MappedQuery
     chosen: Selection | None = None
-    exclude_self: bool = False
     as_renamed: bool = False
     also: str = ""
     phrases: list[Phrase] = field(init=False)
@@ -197,6 +196,7 @@ class Candidates:
             "group_id": ids,
             "hubness": np.median(stored["hubness"][peers], axis=1),
             "scrap": np.zeros(len(ids), np.int8),
+            "is_phrase": np.ones(len(ids), bool),
             "capitals": np.float32([phrase.written[0].isupper() for phrase in self.phrases]),
         }
 
@@ -211,8 +211,8 @@ def _query_independent_columns(ranker: Ranker, method: str) -> Columns:
         if isinstance(pool, FullPool):
             in_base = ranker.statistic("counts_in_base", lambda: _counts_in_base(ranker, pool))
             columns |= _count_columns(ranker, pool.counts, in_base)
-            columns["log_frequency"] = columns["log_frequency"][pool.canonical_ids]
             columns["scrap"], columns["capitals"] = pool.scraps, pool.capitals
+            columns["is_phrase"] = pool.is_phrase
         return columns
 
     return ranker.base.cached(("candidate columns", ranker.target.name, method), make)
@@ -224,7 +224,6 @@ def _count_columns(ranker: Ranker, counts: NDArray, counts_in_base: NDArray) -> 
     in_target = counts.clip(min=1) / (ranker.target.vocabulary.tokens or 1)
     return {
         "count": counts.astype(np.float32),
-        "log_frequency": np.log(in_target, dtype=np.float32),
         "log_ratio": np.log(in_target / in_base, dtype=np.float32),
     }
 

@@ -22,7 +22,7 @@ from xdomain_dask.store.kinds.mappings import Mapping, Maps, Rows, narrowed
 from xdomain_dask.store.kinds.terms import Vocabulary
 from xdomain_dask.store.root import bridge_name
 
-FEWEST_ANCHORS = 3
+LEAST_ANCHORS = 3
 
 # The group `mappings`, as a study records it.
 Settings = Values[str, Any]
@@ -40,22 +40,22 @@ def rule_of(settings: Settings) -> MapRule:
 
 
 def shared_anchors(
-    base: str, ours: Vocabulary, target: str, theirs: Vocabulary, settings: Settings
+    base: str, in_base: Vocabulary, target: str, in_target: Vocabulary, settings: Settings
 ) -> NDArray[np.int32]:
-    same = ours.ids_in(theirs)
+    same = in_base.ids_in(in_target)
     anchors = choose_anchors(
-        ours.frequencies,
-        theirs.frequencies,
+        in_base.frequencies,
+        in_target.frequencies,
         same,
         share=settings["anchor_share"],
         at_least=settings["least_anchors"],
     )[: settings["most_anchors"]]
-    if len(anchors) < FEWEST_ANCHORS:
+    if len(anchors) < LEAST_ANCHORS:
         more_text = "Add articles, widen the periods, or lower terms.min_count; or give"
         raise InputError(
-            f"{base} ({len(ours):,} terms) and {target} ({len(theirs):,} terms) have too few "
+            f"{base} ({len(in_base):,} terms) and {target} ({len(in_target):,} terms) have too few "
             f"shared terms: {(same >= 0).sum():,}, which give {len(anchors)} anchors, and a map "
-            f"needs at least {FEWEST_ANCHORS}. {'Give' if ours.tokens is None else more_text} "
+            f"needs at least {LEAST_ANCHORS}. {'Give' if in_base.tokens is None else more_text} "
             "the build pairs of your own with --anchors."
         )
     return anchors
@@ -78,9 +78,9 @@ def solve_span(
 ) -> tuple[NDArray[np.float32], dict[int, NDArray[np.float32]]]:
     """The mapped vectors of a span of the tree's order, and the matrices to store of it."""
     targets = read_space(target, prepared=settings["prepare"])[anchors[:, 1]]
-    ours = read_space(base, prepared=settings["prepare"])
+    in_base = read_space(base, prepared=settings["prepare"])
     keep = stored_clusters(tree, anchors, settings)
-    return map_terms(tree, ours, anchors[:, 0], targets, rule_of(settings), *span, keep=keep)
+    return map_terms(tree, in_base, anchors[:, 0], targets, rule_of(settings), *span, keep=keep)
 
 
 def assembled(
@@ -145,12 +145,12 @@ class UnbuiltMapping(Mapping):
     def _maps(self) -> Maps:
         from threadpoolctl import threadpool_limits
 
-        ours, theirs = self._base.artifact("embeddings"), self._target.artifact("embeddings")
+        in_base, in_target = self._base.artifact("embeddings"), self._target.artifact("embeddings")
         given = read_tree(self._base.artifact("hierarchy")), self.anchors, self._settings
         # On a busy machine, BLAS's threads make these small solves ten times slower.
         with threadpool_limits(1, user_api="blas"):
-            solved = solve_span(ours, theirs, *given, (0, len(self._base.vocabulary)))
-            return assembled(ours, *given, *solved)
+            solved = solve_span(in_base, in_target, *given, (0, len(self._base.vocabulary)))
+            return assembled(in_base, *given, *solved)
 
 
 class _Held:

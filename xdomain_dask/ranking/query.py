@@ -23,6 +23,8 @@ from xdomain_dask.text.tokens import BREAK
 NO_FILTERS = Filters()
 # Enough uses to tell whether a query is a name.
 USES_FOR_CAPITALS = 100
+# Asked through so many of their articles, the gold sets' queries earn half their usual confidence.
+ARTICLES_FOR_HALF_EVIDENCE = 3
 
 
 class ResolvedQuery:
@@ -58,6 +60,7 @@ class ResolvedQuery:
         query.domain, query.text, query.filters = domain, domain.vocabulary.terms[term], NO_FILTERS
         query.pool, query.case = pool_of(domain, method), ANY_CASE
         query.candidate = query.term = term
+        query.spelling = query.text
         return query
 
     @property
@@ -91,6 +94,12 @@ class ResolvedQuery:
         if self.term is None:
             return self.count, self.uses.article_count
         return (self.count, int(self.pool.articles[self.term])) if self.domain.has_text else None
+
+    @property
+    def evidence(self) -> float:
+        """From 0 to 1: how well so many articles can tell what the query means."""
+        support = self.support
+        return support[1] / (support[1] + ARTICLES_FOR_HALF_EVIDENCE) if support else 1.0
 
     @cached_property
     def capitals(self) -> float:

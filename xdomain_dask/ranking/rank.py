@@ -39,16 +39,17 @@ def rank(
     if target:
         resolver.require_articles(ranker.target, target)
         chosen = resolver.selection_of(ranker.target, target)
-    candidates = Candidates(MappedQuery(ranker, query, method), chosen, exclude_self, also=also)
+    mapped = MappedQuery(ranker, query, method, calibration.pair_weight)
+    candidates = Candidates(mapped, chosen, also=also)
     shortlist = score(candidates, max(SHORTLIST, 3 * k))
     answers = shortlist.merge_aliases()
-    confidence = confidences(answers.scores, calibration)
+    confidence = confidences(answers.scores, calibration, query.evidence)
 
     is_query = np.isin(answers.group_ids, list(candidates.query_groups))
     kept_confidence = min(float(confidence[is_query].sum()), 1.0)
     if exclude_self:
         answers = answers.take(~is_query)
-        confidence = confidences(answers.scores, calibration)
+        confidence = confidences(answers.scores, calibration, query.evidence)
     if not len(answers.ids):
         raise resolver.NoUsesError(
             f"No other term of {ranker.target.name} is used in the chosen articles. Widen the "

@@ -12,12 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xdomain_dask.corpus.cooccurrence import contexts_of
+from xdomain_dask.corpus.encodings import encode, name_vectors
+from xdomain_dask.methods.spelling import dice, signatures
 from xdomain_dask.ranking.candidates import Candidates, Columns
+from xdomain_dask.ranking.field_spread import spread_similarity
 from xdomain_dask.ranking.similarity import SIMILARITIES, combined
+from xdomain_dask.text.grammar import spellings
 
 # Under the target's filters, so many of the best get their contexts counted again, each from so
 # many uses. More would slow a question, and change few answers.
 RECOUNTED, USES_TO_RECOUNT = 24, 150
+
+# Unrelated words share up to this much of their pairs of letters.
+CHANCE_DICE = 0.4
 
 # It returns None where the signal has nothing to say about this question.
 Values = Callable[[Candidates, Columns], NDArray[Any] | None]
@@ -65,17 +72,10 @@ def few_uses(_: Candidates, columns: Columns) -> NDArray[Any]:
     return 1 / np.sqrt(np.maximum(columns["count"], 1))
 
 
-@signal("rarity", screens=True)
-def rarity(candidates: Candidates, columns: Columns) -> NDArray[Any]:
-    """How much rarer the candidate is than the query. Such a one seldom plays the same role."""
-    fall = np.float32(np.log(candidates.query.frequency)) - columns["log_frequency"]
-    return np.maximum(fall, 0)
-
-
 @signal("spelling")
-def spelling(candidates: Candidates, columns: Columns) -> NDArray[Any]:
+def spelling(_: Candidates, columns: Columns) -> NDArray[Any]:
     """For the query's own spelling. Words keep their roles, but a name may be someone else's."""
-    return columns["is_query"] * (1 - candidates.query.capitals)
+    return columns["is_query"]
 
 
 @signal("scrap", screens=True)
@@ -86,15 +86,89 @@ def scrap(candidates: Candidates, columns: Columns) -> NDArray[Any]:
     return (columns["scrap"] != 0) & (columns["scrap"] != kind) & ~columns["is_query"]
 
 
-@signal("mentioned")
-def mentioned(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
-    """What is mentioned beside the query may be what it replaced, or was compared with."""
-    if not candidates.exclude_self:
+@signal("induced", screens=True)
+def induced(candidates: Candidates, columns: Columns) -> NDArray[Any]:
+    """For a candidate that is no term. Its vector is induced, and so lies nearer to everything."""
+    return columns["id"] >= candidates.pool.terms
+
+
+@signal("phrase for phrase", screens=True)
+def phrase_for_phrase(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
+    """What takes several words to say in one domain usually does in the other."""
+    return columns["is_phrase"] if " " in candidates.query.spelling else None
+
+
+@signal("capitals")
+def capitals(candidates: Candidates, columns: Columns) -> NDArray[Any]:
+    """How far the two differ in their shares of capitals. A name is answered by a name."""
+    return np.abs(columns["capitals"] - np.float32(candidates.query.capitals))
+
+
+@signal("similar spelling")
+def similar_spelling(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
+    """For another spelling of the query's word, as "Werth" is of "Wert"."""
+    if candidates.as_renamed or not candidates.query.spelling:
         return None
-    contexts, weights = candidates.mapped.contexts["near"]
-    beside = np.zeros(len(candidates.columns["id"]), np.float32)
-    beside[contexts] = np.sqrt(weights)
-    return beside[columns["id"]]
+    stored = candidates.pool.signatures.take(columns["id"], axis=1, mode="clip")
+    shared = dice(signatures([candidates.query.spelling]), stored) - np.float32(CHANCE_DICE)
+    return np.maximum(shared, 0) * (columns["id"] < len(candidates.pool)) * ~columns["is_query"]
+
+
+@signal("shared words")
+def shared_words(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
+    """For a phrase around the query, or a part of it, which is used alike but says nothing new."""
+    if not (query := candidates.query.spelling):
+        return None
+    others = candidates.pool.spellings.take(columns["id"], mode="clip").tolist()
+    padded = f" {query} "
+    overlaps = [
+        (query in s and padded in f" {s} ") or (s in query and f" {s} " in padded) for s in others
+    ]
+    is_other = ~np.isin(
+        columns["group_id"], candidates.columns["group_id"][candidates.same_spelling]
+    )
+    return np.array(overlaps) & is_other & (columns["id"] < len(candidates.pool))
+
+
+@signal("field spread")
+def field_spread(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
+    """How far the same values of a field, such as the same countries, use both."""
+    return spread_similarity(candidates.ranker, candidates.query, columns["id"])
+
+
+@signal("encoder")
+def encoder(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
+    """How much more alike a pretrained encoder finds the two names than it finds the others.
+
+    This is today's knowledge, and no evidence from the archive. The query's own spelling gets
+    as much as the best of the others, so that the encoder cannot displace it.
+    """
+    query, names = candidates.query, name_vectors(candidates.ranker.target)
+    if names is None or candidates.as_renamed or not query.spelling:
+        return None
+    if query.candidate is not None and (own := name_vectors(query.domain)) is not None:
+        vector = own.take(query.pool.name_ids[[query.candidate]])[0]
+    else:
+        vector = encode(query.domain, [query.written])[0]
+    cosines = names.take(candidates.pool.name_ids.take(columns["id"], mode="clip")) @ vector
+    is_other = ~np.isin(columns["group_id"], list(candidates.query_groups))
+    is_other &= columns["id"] < len(candidates.pool)
+    gains = (cosines - np.median(cosines)) * is_other
+    return np.where(columns["is_query"], gains.max(), gains)
+
+
+@signal("cue")
+def cue(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
+    """How strongly the words that the user gave as ``near`` stand by the candidate too."""
+    query, target = candidates.query, candidates.ranker.target
+    if query.filters.near is None:
+        return None
+    words = " ".join(spellings(query.filters.near, query.domain.tokenizer)).split()
+    cues = np.unique([target.vocabulary.ids[w] for w in words if w in target.vocabulary.ids])
+    if not len(cues):
+        return None
+    cosines = candidates.mapped.to_stored("near", cues, np.full(len(cues), len(cues) ** -0.5))
+    return cosines.take(columns["id"], mode="clip") * (columns["id"] < len(cosines))
 
 
 @signal("concentration")

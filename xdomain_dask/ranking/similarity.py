@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,10 @@ from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.weights import NEUTRAL, weights_of
 
-# Hubness is the mean similarity to the nearest five of so many base terms, as in CSLS.
-HUB_SAMPLE, HUB_NEIGHBOURS = 1000, 5
+# Hubness is the mean similarity to the nearest ten of so many base terms, as in CSLS. Half as many
+# cost office holders 0.01 in MRR.
+HUB_SAMPLE, HUB_NEIGHBOURS = 2000, 10
+SCORES_AT_ONCE = 4_000_000
 
 # By signal: the map's cosine, and the square root of each channel's. The root lets a few shared
 # contexts count, which is all that rare terms have.
@@ -32,10 +35,18 @@ SIMILARITIES = ("map", *(f"contexts {channel.name}" for channel in CHANNELS))
 class MappedQuery:
     """A query's vector and contexts, carried over to the target."""
 
-    def __init__(self, ranker: Ranker, query: ResolvedQuery, method: str = "fused") -> None:
+    def __init__(
+        self,
+        ranker: Ranker,
+        query: ResolvedQuery,
+        method: str = "fused",
+        pair_weight: float | None = None,
+    ) -> None:
         self.ranker, self.query, self.method = ranker, query, method
         self.pool = pool_of(ranker.target, method)
-        self.weights = weights_of(method, query.capitals, has_text=ranker.base.has_text)
+        self.weights = weights_of(
+            method, query.capitals, pair_weight, has_text=ranker.base.has_text
+        )
 
     @cached_property
     def vector(self) -> NDArray[np.float32]:
@@ -68,18 +79,20 @@ class MappedQuery:
 
     def to_pool(self) -> Similarities:
         """To every candidate that the target has stored."""
-        pool, by_map = self.pool, self.ranker.space(self.method) @ self.vector
-        if not isinstance(pool, FullPool):
-            return {"map": by_map}
-        similarities = {"map": np.append(by_map, pool.added_vectors @ self.vector)}
-        for channel, (contexts, weights) in self.contexts.items():
-            sums = np.zeros(len(pool), np.float32)
-            of_terms = pool.domain.contexts(channel).by_context
-            of_terms.add_rows(contexts, weights, out=sums[: pool.terms])
-            pool.added_contexts(channel).add_rows(contexts, weights, out=sums[pool.terms :])
-            sums *= _scales(self.ranker, pool, channel)
-            similarities[f"contexts {channel}"] = np.sqrt(sums, out=sums)
-        return similarities
+        return {"map": _by_map(self.ranker, self.vector, self.method)} | self.to_stored_contexts()
+
+    def to_stored_contexts(self) -> Similarities:
+        channels = self.contexts if isinstance(self.pool, FullPool) else {}
+        return {f"contexts {name}": self.to_stored(name, *row) for name, row in channels.items()}
+
+    def to_stored(self, channel: str, contexts: NDArray[np.integer], weights: NDArray) -> Scores:
+        """The root of the cosine of some contexts with each stored candidate's."""
+        pool, sums = self.pool, np.zeros(len(self.pool), np.float32)
+        assert isinstance(pool, FullPool)
+        pool.domain.contexts(channel).by_context.add_rows(contexts, weights, out=sums[: pool.terms])
+        pool.added_contexts(channel).add_rows(contexts, weights, out=sums[pool.terms :])
+        sums *= _scales(self.ranker, pool, channel)
+        return np.sqrt(sums, out=sums)
 
     def to_contexts(self, counted: Contexts) -> Similarities:
         """To each row of contexts that were just counted in the target."""
@@ -118,15 +131,21 @@ def hubness(ranker: Ranker) -> Scores:
             for channel in CHANNELS:
                 pool.domain.contexts(channel.name).by_context.read_all()
                 pool.added_contexts(channel.name).read_all()
-        sample = spread_sample(ranker.base.vocabulary.frequencies, HUB_SAMPLE).tolist()
-        queries = (MappedQuery(ranker, ResolvedQuery.of_term(ranker.base, t)) for t in sample)
-        return mean_of_largest(map(similarities, queries), HUB_NEIGHBOURS)
+        sample = spread_sample(ranker.base.vocabulary.frequencies, HUB_SAMPLE)
+        blocks = np.array_split(sample, len(sample) * len(pool) // SCORES_AT_ONCE + 1)
+        return mean_of_largest(chain.from_iterable(map(similarities, blocks)), HUB_NEIGHBOURS)
 
-    def similarities(mapped: MappedQuery) -> Scores:
-        row = combined(mapped.to_pool(), NEUTRAL)
-        if ranker.base.name == ranker.target.name:  # Being like itself makes no term a hub.
-            row[mapped.pool.aliases(int(mapped.query.term or 0))] = 0
-        return row
+    def similarities(terms: NDArray[np.intp]) -> Iterator[Scores]:
+        """One product for a block of terms is many times quicker than one for each."""
+        pool = pool_of(ranker.target)
+        for term, by_map in zip(
+            terms, _by_map(ranker, ranker.vectors(terms, "fused")), strict=True
+        ):
+            mapped = MappedQuery(ranker, ResolvedQuery.of_term(ranker.base, term))
+            row = combined({"map": by_map} | mapped.to_stored_contexts(), NEUTRAL)
+            if ranker.base.name == ranker.target.name:  # Being like itself makes no term a hub.
+                row[pool.aliases(term)] = 0
+            yield row
 
     return ranker.statistic("hubness", compute)
 
@@ -142,6 +161,14 @@ def self_similarity(ranker: Ranker) -> Scores:
         return values
 
     return ranker.statistic("self_similarity", compute)
+
+
+def _by_map(ranker: Ranker, vectors: NDArray[np.float32], method: str = "fused") -> Scores:
+    """The cosines of mapped vectors with every stored candidate's."""
+    pool, of_terms = pool_of(ranker.target, method), vectors @ ranker.space(method).T
+    if not isinstance(pool, FullPool):
+        return of_terms
+    return np.concatenate([of_terms, vectors @ pool.added_vectors.T], axis=-1)
 
 
 def _to_own_spellings(ranker: Ranker, terms: NDArray[np.intp]) -> Similarities:

@@ -39,7 +39,7 @@ def draw_timeline(timeline: pd.DataFrame, base: str) -> Picture:
     series = [_series(str(name)) for name, _ in domains]
     for place, (name, found) in enumerate(domains):
         x, y = column * (place % across), band * (place // across) + 0.1
-        colour = ORANGE if name == base else BLUE
+        colour = BLUE if name == base else ORANGE
         sheet.write(x, y, shorten(name))
         if series[place] is None or series.count(series[place]) < 2:
             sheet.bar(x, y + 0.2, column - GUTTER, colour, 0.03)
@@ -74,14 +74,12 @@ def _draw_answers(sheet: Sheet, x: float, y: float, found: pd.DataFrame, width: 
         found["label"], found["rank"], found["confidence"], _doubted(found), strict=True
     ):
         top = y + ROW * (rank - 1)
-        style = {"color": BLUE, **FIRST} if rank == 1 else {}
+        style = {"color": ORANGE, **FIRST} if rank == 1 else {}
         sheet.write(x, top, label, **({"color": FAINT, "style": "italic"} if doubted else style))
         sheet.bar(x, top + 0.185, track, PALE, 0.05)
-        sheet.bar(x, top + 0.185, track * confidence, BLUE, 0.05)
+        sheet.bar(x, top + 0.185, track * confidence, ORANGE, 0.05)
         sheet.write(x + width, top + 0.185, f"{confidence:.2f}", size=8, color=FAINT, ha="right")
 
 
 def _doubted(found: pd.DataFrame) -> pd.Series:
-    # Other notes only inform, as of the reading chosen or of several senses.
-    doubts = found["note"].str.contains("few|no convincing|only |leaves none")
-    return doubts & (found["rank"] == 1)
+    return found["doubtful"].fillna(False).astype(bool) & (found["rank"] == 1)

@@ -7,12 +7,14 @@ from functools import partial
 import numpy as np
 
 from xdomain_dask.change import senses
-from xdomain_dask.corpus import aliases, case_variants
+from xdomain_dask.corpus import aliases, case_variants, text_sample
+from xdomain_dask.corpus import phrase_candidates as phrases
 from xdomain_dask.corpus.candidate_pool import TRUSTED_TOKENS
 from xdomain_dask.corpus.candidate_table import CandidateTable
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.errors import warn
 from xdomain_dask.execution.jobs import BuildContext, Job
+from xdomain_dask.methods.spelling import signatures
 from xdomain_dask.stages.costs import Cost, Workload, text_pass
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.checksums import Json
@@ -56,6 +58,8 @@ def _write_candidates(contents: Contents, name: str, part: Part) -> Json:
     )
     groups = aliases.group_candidates(table)
     columns = {"uses": table.counts, "articles": table.articles, "case": table.cases}
+    columns["is_phrase"] = np.array([len(ngram) > 1 for ngram in table.ngrams])
+    columns |= {f"signature {n}": bits for n, bits in enumerate(signatures(table.spellings))}
     for name, texts in (("spelling", table.spellings), ("written", table.written)):
         columns[name] = np.where(np.arange(len(table)) < table.terms, None, texts)
     AliasGroups.write_candidates(part, columns | {"capitals": table.capitals} | groups)
@@ -70,9 +74,12 @@ def _cost(work: Workload) -> list[Cost]:
     passes = ((s, text_pass(s, 3, memory=8, stored=0, ns=300)) for s in work.domains)
     return [
         cost._replace(
-            memory=cost.memory + 2500 * size.terms + 2 * size.vector_bytes,
-            stored=60 * size.terms,
-            seconds=cost.seconds + 4.5e-4 * size.terms,
+            memory=cost.memory
+            + 40 * min(size.tokens, text_sample.MOST_TOKENS)
+            + 2500 * size.terms
+            + 2 * size.vector_bytes,
+            stored=400 * size.terms,
+            seconds=cost.seconds + 5e-4 * size.terms,
         )
         for size, cost in passes
     ]
@@ -83,8 +90,12 @@ STAGE = Stage(
     makes=("aliases",),
     needs=("positions", "terms", "embeddings", "contexts", "index"),
     settings=("mappings",),
-    version=4,
-    parameters={"case variants": case_variants.MOST_VARIANT_COSINE},
+    version=5,
+    parameters={
+        "case variants": [case_variants.LEAST_VARIANT_USES, case_variants.MOST_VARIANT_COSINE],
+        "phrases": [phrases.LEAST_PHRASE_USES, phrases.LEAST_NPMI, phrases.FRAGMENT_SHARE],
+        "sampled tokens": text_sample.MOST_TOKENS,
+    },
     cost=_cost,
     run=run,
     check=warn_if_small,

@@ -12,6 +12,7 @@ from scipy import sparse
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.methods.contexts import (
     CHANNELS,
+    NAME_CAPITALS,
     Channel,
     CountSum,
     Mentions,
@@ -114,6 +115,7 @@ STAGE = Stage(
     needs=("words", "terms"),
     settings=("contexts",),
     version=1,
+    parameters={"name capitals": NAME_CAPITALS},
     cost=_cost,
     run=run,
     to_lower="terms.max_terms",

@@ -23,7 +23,7 @@ from xdomain_dask.methods.cluster_maps import (
     split_work,
 )
 from xdomain_dask.ranking.mapping import (
-    FEWEST_ANCHORS,
+    LEAST_ANCHORS,
     assembled,
     rule_of,
     shared_anchors,
@@ -87,8 +87,11 @@ def _own_anchors(inputs: BuildInputs, bridges: list[list[str]]) -> GivenAnchors:
     listed = inputs.anchors
     if isinstance(listed, str | os.PathLike):
         listed = read_anchor_pairs(os.fspath(listed), inputs.input_options)
-    pairs = [(ours, theirs) for ours, theirs in listed]
-    return {(base, target): pairs, (target, base): [(theirs, ours) for ours, theirs in pairs]}
+    pairs = [(a, b) for a, b in listed]
+    return {
+        (base, target): pairs,
+        (target, base): [(b, a) for a, b in pairs],
+    }
 
 
 def run(build: BuildContext, inputs: BuildInputs) -> None:
@@ -126,25 +129,25 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 def _anchors(
     contents: Contents, base: str, target: str, settings: MappingSettings, inputs: GivenAnchors
 ) -> NDArray[np.int32]:
-    ours, theirs = (Vocabulary(contents.get("terms", domain)) for domain in (base, target))
+    in_base, in_target = (Vocabulary(contents.get("terms", domain)) for domain in (base, target))
     if (base, target) in inputs:
-        return _look_up(inputs[base, target], ours, theirs, bridge_name(base, target))
-    return shared_anchors(base, ours, target, theirs, asdict(settings))
+        return _look_up(inputs[base, target], in_base, in_target, bridge_name(base, target))
+    return shared_anchors(base, in_base, target, in_target, asdict(settings))
 
 
 def _look_up(
     pairs: Sequence[tuple[str, str]], base: Vocabulary, target: Vocabulary, bridge: str
 ) -> NDArray[np.int32]:
-    ids = [(base.find(ours), target.find(theirs)) for ours, theirs in pairs]
+    ids = [(base.find(in_base), target.find(in_target)) for in_base, in_target in pairs]
     known = list(dict.fromkeys(pair for pair in ids if None not in pair))
     unknown = [" ".join(pair) for pair, found in zip(pairs, ids, strict=True) if None in found]
     summary = (
         f"{len(unknown):,} of the {len(pairs):,} anchor pairs for {bridge} have a term that its "
         f"domain lacks ({', '.join(unknown[:3])})"
     )
-    if len(known) < FEWEST_ANCHORS:
+    if len(known) < LEAST_ANCHORS:
         raise InputError(
-            f"{summary}, and a map needs at least {FEWEST_ANCHORS} usable ones. "
+            f"{summary}, and a map needs at least {LEAST_ANCHORS} usable ones. "
             "Each line of --anchors must hold a base term, then a target term."
         )
     if unknown:

@@ -25,6 +25,8 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
             ("mappings", name),
             ("aliases", base),
             ("aliases", target),
+            ("fields", base),
+            ("fields", target),
             ("joint", joint_name(base, target)),
         ]
         built_on = [contents.get(*source).checksum for source in sources if contents.has(*source)]
@@ -66,7 +68,7 @@ STAGE = Stage(
     makes=("rankings",),
     needs=("mappings",),
     settings=("rankings",),
-    version=3,
+    version=4,
     parameters={
         "weights": {signal: list(pair) for signal, pair in weights.WEIGHTS.items()},
         "hub sample": similarity.HUB_SAMPLE,

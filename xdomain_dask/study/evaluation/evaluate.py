@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from xdomain_dask.errors import InputError, NotBuiltError, UnknownNameError, XDomainWarning
+from xdomain_dask.errors import InputError, NotBuiltError, UnknownNameError, warn
 from xdomain_dask.methods.scores import bootstrap_interval, paired_p_value, rank_of_answer
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.study.evaluation.gold import Question
@@ -22,7 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-DEPTH = 100
+# A right answer further down than this counts as none.
+SCORED_ANSWERS = 100
 CUTOFFS = (1, 5, 10, 20, 50)
 
 
@@ -96,7 +96,7 @@ def evaluate(
         except (UnknownNameError, NotBuiltError) as error:
             no_bridge[note := str(error)] += 1
         for method in methods:
-            request = Request.of(DEPTH, method, **arguments | dict(question.filters))
+            request = Request.of(SCORED_ANSWERS, method, **arguments | dict(question.filters))
             row: dict[str, Any] = {
                 "method": method,
                 "base": question.base,
@@ -117,9 +117,7 @@ def evaluate(
         summary = f"{no_bridge.total():,} of the {len(questions):,} questions have no bridge here"
         if no_bridge.total() == len(questions):
             raise InputError(f"{summary}. {next(iter(no_bridge))}")
-        warnings.warn(
-            f"{summary}, and score 0. {next(iter(no_bridge))}", XDomainWarning, stacklevel=3
-        )
+        warn(f"{summary}, and score 0. {next(iter(no_bridge))}", stacklevel=3)
     return Evaluation(pd.DataFrame(rows).astype({"rank": "Int64"}))
 
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from xdomain_dask.errors import InputError, XDomainError, XDomainWarning, quoted
+from xdomain_dask.errors import InputError, XDomainError, quoted, warn
 from xdomain_dask.inputs import read_table
 from xdomain_dask.study.terms.counterparts import Request
 from xdomain_dask.text.domains import Period, match_domains
@@ -64,7 +63,7 @@ def _below_heading(name: str, rows: Rows, is_data: Callable[[list[str]], object]
         if is_data(cells):
             if position > 1:  # More than a header, so perhaps a mistyped row.
                 message = f"In {name}, the rows above line {line} are taken for a heading."
-                warnings.warn(message, XDomainWarning, stacklevel=4)
+                warn(message, stacklevel=4)
             return rows[position:]
     return []
 
@@ -145,7 +144,7 @@ def _by_domain(name: str, pairs: Iterable[Dated], domains: Sequence[str]) -> lis
     if not answers:
         raise InputError(f"{summary}. The study's domains are {', '.join(domains)}.")
     if left_out:
-        warnings.warn(f"{summary} of this study, and are left out.", XDomainWarning, stacklevel=4)
+        warn(f"{summary} of this study, and are left out.", stacklevel=4)
     return [Question(*asked, tuple(right)) for asked, right in answers.items()]
 
 

@@ -20,6 +20,8 @@ from xdomain_dask.errors import (
     SettingsError,
     UnknownNameError,
     counted,
+    quoted,
+    warn,
 )
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import Ranking, rank
@@ -107,6 +109,8 @@ def answer(ranker: Ranker, query: ResolvedQuery, request: Request) -> pd.DataFra
         }
     notes[0] = "; ".join(filter(None, [*remarks(ranker, query, ranking.confidence[0]), notes[0]]))
     columns["note"] = notes
+    is_thin = support is not None and (columns["few_uses"] | (support[0] < TRUSTED_USES))
+    columns["doubtful"] = is_thin | (ranking.confidence < CONVINCING)
     if ranking.has_aliases:
         columns |= {
             "variants": [", ".join(names[1:]) for names in spellings],
@@ -136,12 +140,12 @@ def answer_each(queries: list[Any], answer_one: Callable[[Any], pd.DataFrame]) -
     return stacked("query", queries, tables)
 
 
-def stacked(name: str, keys: list[Any], frames: list[pd.DataFrame]) -> pd.DataFrame:
+def stacked(name: str, keys: list[Any], tables: list[pd.DataFrame]) -> pd.DataFrame:
     """The tables one below another, after a column of their keys. Some may lack columns."""
-    widest = max(frames, key=lambda frame: frame.shape[1])
+    widest = max(tables, key=lambda table: table.shape[1])
     columns = dict.fromkeys(["rank", "term", "score", "confidence", *widest.columns])
-    table = pd.concat(frames, ignore_index=True).reindex(columns=list(columns))
-    table.insert(0, name, np.repeat(np.array(keys, object), list(map(len, frames))).tolist())
+    table = pd.concat(tables, ignore_index=True).reindex(columns=list(columns))
+    table.insert(0, name, np.repeat(np.array(keys, object), list(map(len, tables))).tolist())
     has_gaps = [count for count in _COUNTS if count in table and table[count].isna().any()]
     return table.astype(dict.fromkeys(has_gaps, "Int64"))
 
@@ -155,6 +159,14 @@ def remarks(ranker: Ranker, query: ResolvedQuery, confidence: float) -> list[str
         notes.append("no convincing counterpart")
     if not isinstance(pool, FullPool):
         return notes
+    meant = (
+        pool.preferred_spelling(query.spelling, query.count) if query.count < TRUSTED_USES else None
+    )
+    if meant is not None:
+        usual = pool.written[meant]
+        notes.append(f"did you mean {usual} ({counted(pool.counts[meant], 'use')})?")
+        message = f"{quoted(query.text)} has {counted(query.count, 'use')} in {base.name}."
+        warn(f"{message} Did you mean {usual}?", suggestions=[usual])
     if query.case != ANY_CASE and query.term is None and not query.filters.match_case:
         variants = pool.written[pool.find(pool.spellings[query.candidate])]
         others = " or ".join(variants[variants != query.written])

@@ -25,8 +25,8 @@ from xdomain_dask.text.grammar import literal
 
 SHOWN_CONTEXTS = 15
 SHOWN_ANCHORS = 8
-WIDTH = 100
-DEPTH = 100
+LINE_WIDTH = 100
+SEARCHED_ANSWERS = 100
 SUPPORT = ("base_uses", "base_articles", "target_uses", "target_articles")
 
 
@@ -86,10 +86,9 @@ class Explanation:
 
     @property
     def support_text(self) -> str:
-        own = self.support
-        base = f"{counted(own['base_uses'], 'use')} in {counted(own['base_articles'], 'article')}"
-        target = f"{own['target_uses']:,} in {own['target_articles']:,}"
-        return f"{base} of {self.base}, and {target} of {self.target}"
+        uses, articles, target_uses, target_articles = (self.support[name] for name in SUPPORT)
+        base = f"{counted(uses, 'use')} in {counted(articles, 'article')} of {self.base}"
+        return f"{base}, and {target_uses:,} in {target_articles:,} of {self.target}"
 
     @property
     def marked_contexts(self) -> list[str]:
@@ -196,7 +195,7 @@ def _find_row(
     ranker: Ranker, query: ResolvedQuery, counterpart: str | None, request: Request
 ) -> tuple[Ranking, int]:
     """A ranking that holds the counterpart, under any of its names, and its row there."""
-    ranking = replace(request, k=1 if counterpart is None else DEPTH).rank(ranker, query)
+    ranking = replace(request, k=1 if counterpart is None else SEARCHED_ANSWERS).rank(ranker, query)
     for row in range(len(ranking)):
         if counterpart in (None, *ranking.spellings(row)):
             return ranking, row
@@ -204,7 +203,7 @@ def _find_row(
     if other.candidate is None and not (ranking.has_aliases and other.spelling):
         raise InputError(f"The counterpart must be one term, not {quoted(counterpart)}.")
     phrase = other.spelling if other.candidate is None else ""
-    for k in (DEPTH, len(other.pool) + DEPTH):
+    for k in (SEARCHED_ANSWERS, len(other.pool) + SEARCHED_ANSWERS):
         ranking = replace(request, k=k).rank(ranker, query, also=phrase)
         candidates = ranking.candidates
         wanted = candidates.id_of_phrase(phrase) if phrase else other.candidate
@@ -233,5 +232,5 @@ def _nearest_anchors(
 
 def _wrapped(text: str, indent: int) -> str:
     return textwrap.fill(
-        text, WIDTH, initial_indent=" " * indent, subsequent_indent=" " * (indent + 2)
+        text, LINE_WIDTH, initial_indent=" " * indent, subsequent_indent=" " * (indent + 2)
     )

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import shlex
-import warnings
 from collections.abc import Callable, Sequence
 
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display.report import Section
-from xdomain_dask.errors import XDomainWarning, quoted
+from xdomain_dask.errors import quoted, warn
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.redaction import public_name
@@ -19,7 +18,7 @@ from xdomain_dask.study.terms.question_parser import likeliest_base
 from xdomain_dask.study.terms.timeline import follow
 from xdomain_dask.study.usage.passages import find_passages
 
-PASSAGES = 2
+PASSAGES_A_SIDE = 2
 
 
 def gather(
@@ -41,7 +40,7 @@ def gather(
     if not asked:
         raise next(iter(failures.values()))
     for why in failures.values():
-        warnings.warn(f"Left out of the report: {why}", XDomainWarning, stacklevel=3)
+        warn(f"Left out of the report: {why}", stacklevel=3)
     sections = [_section(each, rankers_from(each.domain), request) for each in asked]
     return sections, {query: str(error) for query, error in failures.items()}
 
@@ -63,9 +62,9 @@ def command(url: str, queries: Sequence[str], out: str, base: str | None, reques
 def _section(asked: ResolvedQuery, rankers: dict[str, Ranker | None], request: Request) -> Section:
     timeline = follow(asked, rankers, request)
     answers = [
-        (found, explain(ranker, asked, found["term"].iloc[0], request, passages=PASSAGES))
+        (found, explain(ranker, asked, found["term"].iloc[0], request, passages=PASSAGES_A_SIDE))
         for name, found in timeline[timeline["score"].notna()].groupby("domain", sort=False)
         if (ranker := rankers[str(name)])
     ]
-    passages = find_passages(asked, k=PASSAGES) if asked.domain.has_text else None
+    passages = find_passages(asked, k=PASSAGES_A_SIDE) if asked.domain.has_text else None
     return Section(asked.written, asked.domain.name, timeline, passages, answers)

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 
 import pandas as pd
 
 from xdomain_dask.corpus import resolver
-from xdomain_dask.errors import UnknownNameError, XDomainWarning
+from xdomain_dask.errors import UnknownNameError, warn
 from xdomain_dask.ranking.mapping import UnbuiltMapping
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.study.terms.counterparts import Request, answer, stacked
 
+# So many unbuilt bridges take about a minute.
 WORTH_A_WARNING = 15
 
 
 def follow(
-    asked: ResolvedQuery, rankers: Mapping[str, Ranker | None], request: Request
+    query: ResolvedQuery, rankers: Mapping[str, Ranker | None], request: Request
 ) -> pd.DataFrame:
     """``rankers`` has each domain in order, with None for the query's own.
 
@@ -28,16 +28,15 @@ def follow(
     mappings = [each.mapping for each in rankers.values() if each]
     waiting = sum(isinstance(each, UnbuiltMapping) and not each.is_solved for each in mappings)
     if waiting >= WORTH_A_WARNING:
-        warnings.warn(
+        warn(
             f"Working out {waiting} bridges that were not built, which takes seconds for each. "
-            f"To store them, add --pair '{asked.domain.name}:*' to the build command.",
-            XDomainWarning,
+            f"To store them, add --pair '{query.domain.name}:*' to the build command.",
             stacklevel=3,
         )
     frames, failures = [], []
     for ranker in rankers.values():
         try:
-            frames.append(answer(ranker, asked, request) if ranker else _own_row(asked))
+            frames.append(answer(ranker, query, request) if ranker else _row_of_query(query))
         except UnknownNameError as error:
             failures.append(error)
             frames.append(pd.DataFrame({"note": [str(error)]}))
@@ -46,9 +45,9 @@ def follow(
     return stacked("domain", list(rankers), frames)
 
 
-def _own_row(asked: ResolvedQuery) -> pd.DataFrame:
-    row = {"rank": 1, "term": asked.written, "note": "the query"}
-    if asked.support:
-        uses, articles = asked.support
+def _row_of_query(query: ResolvedQuery) -> pd.DataFrame:
+    row = {"rank": 1, "term": query.written, "note": "the query"}
+    if query.support:
+        uses, articles = query.support
         row |= {"count": uses, "base_uses": uses, "base_articles": articles}
     return pd.DataFrame([row])

@@ -84,6 +84,8 @@ def matrix_of(ranker: Ranker, cluster: int) -> NDArray[np.float32]:
         domain.space if mapping.prepared else trained_vectors(domain.artifact("embeddings")).read()
         for domain in (ranker.base, ranker.target)
     )
-    ours, theirs = mapping.anchors.T
-    solved = cluster_map(ranker.base.tree, base, ours, target[theirs], ranker.mapping.rule, cluster)
+    in_base, in_target = mapping.anchors.T
+    solved = cluster_map(
+        ranker.base.tree, base, in_base, target[in_target], ranker.mapping.rule, cluster
+    )
     return solved.astype(np.float32)

@@ -1,0 +1,112 @@
+"""How the uses of a query and of each candidate spread over one field, such as the country.
+
+The same delegation speaks of "Burma" in one period and of "Myanmar" in the other. A *profile* is
+how much more of a term's articles than of all articles have each value of the field.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xdomain_dask.corpus.candidate_pool import pool_of
+from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.methods.ranking import Scores
+from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.text.query import folded
+
+# A field says something of terms if the values that both domains have cover so many articles,
+# and if each value has so many articles on average.
+LEAST_SHARED_ARTICLES, LEAST_ARTICLES_A_VALUE = 0.5, 3
+# A candidate's profile keeps its strongest values, which hold nearly all of its weight.
+KEPT_VALUES = 4
+# Dates and identifiers differ between domains by their nature.
+_NEVER = ("id", "date", "title")
+_BATCH = 4000
+
+
+class SharedField(NamedTuple):
+    """For each article of the base and of the target, the number of its value, or -1."""
+
+    base: NDArray[np.int32]
+    target: NDArray[np.int32]
+
+    @property
+    def values(self) -> int:
+        return int(self.target.max()) + 1
+
+
+def spread_similarity(
+    ranker: Ranker, query: ResolvedQuery, ids: NDArray[np.integer]
+) -> Scores | None:
+    """The inner products of the query's profile with those of the candidates."""
+    field = _shared_field(ranker)
+    if not field.values:
+        return None
+    values, weights = ranker.statistic("spread_profiles", lambda: _profiles(ranker, field))
+    if query.term is None:
+        articles = np.unique(query.uses.articles)
+    else:
+        articles = ranker.base.index.postings([query.term])[1]
+    counts = np.bincount(field.base[articles] + 1, minlength=field.values + 1)[1:]
+    profile, is_stored = _excess(counts[None], field.base)[0], ids < len(values)
+    rows = ids * is_stored
+    return (profile[values[rows].astype(np.intp)] * weights[rows]).sum(axis=1) * is_stored
+
+
+def _shared_field(ranker: Ranker) -> SharedField:
+    """Of the fields that both domains have, the one whose values tell most articles apart."""
+
+    def choose() -> NDArray[np.int32]:
+        base, target = ranker.base, ranker.target
+        best, most = np.full(base.article_count + target.article_count, -1, np.int32), 0.0
+        for name in sorted({*base.fields.names} & {*target.fields.names} - {*_NEVER}):
+            shared = {*map(folded, base.fields.column(name).values)}
+            shared &= {*map(folded, target.fields.column(name).values)}
+            numbers = dict(zip(sorted(shared), range(len(shared)), strict=True))
+            sides = [_codes(domain, name, numbers) for domain in (base, target)]
+            least = max(
+                LEAST_SHARED_ARTICLES * min(map(len, sides)), LEAST_ARTICLES_A_VALUE * len(shared)
+            )
+            if all(
+                np.count_nonzero(side >= 0) >= max(least, LEAST_SHARED_ARTICLES * len(side))
+                for side in sides
+            ):
+                shares = np.bincount(sides[1][sides[1] >= 0]) / np.count_nonzero(sides[1] >= 0)
+                if (entropy := -shares @ np.log(shares)) > most:
+                    best, most = np.concatenate(sides), entropy
+        return best
+
+    codes = ranker.statistic("spread_field", choose)
+    return SharedField(*np.split(codes, [ranker.base.article_count]))
+
+
+def _codes(domain: Domain, field: str, numbers: dict[str, int]) -> NDArray[np.int32]:
+    column, codes = domain.fields.column(field), np.full(domain.article_count, -1, np.int32)
+    codes[column.articles] = np.array([numbers.get(folded(v), -1) for v in column.values])[
+        column.codes
+    ]
+    return codes
+
+
+def _profiles(ranker: Ranker, field: SharedField) -> NDArray[np.float32]:
+    """(2, candidates, KEPT_VALUES): each candidate's strongest values, and their weights."""
+    pool, size, pieces = pool_of(ranker.target), field.values + 1, []
+    for start in range(0, len(pool), _BATCH):
+        ids = np.arange(start, min(start + _BATCH, len(pool)))
+        rows, articles, _ = pool.postings(ids)
+        counts = np.bincount(rows * size + field.target[articles] + 1, minlength=len(ids) * size)
+        excess = _excess(counts.reshape(-1, size)[:, 1:], field.target)
+        best = np.argsort(-excess, axis=1, kind="stable")[:, :KEPT_VALUES]
+        pieces.append(np.stack([best, np.take_along_axis(excess, best, axis=1)]))
+    return np.concatenate(pieces, axis=1, dtype=np.float32)
+
+
+def _excess(counts: NDArray[np.integer], codes: NDArray[np.int32]) -> NDArray[np.float32]:
+    """Roots of shares, as in Hellinger's distance. One article with a value is taken for chance."""
+    usual = np.bincount(codes[codes >= 0], minlength=counts.shape[1]) / np.count_nonzero(codes >= 0)
+    shares = np.maximum(counts - 1, 0) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return np.maximum(np.sqrt(shares) - np.sqrt(usual), 0).astype(np.float32)
