@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cached_property
 
 from xdomain_dask.corpus import resolver
+from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.errors import UnknownNameError
-from xdomain_dask.methods.bm25 import idf
+from xdomain_dask.methods.bm25 import Hits, idf
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import rank
 from xdomain_dask.ranking.ranker import Ranker
@@ -38,6 +40,22 @@ class Counterpart(Expansion):
     """An expansion that the ranking proposed. The word itself is a plain :class:`Expansion`."""
 
     confidence: float = 1.0
+
+
+@dataclass
+class TranslatedTerm(Expansion):
+    """The target's stored ``term`` in a whole article's search. It is not parsed as a query."""
+
+    term: int = 0
+
+    @cached_property
+    def uses(self) -> Occurrences:
+        return resolver.uses_of_term(self.domain, self.term)
+
+    @cached_property
+    def hits(self) -> Hits:
+        _, articles, counts = self.domain.index.postings([self.term])
+        return Hits(articles, counts.astype(float), self.weight)
 
 
 class Expander:
@@ -89,8 +107,9 @@ class Expander:
         max_idf, typed = idf(_articles(query), self._base_articles), word.query.casefold()
         depth = RESPELT_AMONG if has_gone else MOST_COUNTERPARTS
         ranking = rank(self._ranker, query, depth, target=self._target)
+        forms = self._ranker.target.tokenizer.forms  # A lone sign has none, and is no query.
         for row, confidence in enumerate(ranking.confidence.tolist()):
-            names = [name for name in ranking.spellings(row) if name.casefold() != typed]
+            names = [n for n in ranking.spellings(row) if n.casefold() != typed and any(forms(n))]
             if not names or (ranking.is_query(row) and not has_gone):
                 continue
             weight = confidence**CONFIDENCE_POWER * (1 if has_gone else WEIGHT_BESIDE_WORD)

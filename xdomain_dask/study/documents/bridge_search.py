@@ -18,14 +18,14 @@ from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.methods.documents import linked_terms
 from xdomain_dask.methods.ranking import top_k
 from xdomain_dask.retrieval.coverage import FITTING_COVERAGE, LEAST_COVERAGE, coverage
-from xdomain_dask.retrieval.expansion import Expander, holds
+from xdomain_dask.retrieval.expansion import Expander, TranslatedTerm, holds
 from xdomain_dask.retrieval.matcher import Matcher
 from xdomain_dask.retrieval.passages import FITTING_SIMILARITY, LEAST_SIMILARITY, PassageScores
 from xdomain_dask.retrieval.search import Expansion, Search, Word, score_ceiling, words_of
 from xdomain_dask.study.documents import document_vectors
 from xdomain_dask.study.documents.search_request import SearchRequest, query_key
 from xdomain_dask.study.documents.snippets import SHOWN_MATCHES, Matches
-from xdomain_dask.text.grammar import LONGEST_QUERY, literal
+from xdomain_dask.text.grammar import LONGEST_QUERY
 
 # A text of up to this many words, a long sentence or two, is searched word by word.
 MOST_TEXT_WORDS = 60
@@ -182,12 +182,9 @@ class ArticleSearch(BridgeSearch):
         return matches
 
     def _expansion(self, base_term: int, target_term: int, weight: float) -> Expansion:
-        word, target = Word(self._matcher.base.vocabulary.written[base_term]), self.target
-        name, spelling = (
-            target.vocabulary.written[target_term],
-            target.vocabulary.terms[target_term],
-        )
-        return Expansion(target, word, name, literal(spelling), float(weight))
+        word = Word(self._matcher.base.vocabulary.written[base_term])
+        name = self.target.vocabulary.written[target_term]
+        return TranslatedTerm(self.target, word, name, name, float(weight), term=int(target_term))
 
     def _term_to_add(self, query: str) -> int:
         if (term := self.target.find(query)) is None:
