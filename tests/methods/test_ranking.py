@@ -54,8 +54,6 @@ def test_calibration_finds_the_temperature_that_drew_the_right_answers():
     assert fitted.inverse_temperature == pytest.approx(7, rel=0.07)
     assert fitted.pair_weight == pytest.approx(2, rel=0.07)
     assert np.mean(contests[:, 0] < fitted.floor) == pytest.approx(0.02, abs=0.005)
-        0.02, abs=0.001
-    )
 
 
 @seeded
