@@ -23,7 +23,7 @@ from xdomain_dask.text.tokens import BREAK
 NO_FILTERS = Filters()
 # Enough uses to tell whether a query is a name.
 USES_FOR_CAPITALS = 100
-# Asked through so many of their articles, the gold sets' queries earn half their usual confidence.
+# The contexts of one or two articles are those articles' subjects, and say little of a word.
 ARTICLES_FOR_HALF_EVIDENCE = 3
 
 
