@@ -52,7 +52,7 @@ def is_apparatus(selections: Sequence[Selection], spellings: Sequence[str]) -> N
     """Which terms are abbreviations, units, headings, scanning errors or cut-off phrases."""
     if not len(spellings):
         return np.zeros(0, bool)
-    tallies = sum(_tally(selection, spellings) for selection in selections)
+    tallies = pd.concat(_tally(s, spellings) for s in selections).groupby(level=0).sum()
     shares = tallies.div(tallies["uses"].clip(lower=1), axis=0)
     letters = np.array([len(spelling.rpartition(" ")[2]) for spelling in spellings])
     is_phrase = np.array([" " in spelling for spelling in spellings])

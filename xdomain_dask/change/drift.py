@@ -46,7 +46,7 @@ class UseSpace:
 
     def __init__(self, sides: Sequence[Side]) -> None:
         self._sides, self._home = sides, sides[1].trained_domains[0]
-        terms = self._home.vocabulary.terms
+        terms = self._home.vocabulary.terms.tolist()
         frequencies = np.array([side.count_words(terms) / side.words for side in sides])
         weights = HALF_WEIGHT_FREQUENCY / (HALF_WEIGHT_FREQUENCY + frequencies.mean(axis=0))
         weights *= frequencies.all(axis=0)
@@ -83,8 +83,8 @@ class UseSpace:
         lists = [pa.array(each, pa.string()) for each in (words, self._home.vocabulary.terms)]
         for selection in self._sides[side].selections:
             lexicon = selection.domain.positions.words
-            ids = [pc.index_in(lexicon, listed).fill_null(-1).to_numpy() for listed in lists]
-            count = partial(_count_neighbours, *ids, (len(words), len(self._home.space)))
+            rows, columns = (pc.index_in(lexicon, each).fill_null(-1).to_numpy() for each in lists)
+            count = partial(_count_neighbours, rows, columns, (len(words), len(self._home.space)))
             for counts in map_chunks(count, selection.chunks()):
                 counts.data *= self._weights[counts.indices]
                 sums += self._sums(side, counts)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from xdomain_dask.change.uses import Uses
-from xdomain_dask.corpus.candidate_pool import pool_of
+from xdomain_dask.corpus.candidate_pool import FullPool, pool_of
 from xdomain_dask.corpus.chunks import Chunk, Spans, map_chunks
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences
@@ -63,7 +63,7 @@ class Side:
         counts = self.count_words(spellings).copy()
         rows = np.flatnonzero([" " in spelling for spelling in spellings])
         for selection in self.selections if len(rows) else ():
-            counts[rows] += count_phrases(selection, [spellings[row] for row in rows])
+            counts[rows] += count_phrases(selection, [spellings[row] for row in rows.tolist()])
         return counts
 
     @cached_property
@@ -92,7 +92,7 @@ def listable_terms(domain: Domain) -> pd.DataFrame:
             "written": pool.written,
             "group": pool.spellings[pool.group_ids],
             "uses": pool.counts,
-            "capitals": pool.capitals,
+            "capitals": (pool if isinstance(pool, FullPool) else domain.vocabulary).capitals,
             "is_whole": shown_candidates(domain) == np.arange(len(pool)),
         }
         table = pd.DataFrame(columns, pd.Index(pool.spellings, object))

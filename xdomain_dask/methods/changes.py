@@ -10,7 +10,7 @@ TERMS_A_BAND = 300
 
 
 def role_change(
-    similarity: NDArray[np.floating], frequencies: NDArray[np.floating]
+    similarity: NDArray[np.floating], frequencies: NDArray[np.number]
 ) -> NDArray[np.float64]:
     """1 − a term's similarity to itself across the bridge ÷ that of terms as frequent.
 

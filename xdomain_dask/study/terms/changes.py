@@ -69,7 +69,8 @@ class BridgeChanges:
         """The changes between what the filters on articles and turns leave of the two sides."""
         if not filters.of_text:
             return self
-        parts = narrow_both(*(self._parts or _whole_domains(self._ranker)), filters.of_text)
+        sides = self._parts or _whole_domains(self._ranker)
+        parts = narrow_both(sides[0], sides[1], filters.of_text)
         base, target = (replace(filters.of_text, years=p.required().filters.years) for p in parts)
         request = replace(self._request, filters=base, target=target)
         return BridgeChanges(self._ranker, parts, self._answer, request)
@@ -156,8 +157,8 @@ class BridgeChanges:
         base, row = self._ranker.base, Row(term=query)
         try:
             if not self._parts:
-                term, _ = base.id_of(query), self._ranker.target.id_of(query)
-                row["score"] = self._stored_scores.get(base.vocabulary.terms[term], np.nan)
+                base_id, _ = base.id_of(query), self._ranker.target.id_of(query)
+                row["score"] = self._stored_scores.get(base.vocabulary.terms[base_id], np.nan)
                 return row | self._counterpart(query, filters)
             counted_uses = [Uses.of_query(p.selections, query, filters) for p in self._parts]
         except XDomainError as error:

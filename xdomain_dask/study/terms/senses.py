@@ -35,7 +35,7 @@ def find_senses(part: Subcorpus, query: str, filters: Filters) -> pd.DataFrame:
     domains = [domain for domain, _ in uses.by_domain]
     sample, home = uses.sample(), next((d for d in domains if d.aliases), domains[0])
     senses = Senses(sample, home)
-    counts, rows = senses.count(uses), []
+    counts, rows = senses.count(uses), list[dict[str, object]]()
     for sense in sorted(np.unique(senses.labels), key=lambda sense: -counts[sense]):
         is_in_sense = senses.labels == sense
         cues = _choose_cues(senses, sample, is_in_sense)
