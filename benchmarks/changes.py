@@ -15,7 +15,7 @@ from scipy.optimize import nnls
 import xdomain_dask as xd
 from benchmarks.harness import PM_PERIODS, build_periods, parser_for, print_table
 from benchmarks.planted_changes import as_shuffled_lemmas, plant
-from xdomain_dask.change.scores import WEIGHTS, ChangeScorer, weigh
+from xdomain_dask.change.scores import CHANGE_WEIGHTS, ChangeScorer, weigh
 from xdomain_dask.change.sides import Side
 from xdomain_dask.change.uses import Uses
 from xdomain_dask.corpus.selection import Selection
@@ -84,10 +84,10 @@ def measure(ranker, truth):
 def fit(table):
     """Ridge regression on standardised signals, with no negative weight. They add up to 1."""
     table = table.dropna()
-    signals = table[list(WEIGHTS)]
-    penalty = np.sqrt(RIDGE * len(table)) * np.eye(len(WEIGHTS))
+    signals = table[list(CHANGE_WEIGHTS)]
+    penalty = np.sqrt(RIDGE * len(table)) * np.eye(len(CHANGE_WEIGHTS))
     design = np.r_[(signals - signals.mean()) / signals.std(), penalty]
-    wanted = np.r_[table["truth"] - table["truth"].mean(), np.zeros(len(WEIGHTS))]
+    wanted = np.r_[table["truth"] - table["truth"].mean(), np.zeros(len(CHANGE_WEIGHTS))]
     weights = nnls(design, wanted)[0] / signals.std()
     return weights / weights.sum()
 
@@ -97,7 +97,7 @@ def report(planted, rated):
     print_table("Weights", [fit(pd.concat(planted.values())).to_dict()])
     for name, table in planted.items():
         weights = fit(pd.concat(other for key, other in planted.items() if key != name))
-        signals = table[list(WEIGHTS)]
+        signals = table[list(CHANGE_WEIGHTS)]
         table["held out"] = signals.fillna(0) @ weights / (signals.notna() @ weights)
     sets = planted | {f"GEMS, from {n} uses": rated[rated["uses"] >= n] for n in (1, 5, 20)}
     rows = [

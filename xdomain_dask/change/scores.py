@@ -24,7 +24,7 @@ from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.similarity import self_similarity
 
 # Fitted on planted changes by benchmarks/changes.py.
-WEIGHTS = {"map": 0.18, "role": 0.33, "neighbours": 0.26, "collocates": 0.23}
+CHANGE_WEIGHTS = {"map": 0.18, "role": 0.33, "neighbours": 0.26, "collocates": 0.23}
 # A word in wide use has this frequency, since in a large corpus even a misprint has 20 uses.
 WIDE_FREQUENCY = 1e-6
 # It is also in so many articles, or in this share of a small side's.
@@ -131,13 +131,13 @@ class ChangeScorer:
 
 def weigh(signals: Mapping[str, float]) -> float:
     """The weighted mean of the signals that there are, or NaN for none."""
-    weights = [WEIGHTS[name] for name in signals]
+    weights = [CHANGE_WEIGHTS[name] for name in signals]
     return float(np.average(list(signals.values()), weights=weights)) if signals else np.nan
 
 
 def weigh_stored(signals: pd.DataFrame) -> pd.Series:
     """:func:`weigh` for each row of :func:`stored_signals`."""
-    weights = np.array([WEIGHTS[name] for name in signals.columns])
+    weights = np.array([CHANGE_WEIGHTS[name] for name in signals.columns])
     return signals @ (weights / weights.sum())
 
 

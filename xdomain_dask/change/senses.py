@@ -17,8 +17,8 @@ FEWEST_USES_FOR_SENSES, JUDGED_USES = 100, 240
 # So many of a term's strongest stored contexts tell whether its uses are worth reading.
 SCREENED_CONTEXTS = 40
 _TERMS_AT_ONCE, _USES_AT_ONCE = 1000, 50_000
-_DISTANCES = np.r_[-NEAR_WORDS:0, 1 : NEAR_WORDS + 1]
-_CLOSENESS = (1 / np.sqrt(np.abs(_DISTANCES))).astype(np.float32)
+_OFFSETS = np.r_[-NEAR_WORDS:0, 1 : NEAR_WORDS + 1]
+_CLOSENESS = (1 / np.sqrt(np.abs(_OFFSETS))).astype(np.float32)
 
 
 class Senses:
@@ -37,12 +37,12 @@ class Senses:
     def __init__(self, sample: Uses, home: Domain) -> None:
         from scipy.sparse import csr_array
 
-        self.home, self.neighbours = home, sample.terms_around(_DISTANCES, home)
+        self.home, self.neighbours = home, sample.terms_around(_OFFSETS, home)
         terms, columns, counts = np.unique(self.neighbours, return_inverse=True, return_counts=True)
         ratios = (counts - 1) / (home.vocabulary.frequencies[terms] * self.neighbours.size)
         pmi = np.where(terms >= 0, np.log(np.maximum(ratios, 1)), 0).astype(np.float32)
         weights = (pmi[columns.reshape(self.neighbours.shape)] * _CLOSENESS).ravel()
-        entries = weights, columns.ravel(), np.arange(len(sample) + 1) * len(_DISTANCES)
+        entries = weights, columns.ravel(), np.arange(len(sample) + 1) * len(_OFFSETS)
         vectors = mean_contexts(csr_array(entries, (len(sample), len(terms))), home.space[terms])
         self.labels, self.centres = senses.cluster_uses(vectors)
         self._terms, self._pmi = terms, pmi
@@ -56,7 +56,7 @@ class Senses:
         for domain, part in uses.by_domain:
             for start in range(0, len(part), _USES_AT_ONCE):
                 batch = Uses([domain], [part[start : start + _USES_AT_ONCE]])
-                labels = (_CLOSENESS @ votes[batch.terms_around(_DISTANCES, self.home)]).argmax(1)
+                labels = (_CLOSENESS @ votes[batch.terms_around(_OFFSETS, self.home)]).argmax(1)
                 counts += np.bincount(labels, minlength=len(counts))
         return counts
 

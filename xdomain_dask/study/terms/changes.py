@@ -36,9 +36,9 @@ from xdomain_dask.text.grammar import literal
 from xdomain_dask.text.query import Filters
 from xdomain_dask.text.tokens import fold
 
-KINDS = ("changed", "appeared", "vanished")
+CHANGE_KINDS = ("changed", "appeared", "vanished")
 SIDES = ("base", "target")
-COLUMNS = ["kind", "rank", "term", "score", "base_count", "target_count", "counterpart"]
+CHANGE_COLUMNS = ["kind", "rank", "term", "score", "base_count", "target_count", "counterpart"]
 EVIDENCE = ["lost", "gained", "base_id", "base_passage", "target_id", "target_passage", "note"]
 # The words that a row has lost and gained are so many, and are chosen around so many of its uses.
 CONTEXTS_SHOWN, USES_FOR_CONTEXTS = 5, 2000
@@ -90,7 +90,9 @@ class BridgeChanges:
                 of_kind.sort(key=lambda row: -np.nan_to_num(row.get("score", np.nan), nan=-np.inf))
                 total += len(of_kind)
             rows += [row | {"kind": listed_kind, "rank": n} for n, row in enumerate(of_kind, 1)]
-        table = pd.DataFrame(rows, columns=[*COLUMNS, "confidence", "times_noise", *EVIDENCE])
+        table = pd.DataFrame(
+            rows, columns=[*CHANGE_COLUMNS, "confidence", "times_noise", *EVIDENCE]
+        )
         table[EVIDENCE] = table[EVIDENCE].astype(object).where(table[EVIDENCE].notna(), "")
         return with_total(table, total)
 
@@ -104,9 +106,11 @@ class BridgeChanges:
         return weigh_stored(stored_signals(self._ranker))
 
     def _choose_kinds(self, kind: str | None, has_terms: bool, filters: Filters) -> Sequence[str]:
-        if kind not in (None, *KINDS):
-            raise SettingsError(f"There is no kind {quoted(kind)}. Choose {', '.join(KINDS)}.")
-        if kind in KINDS[1:] and has_terms:
+        if kind not in (None, *CHANGE_KINDS):
+            raise SettingsError(
+                f"There is no kind {quoted(kind)}. Choose {', '.join(CHANGE_KINDS)}."
+            )
+        if kind in CHANGE_KINDS[1:] and has_terms:
             raise SettingsError(
                 f"Given terms are scored for a change of meaning, so leave out the kind {kind}. "
                 "`frequency` shows when they were used."
@@ -116,12 +120,14 @@ class BridgeChanges:
                 "near and match_case choose among the uses of a query, so give terms as well. To "
                 "compare only the articles on one subject, use containing."
             )
-        if kind in KINDS[1:] and not self._parts:
+        if kind in CHANGE_KINDS[1:] and not self._parts:
             raise NotBuiltError(
                 f"Telling which terms {kind} needs their counts, which a study of imported vectors "
                 "does not have. Build it from the articles."
             )
-        return [kind] if kind else KINDS if self._parts and not has_terms else KINDS[:1]
+        return (
+            [kind] if kind else CHANGE_KINDS if self._parts and not has_terms else CHANGE_KINDS[:1]
+        )
 
     def _find_list(self, kind: str, names: bool) -> list[tuple[str, str, Change]]:
         """All the terms of one kind in order: each one's spelling, as written, and its change."""
