@@ -29,16 +29,20 @@ def is_doubtful(expansion: Expansion) -> bool:
 def coverage(domain: Domain, expansions: Sequence[Expansion]) -> NDArray[np.float64]:
     """For each article, the share of the words' idf that it has as such or as likely counterparts.
 
-    A match of a phrase covers the words in it.
+    A match of a phrase covers the words in it. A phrase that stands in for its words, and so has
+    a share above 1, must be matched as a whole: "seekers" is no part of "asylum seekers".
     """
-    articles, words = len(domain.catalog), {expansion.word.query for expansion in expansions}
+    articles, shares = len(domain.catalog), dict(expansion.word for expansion in expansions)
+    wholes = [phrase for phrase, share in shares.items() if share > 1]
+    free = [w for w, share in shares.items() if share == 1 and not any(holds(p, w) for p in wholes)]
     covered, total = np.zeros(articles), 0.0
-    for word in sorted(w for w in words if not any(holds(w, part) for part in words - {w})):
+    for word in (*wholes, *free):
         is_covered, having = np.zeros(articles, bool), 0
         for expansion in expansions:
             if holds(expansion.word.query, word) and not is_doubtful(expansion):
                 is_covered[expansion.hits.articles] = True
                 having = max(having, len(expansion.hits.articles))
-        covered += idf(having, articles) * is_covered
-        total += idf(having, articles)
+        weight = shares[word] * idf(having, articles)
+        covered += weight * is_covered
+        total += weight
     return covered / (total or 1)

@@ -15,6 +15,7 @@ from xdomain_dask.display.exports import with_total
 from xdomain_dask.errors import InputError, quoted, warn
 from xdomain_dask.methods.ranking import top_k
 from xdomain_dask.retrieval.coverage import is_doubtful
+from xdomain_dask.retrieval.expansion import holds
 from xdomain_dask.study.documents.bridge_search import BridgeSearch, Scored, TextSearch
 from xdomain_dask.study.documents.search import as_table, warn_of_idle_words
 from xdomain_dask.study.documents.search_request import SearchRequest, query_key, spellings_of
@@ -56,7 +57,9 @@ def list_articles(
         _warn_that_nothing_fits(searches, has_partial)
     elif isinstance(searches[0], TextSearch) and not scored[0].passages:
         expansions = [expansion for search in searches for expansion in search.expansions]
-        warn_of_idle_words([search.target for search in searches], expansions)
+        matched = {e.word.query for e in expansions if len(e.hits.articles)}
+        idle = [e for e in expansions if not any(holds(word, e.word.query) for word in matched)]
+        warn_of_idle_words([search.target for search in searches], idle)
 
     total, first, tables = int(is_result.sum()), 0, []
     best = top_k(np.where(is_result, scores, 0), min(k, total))
