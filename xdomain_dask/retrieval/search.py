@@ -67,7 +67,8 @@ def words_of(text: str, domains: Sequence[Domain]) -> list[Word]:
             queries.append(query if has_operators(query) or has_operators(bare) else bare)
             run.append(BREAK)
         else:
-            queries += map(grammar.literal, filter(None, forms))
+            # The / of "Japan/Australia" is a token only between words, and is no query by itself.
+            queries += (grammar.literal(form) for form in forms if any(tokenizer.forms(form)))
             run += forms
     if not queries:
         raise InputError(f"{quoted(text)} has no word. Punctuation is not searched.")
