@@ -19,6 +19,8 @@ def test_a_part_states_its_total_wherever_it_goes(tmp_path):
     table = with_total(lines(), 1151)
     assert "These are 3 of 1,151 rows" in table._repr_html_()
     assert "These are" not in with_total(lines(), 3)._repr_html_()
+    assert str(table) == repr(table) == f"{lines()}\nThese are 3 of 1,151 rows."
+    assert repr(with_total(lines(), 3)) == repr(lines())
     xd.save(table, tmp_path / "a.csv")
     assert pd.read_csv(tmp_path / "a.csv")["asked_total_rows"].tolist() == [1151] * 3
     xd.save(table, tmp_path / "a.xlsx")

@@ -46,6 +46,8 @@ def with_total(table: pd.DataFrame, total: int) -> pd.DataFrame:
     table.attrs["total"] = int(total)
     # On this table alone, since what is derived from it may be no part of the same whole.
     vars(table)["_repr_html_"] = partial(_html_with_total, table)
+    # pandas prints a table through this method, so it stays a plain DataFrame.
+    vars(table)["to_string"] = partial(_text_with_total, table)
     return table
 
 
@@ -58,6 +60,11 @@ def describe_part(table: pd.DataFrame) -> str:
 def _html_with_total(table: pd.DataFrame) -> str | None:
     html = pd.DataFrame._repr_html_(table)
     return f"{html}<p>These are {part}.</p>" if html and (part := describe_part(table)) else html
+
+
+def _text_with_total(table: pd.DataFrame, *args: Any, **options: Any) -> str | None:
+    text = pd.DataFrame.to_string(table, *args, **options)
+    return f"{text}\nThese are {part}." if text and (part := describe_part(table)) else text
 
 
 def save(
