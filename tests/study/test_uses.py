@@ -127,7 +127,10 @@ def test_a_filter_on_the_speaker_says_how_many_uses_are_other_peoples(study):
     with collect_warnings() as caught:
         assert study.concordance("ferry", study.select(where=howard)).attrs["other_turns"] == 3
         assert study.frequency("ferry", by="speaker")["other_turns"].sum() == 3
+        assert study.search("ferry absent", where=howard).attrs["other_turns"] == 3
+        assert "3 of the 5 uses of 'ferry OR absent'" in str(caught[-1])
         caught.clear()
+        study.search("ferry", where=howard, own_words=True)
         own = study.concordance("ferry", where=howard, own_words=True, fields="turn_speaker")
         assert own["turn_speaker"].fillna("").tolist() == ["PRIME MINISTER", ""]
         assert not caught
@@ -148,6 +151,8 @@ def test_a_table_says_how_many_dates_were_too_vague(study):
     assert table["uses"][table["group"].isna()].item() == uses_of("boat", vague)
     with pytest.warns(xd.XDomainWarning, match="too vague to lie wholly in 1984"):
         assert study.concordance("boat", years=1984).attrs["too_vague"] == len(vague)
+    with pytest.warns(xd.XDomainWarning, match="too vague to lie wholly in 1984"):
+        assert study.search("boat", years=1984).attrs["too_vague"] == len(vague)
     assert study.frequency("boat", "decade").attrs["too_vague"] == 0
 
 

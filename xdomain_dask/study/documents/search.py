@@ -54,8 +54,9 @@ def search_articles(
     Words are weighed over all the searched domains together, so that scores compare across them.
     """
     domains = part.searched_domains
-    if isinstance(text, str) and (without is not None or len(text) > LONGEST_QUERY):
-        words, encoder_weight = _telling_words(text, domains), encoder_weight or 0
+    is_long_text = isinstance(text, str) and (without is not None or len(text) > LONGEST_QUERY)
+    if is_long_text:
+        words, encoder_weight = _telling_words(str(text), domains), encoder_weight or 0
     else:
         words = words_of(check_query(text), domains)
         words += _collocations(part, words)
@@ -99,6 +100,10 @@ def search_articles(
         warn(f"No article was found. {diagnosis.message}", suggestions=diagnosis.suggestions)
     table = pd.concat(tables).sort_values("rank", ignore_index=True)
     table.attrs["total"] = int(np.count_nonzero(scores))
+    # Many words would make an unreadable note, which then counts all the words that were searched.
+    typed = [word.query for word in words if word.share == 1]
+    is_short = 0 < len(typed) <= SHORT_TEXT_WORDS and not is_long_text
+    table.attrs |= part.remarks(" OR ".join(typed) if is_short else None, filters.of_uses)
     return table
 
 
