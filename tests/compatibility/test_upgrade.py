@@ -20,7 +20,7 @@ from tests.support import files_in, xdomain, xdomain_json
 from xdomain_dask.execution.jobs import Job
 from xdomain_dask.pipeline import migrate
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.store.root import read_root
+from xdomain_dask.store.root import Snapshot, read_root
 
 HERE = Path(__file__).parent
 AUS, USA = "AUS/1980-1989", "USA/1980-1989"
@@ -110,6 +110,8 @@ def test_all_that_cannot_be_derived_is_kept_and_then_not_retrained(
         assert study.status()[key] == then["status"][key]
     assert study.rejected().to_dict("records") == then["rejected"]
     settings = json.loads((old / "study.json").read_text())["finished"]["settings"]
+    assert settings["corpus"]["max_rejected_share"] == 0.25  # The default then, and not now.
+    settings["corpus"]["max_rejected_share"] = 0.05
     for group, values in study.settings.items():
         shared = values.keys() & settings.get(group, {}).keys()
         assert json.loads(json.dumps({k: values[k] for k in shared})) == {
@@ -196,3 +198,8 @@ def test_a_study_in_a_bucket_is_upgraded_and_changed(client, bucket, s3_options,
     assert xd.open(objects.url, **options).status()["kept"] == 78
     folders = {path.rsplit("/", 1)[0] for path in objects.find() if path.endswith("/plan.json")}
     assert folders == read_root(objects).building.folders
+
+
+def test_a_share_of_rejections_that_the_user_chose_stays():
+    settings = {"corpus": {"max_rejected_share": 0.5}, "hierarchy": {}}
+    assert migrate._settings(Snapshot("0", settings))["corpus"] == settings["corpus"]

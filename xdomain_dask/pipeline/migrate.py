@@ -53,6 +53,8 @@ from xdomain_dask.urls import redact
 
 Path = str | os.PathLike[str]
 ALL_KINDS = (*KINDS, "things")
+# The default of those formats. A study that recorded it takes today's stricter one.
+OLD_REJECTED_SHARE = 0.25
 
 
 def upgrade(
@@ -107,9 +109,7 @@ def _upgraded_root(
     source: Objects, old: Root, target: Objects, tokenizer: str | Split | None, runner: Runner
 ) -> Root:
     def upgraded(snapshot: Snapshot, until: str | None) -> Snapshot:
-        # Its tree was exact, and the answers of the cluster method depend on that.
-        exact_tree = {"hierarchy": snapshot.settings["hierarchy"] | {"exact_terms": 0}}
-        inputs = inputs_like(replace(snapshot, settings=snapshot.settings | exact_tree), tokenizer)
+        inputs = inputs_like(replace(snapshot, settings=_settings(snapshot)), tokenizer)
         study = Contents(source, snapshot)
         trained = _trained(study)
         inputs = replace(inputs, trained=trained, anchors=_own_anchors(study))
@@ -130,10 +130,19 @@ def _upgraded_root(
     if building and building.stages:
         building = upgraded(building, last_stage(building))
     elif building:  # It has read nothing yet.
-        empty = Snapshot(building.package_version, asdict(Settings.stored(building.settings)))
+        empty = Snapshot(building.package_version, asdict(Settings.stored(_settings(building))))
         building = None if finished else empty
     # Nothing reads a retired snapshot but the build that brings its domains back.
     return Root(finished, building, [upgraded(snapshot, "embeddings") for snapshot in old.retired])
+
+
+def _settings(snapshot: Snapshot) -> dict[str, Any]:
+    corpus = dict(snapshot.settings["corpus"])
+    if corpus.get("max_rejected_share") == OLD_REJECTED_SHARE:
+        del corpus["max_rejected_share"]
+    # Its tree was exact, and the answers of the cluster method depend on that.
+    hierarchy = snapshot.settings["hierarchy"] | {"exact_terms": 0}
+    return snapshot.settings | {"corpus": corpus, "hierarchy": hierarchy}
 
 
 def _count_articles(snapshot: Snapshot) -> int:
