@@ -114,7 +114,10 @@ def test_an_interrupted_removal_is_finished_by_the_same_call(store, rebuild, mon
 
     (store / "study.json").unlink()
     assert rebuild(store, until="corpus").status()["kept"] == 80
+    (store / "edits.json").write_text("{}")
+    assert xd.open(store).verify().values.tolist() == [["edits.json", "is damaged"]]
     (store / "edits.json").unlink()
+    assert xd.open(store).verify().values.tolist() == [["edits.json", "is missing"]]
     with pytest.raises(xd.XDomainError, match="edits.json is missing"):
         rebuild(store)
 

@@ -95,9 +95,12 @@ def verify(args: Args) -> None:
     elif len(faults):
         write(format_table(faults, widest=1000))
     if len(faults):
+        from xdomain_dask.store.edits import EDITS, EDITS_REMEDY
+
+        first = faults["object"][0]
+        remedy = EDITS_REMEDY if first == EDITS else "Run its build command again to repair it."
         raise DamagedStoreError(
-            f"{study.url} has {counted(len(faults), 'damaged object')}, first "
-            f"{faults['object'][0]}. Run its build command again to repair it."
+            f"{study.url} has {counted(len(faults), 'damaged object')}, first {first}. {remedy}"
         )
     if not study.complete:
         raise NotBuiltError(

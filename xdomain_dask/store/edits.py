@@ -17,6 +17,10 @@ from xdomain_dask.store.root import Root
 from xdomain_dask.text.query import field_values, folded
 
 EDITS = "edits.json"
+EDITS_REMEDY = (
+    "It lists the study's removed articles and added fields, which no build can work out. Restore "
+    "it from a copy, or build a new study and repeat `xdomain remove` and `annotate`."
+)
 
 
 @dataclass(frozen=True)
@@ -83,17 +87,20 @@ class Edits:
         return checksum(to_json([values[name] for name in names]))
 
 
+def fault_in_edits(data: bytes | None, root: Root) -> str | None:
+    """What is wrong with the stored edits. A study that was never edited has none to miss."""
+    if data is not None:
+        return None if unseal(data) else "is damaged"
+    return "is missing" if any(s.corpus.get("edited") for s in root.snapshots) else None
+
+
 def read_edits(objects: Objects, root: Root) -> Edits:
     data = objects.get(EDITS)
     if document := unseal(data):
         annotations = [Annotation(**annotation) for annotation in document.pop("annotations")]
         return Edits(annotations, **document)
-    if data is not None or any(snapshot.corpus.get("edited") for snapshot in root.snapshots):
-        raise DamagedStoreError(
-            f"{objects.name(EDITS)} is {'missing' if data is None else 'damaged'}. It lists the "
-            "study's removed articles and added fields, which no build can work out. Restore it "
-            "from a copy, or build a new study and repeat `xdomain remove` and `annotate`."
-        )
+    if fault := fault_in_edits(data, root):
+        raise DamagedStoreError(f"{objects.name(EDITS)} {fault}. {EDITS_REMEDY}")
     return Edits()
 
 
