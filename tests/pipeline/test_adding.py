@@ -77,6 +77,52 @@ def test_a_study_remembers_how_each_input_was_read(read, add, tmp_path):
     assert read(moved, text_field="id", replace=True).status()["domains"][LATE]["tokens"] == 50
 
 
+def letters(folder, *numbers):
+    """Text files, whose dates and authors only the catalogue beside them has."""
+    folder.mkdir(exist_ok=True)
+    for number in numbers:
+        (folder / f"letter-{number}.txt").write_text(f"Letter {number}.")
+    rows = [{"file": f"letter-{n}", "date": 1985 + n % 2 * 30, "author": f"A{n}"} for n in numbers]
+    pd.DataFrame(rows).to_csv(folder / "catalogue.csv", index=False)
+    return folder / "catalogue.csv"
+
+
+def authors(study):
+    catalogs = (study._domain(name).catalog for name in study.domains)
+    ids = [id for catalog in catalogs for id in catalog.headings["id"].to_pylist()]
+    return sorted(study.article(id)["fields"].get("author", "") for id in ids)
+
+
+def test_a_study_remembers_the_catalogue_of_each_file(read, add, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    study = read(first, metadata=letters(first, 0, 1))
+    assert read(first).fingerprint == study.fingerprint
+    catalogue = letters(first, 0, 1, 2)
+    assert authors(add(first)) == ["A0", "A1", "A2"]
+    add(second, metadata=letters(second, 3))
+    (dated := tmp_path / "1985.txt").write_text("No catalogue has this.")
+    add(dated)
+    everything, expected = [first, second, dated], ["", "A0", "A1", "A2", "A3"]
+    assert authors(read(everything)) == expected
+    moved = catalogue.rename(tmp_path / "moved.csv")
+    with pytest.raises(xd.XDomainError, match="first/catalogue.csv, which cannot be used now"):
+        read(everything)
+    assert authors(read(everything, metadata=moved)) == expected
+
+
+def test_a_catalogue_that_cannot_be_opened_again_is_asked_for(read, add, tmp_path):
+    frame = pd.DataFrame({"id": [record["id"] for record in RECORDS], "author": "Ann"})
+    read(RECORDS[:90], metadata=frame)
+    for build in (read, add):
+        with pytest.raises(xd.XDomainError, match="a DataFrame.*give it again.*--metadata none"):
+            build(RECORDS)
+    frame.to_csv(tmp_path / "catalogue.csv", index=False)
+    read(RECORDS[:90], metadata=tmp_path / "catalogue.csv")
+    assert authors(add(RECORDS)) == ["Ann"] * 100
+    read(RECORDS, metadata="none")
+    assert authors(read(RECORDS)) == [""] * 100
+
+
 def test_a_moved_folder_adds_only_its_new_articles(read, add, tmp_path):
     (folder := tmp_path / "letters").mkdir()
     for number, record in enumerate(RECORDS[40:60]):
@@ -155,6 +201,11 @@ def test_no_secret_of_an_address_is_stored_or_shown(read, add, tmp_path, capfd):
         read(urls[0], progress=True)
         study = add(urls[1:])
         shown = [study.status(), study.rejected().to_dict(), read(urls, progress=True).status()]
+        (tmp_path / "web" / "catalogue.csv").write_text(f"id,author\n{RECORDS[0]['id']},Ann\n")
+        read(urls, metadata=f"http://ann:s3cr3t-4@{host}/catalogue.csv?s3cr3t=5", progress=True)
+        with pytest.raises(xd.XDomainError, match=f"{host}/catalogue.csv.*never stored") as caught:
+            read(urls)
+        shown.append(caught.value)
         for url in urls:
             with pytest.raises(xd.XDomainError) as caught:
                 add(url.replace("in.jsonl", "absent.jsonl"))

@@ -89,7 +89,9 @@ INPUT_ACCESS = argument(
 INPUT = group(
     "input",
     argument(
-        "--metadata", metavar="TABLE", help="a catalogue with the date and fields of each file"
+        "--metadata",
+        metavar="TABLE",
+        help="a catalogue with the date and fields of each file, or none",
     ),
     *map(_input_flag, fields(InputSettings)),
     argument("--drop-reprints", action="store_true", help="keep one of each exact text"),

@@ -40,6 +40,10 @@ Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _KEY_NAMES = f"file_name file path file_path {USUAL_NAMES['id']} name".split()
 
 
+class UnrelatedCatalogueError(InputError):
+    """A catalogue that describes none of the input."""
+
+
 @contextmanager
 def open_file(
     url: str, storage_options: StorageOptions, settings: InputSettings | None = None
@@ -93,7 +97,7 @@ def read_catalogue(
     ]
     counts = [catalogue.count_named(file.own_path for file in files) for catalogue in catalogues]
     if not usual and not any(counts):
-        raise InputError(
+        raise UnrelatedCatalogueError(
             f"{source.name}: none of the columns {list_fields(columns)} names the input's files. "
             "Call the column of file names 'filename', or that of the articles' ids 'id'."
         )
@@ -128,7 +132,9 @@ def with_catalogue(
     example = quoted(unused[0].fields.get(catalogue.key, ""))
     why = f"{counted(len(unused), 'row')} with no file among the inputs, such as {example}"
     if not named:
-        raise InputError(f"{catalogue.name}: it has {why}. Check the column {catalogue.key!r}.")
+        raise UnrelatedCatalogueError(
+            f"{catalogue.name}: it has {why}. Check the column {catalogue.key!r}."
+        )
     return Listing(files, [*listing.skipped, Skipped(catalogue.name, why)])
 
 

@@ -81,7 +81,8 @@ def build(
         Where a record has its text and date, if not under a usual name.
     metadata
         A catalogue, as a file or a DataFrame, whose rows give the date and other fields of each
-        file that it names, or of each article whose id it has.
+        file that it names, or of each article whose id it has. The study remembers a file, and
+        later builds read it again. ``"none"`` reads the input without one.
     where
         Keep only the records with these values, as in ``{"speaker": "Hawke*"}``.
     tokenizer

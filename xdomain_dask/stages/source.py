@@ -75,6 +75,8 @@ class Source:
         The paths and URLs as the user gave them, without secrets, for citing.
     notes
         What to tell the user about how the files are read.
+    catalogue
+        What the snapshot records of the catalogue that later input is read with, if there is one.
     already, added_to
         The snapshot whose articles are kept, and all its pieces. A plain build keeps none.
     """
@@ -83,6 +85,7 @@ class Source:
     skipped: list[list[str]] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    catalogue: Json = field(default_factory=dict)
     kept: list[StoredPiece] = field(default_factory=list)
     already: Snapshot = field(default_factory=lambda: Snapshot("", {}))
     added_to: list[Artifact] = field(default_factory=list)

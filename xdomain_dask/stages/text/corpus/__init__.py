@@ -36,7 +36,8 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     new_artifacts = [stored.artifact for stored in new]
     # An addition that brings nothing new leaves the study exactly as it was.
     if source.added_to and all(a.info.get("repeated") and not _adds(a) for a in new_artifacts):
-        read, source = read[: len(read) - len(new)], replace(source, inputs=[], skipped=[])
+        read = read[: len(read) - len(new)]
+        source = replace(source, inputs=[], skipped=[], catalogue={})
     pieces = sorted([*source.kept, *read], key=lambda stored: stored.sequence)
     _record(build, inputs, source, pieces)
     if not inputs.trained:
@@ -77,6 +78,8 @@ def _record(
     skipped = dict([*earlier.get("skipped_files", ()), *source.skipped, *inside])
     build.contents.snapshot.corpus = {
         **_tally(artifacts),
+        **{key: earlier[key] for key in earlier.keys() & {"metadata"}},
+        **source.catalogue,
         "inputs": list(dict.fromkeys([*earlier.get("inputs", ()), *source.inputs])),
         "skipped_files": list(map(list, skipped.items())),
         "sequences": [stored.sequence for stored in pieces],

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -25,13 +24,12 @@ from xdomain_dask.inputs import (
     find_files,
     frame_records,
     plan_units,
-    read_catalogue,
     read_records,
     read_unit,
-    with_catalogue,
 )
 from xdomain_dask.stages.source import Piece, Source
-from xdomain_dask.stages.text.corpus.history import FileKeys, History, file_keys
+from xdomain_dask.stages.text.corpus.catalogues import CatalogueChoice
+from xdomain_dask.stages.text.corpus.history import FileKeys, History, as_recorded, file_keys
 from xdomain_dask.text.domains import Partition
 from xdomain_dask.urls import redact
 
@@ -55,13 +53,19 @@ def open_source(
     needs: dict[str, Any] = {"by": partition.by, "need_date": partition.needs_date}
     if isinstance(inputs, str | os.PathLike):
         inputs = [inputs]
+    history = history or History()
+    choice = CatalogueChoice(metadata, history, settings.input, storage_options, add, replace)
 
     def from_records(parts: Sequence[tuple[str, Any]]) -> Source:
-        if metadata is None:
-            return _records_source(parts, settings.input, needs)
-        catalogue = read_catalogue(metadata, settings.input, storage_options)
-        parts = [(token + catalogue.digest, records) for token, records in parts]
-        return _records_source(parts, settings.input, needs | {"catalogue": catalogue})
+        catalogue, origin = choice.for_records()
+        digest, recorded = catalogue.digest if catalogue else "", as_recorded(origin)
+        read = partial(_read_records, settings=settings.input, catalogue=catalogue, **needs)
+        reading = asdict(settings.input) | recorded
+        pieces = [
+            Piece(read, [n, token + digest], reading, n, continues=n > 0, records=records)
+            for n, (token, records) in enumerate(parts)
+        ]
+        return Source(pieces, notes=choice.notes([origin]), catalogue=recorded)
 
     if hasattr(inputs, "to_delayed"):
         # Nothing short of reading a lazy collection shows that it is unchanged.
@@ -75,21 +79,21 @@ def open_source(
         slices = (rows[i : i + ROWS_PER_PIECE] for i in range(0, len(inputs), ROWS_PER_PIECE))
         return from_records([(tokenize(part), part) for part in slices])
 
-    paths, history = list(map(os.fspath, inputs)), history or History()
+    paths = list(map(os.fspath, inputs))
     listing = find_files(paths, storage_options, exclude=store)
-    if metadata is not None:
-        listing = with_catalogue(listing, metadata, settings.input, storage_options)
     keys = dict(zip(listing.files, _file_keys(Unit(tuple(listing.files), 0)), strict=True))
+    listing, origins = choice.for_files(listing, keys)
+    keys = {file: keys[file] for file in listing.files}
     if add:
         readings = {file: settings.input for file in keys if not history.has_read(keys[file])}
     else:
         chosen = history.settings_by_file([*keys.values()], settings.input, insist=replace)
         readings = dict(zip(keys, chosen, strict=True))
     pieces: list[Piece] = []
-    for reading, run in groupby(readings.items(), itemgetter(1)):
+    for (reading, origin), run in groupby(readings, lambda f: (readings[f], origins.get(f))):
         first = pieces[-1].sequence + 1 if pieces else 0
         units = plan_units(
-            [file for file, _ in run],
+            list(run),
             reading,
             block_bytes=settings.corpus.block_bytes,
             storage_options=storage_options,
@@ -99,7 +103,7 @@ def open_source(
             Piece(
                 partial(read, unit),
                 unit.fingerprint(),
-                asdict(reading),
+                asdict(reading) | as_recorded(origin),
                 first + unit.sequence,
                 size=unit.size,
                 continues=unit.start > 0,
@@ -108,7 +112,9 @@ def open_source(
             for unit in units
         )
     skipped = list(map(list, listing.skipped))
-    return Source(pieces, skipped, list(map(redact, paths)), _notes(readings, settings.input))
+    notes = _notes(readings, settings.input) + choice.notes([*map(origins.get, readings)])
+    for_later = as_recorded(choice.for_later([*origins.values()]))
+    return Source(pieces, skipped, list(map(redact, paths)), notes, for_later)
 
 
 def _file_keys(unit: Unit) -> list[FileKeys]:
@@ -140,17 +146,6 @@ def _listed(inputs: Any) -> list[Any]:
             "DataFrame, a Dask bag, or a list of dicts."
         )
     return listed
-
-
-def _records_source(
-    parts: Sequence[tuple[str, Any]], settings: InputSettings, needs: dict[str, Any]
-) -> Source:
-    read, recorded = partial(_read_records, settings=settings, **needs), asdict(settings)
-    pieces = [
-        Piece(read, [number, token], recorded, number, continues=number > 0, records=records)
-        for number, (token, records) in enumerate(parts)
-    ]
-    return Source(pieces)
 
 
 def _read_records(records: Any, **options: Any) -> Iterator[Batch]:
