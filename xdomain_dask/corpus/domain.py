@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.errors import NotBuiltError, SettingsError, UnknownNameError, counted, quoted
 from xdomain_dask.methods.maps import prepare, unit_rows
+from xdomain_dask.methods.spelling import is_one_slip
 from xdomain_dask.methods.tree import Tree
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.kinds.aliases import AliasGroups
@@ -204,10 +205,15 @@ class Domain:
         ranks = self.vocabulary.ids if self.has_terms else self._word_ranks
         like_length = (term for term in ranks if abs(len(term) - len(wanted)) <= 3)
         close = difflib.get_close_matches(wanted, like_length, n=4 * SUGGESTIONS, cutoff=0.75)
-        # Among equally near spellings, scanning errors are the rare ones.
-        close.sort(
-            key=lambda n: (-round(difflib.SequenceMatcher(None, wanted, n).ratio(), 1), ranks[n])
-        )
+        is_name = self.has_terms and query.strip()[:1].isupper()
+
+        def unlikeliness(term: str) -> tuple[bool, float, int]:
+            """A capital means a name, one slip is likelier than two, and misprints are rare."""
+            is_other_kind = is_name and not self.vocabulary.written[ranks[term]][0].isupper()
+            similarity = round(difflib.SequenceMatcher(None, wanted, term).ratio(), 1)
+            return is_other_kind, -1 if is_one_slip(wanted, term) else -similarity, ranks[term]
+
+        close.sort(key=unlikeliness)
         terms = dict.fromkeys([*self.accent_variants(query), *reversed(wanted.split()), *close])
         known = [term for term in terms if term in ranks][:SUGGESTIONS]
         return [self.vocabulary.written[ranks[t]] for t in known] if self.has_terms else known
