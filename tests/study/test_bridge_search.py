@@ -105,6 +105,10 @@ def test_a_subcorpus_that_spans_domains_is_searched_in_each(planted):
             ask()
 
 
+def test_words_joined_by_a_slash_are_searched_as_words(planted):
+    assert len(planted.search(f"{OLD[2]}/{OLD[3]}", EARLY))
+
+
 def test_a_weight_for_an_encoder_that_the_study_lacks_is_refused(bridge):
     with pytest.raises(NotBuiltError, match="--encoder"):
         bridge.similar_documents(text=NEW[2], encoder_weight=0.5)

@@ -19,7 +19,9 @@ from xdomain_dask.retrieval.search import Expansion
 # An article fits a text if it covers this much of it, which one of two words seldom does.
 FITTING_COVERAGE = 0.6
 # With less than this it has only words such as "the", and is a guess.
-LEAST_COVERAGE = 0.1
+LEAST_COVERAGE = 0.15
+# Even its best article has only a part of a long text, which so counts as this many rare words.
+ENOUGH_RARE_WORDS = 3
 
 
 def is_doubtful(expansion: Expansion) -> bool:
@@ -27,10 +29,10 @@ def is_doubtful(expansion: Expansion) -> bool:
 
 
 def coverage(domain: Domain, expansions: Sequence[Expansion]) -> NDArray[np.float64]:
-    """For each article, the share of the words' idf that it has as such or as likely counterparts.
+    """For each article, the share of the words that it has as such or as likely counterparts.
 
-    A match of a phrase covers the words in it. A phrase that stands in for its words, and so has
-    a share above 1, must be matched as a whole: "seekers" is no part of "asylum seekers".
+    Rare words count for more. A match of a phrase covers the words in it. A phrase with a share
+    above 1 stands in for its words and is matched as a whole, as "asylum seekers" is.
     """
     articles, shares = len(domain.catalog), dict(expansion.word for expansion in expansions)
     wholes = [phrase for phrase, share in shares.items() if share > 1]
@@ -42,7 +44,8 @@ def coverage(domain: Domain, expansions: Sequence[Expansion]) -> NDArray[np.floa
             if holds(expansion.word.query, word) and not is_doubtful(expansion):
                 is_covered[expansion.hits.articles] = True
                 having = max(having, len(expansion.hits.articles))
-        weight = shares[word] * idf(having, articles)
+        # In a few long articles nearly every word has an idf of 0, and must still count.
+        weight = shares[word] * (1 + idf(having, articles))
         covered += weight * is_covered
         total += weight
-    return covered / (total or 1)
+    return covered / (min(total, ENOUGH_RARE_WORDS * (1 + idf(1, articles))) or 1)
