@@ -45,7 +45,9 @@ def group_candidates(table: CandidateTable) -> dict[str, Any]:
     for surname in sorted(people.full_names, key=table.counts.__getitem__):
         full = people.full_names[surname]
         names[int(canonical[surname])] = table.wholes.get(full, full)
-    name_ids = np.int32([people.without_title(names[first]) for first in canonical.tolist()])
+    name_ids = np.array(
+        [people.without_title(names[first]) for first in canonical.tolist()], np.int32
+    )
     return {
         "canonical_id": canonical,
         "group_id": aliases.join_groups(pairs, table.counts),
@@ -165,8 +167,8 @@ class _People:
         """Whatever stands just before a full name, as in "Treasurer Wayne Swan", describes it."""
         table = self._table
         for candidate, spelling in enumerate(table.spellings.tolist()):
-            *description, given, surname = ["", *spelling.split(" ")]
-            full = table.ids.get(f"{given} {surname}", -1) if len(description) > 1 else -1
+            words = spelling.split(" ")
+            full = table.ids.get(" ".join(words[-2:]), -1) if len(words) > 2 else -1
             if full in self._fullest and table.sample.is_content_word[table.ngrams[candidate][-3]]:
                 yield candidate, full
 
@@ -185,4 +187,6 @@ class _People:
     def _is_thing(self, name: int) -> bool:
         places = self._table.places(name)
         before, _ = self._table.sample.before(places)
-        return np.count_nonzero(before == self._table.sample.commonest) > THING_SHARE * len(places)
+        return bool(
+            np.count_nonzero(before == self._table.sample.commonest) > THING_SHARE * len(places)
+        )

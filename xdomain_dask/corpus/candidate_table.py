@@ -61,10 +61,14 @@ class CandidateTable:
 
         self.spellings = np.append(vocabulary.terms, np.array([a.spelling for a in added], object))
         self.written = np.append(vocabulary.written, np.array([a.written for a in added], object))
-        self.cases = np.append(self.cases, np.int8([a.case for a in added]))
-        self.capitals = np.append(vocabulary.capitals, np.float32([a.capitals for a in added]))
-        self.counts = np.append(self.counts, np.int64([len(a.uses) for a in added]))
-        self.articles = np.append(self.articles, np.int64([a.uses.article_count for a in added]))
+        self.cases = np.append(self.cases, np.array([a.case for a in added], np.int8))
+        self.capitals = np.append(
+            vocabulary.capitals, np.array([a.capitals for a in added], np.float32)
+        )
+        self.counts = np.append(self.counts, np.array([len(a.uses) for a in added], np.int64))
+        self.articles = np.append(
+            self.articles, np.array([a.uses.article_count for a in added], np.int64)
+        )
         self.ids = {added[n].spelling: self.terms + n for n in range(len(added))} | vocabulary.ids
         self.ngrams = list(map(self.sample.ngram, self.spellings.tolist()))
         by_ngram = {self.ngrams[candidate]: candidate for candidate in self.ids.values()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -39,10 +40,8 @@ class TextSample:
         self.vocabulary = domain.vocabulary
         text = TermText.of(domain.contents, domain.name)
         wanted = -(-len(text) * min(MOST_TOKENS, text.words.tokens) // text.words.tokens)
-        spellings = text.words.lexicon(["word"])["word"]
-        is_alphabetic = pc.utf8_is_alpha(spellings).to_numpy()
-        unknown = [[False]]
-        words, breaks, cases, lengths = [np.int32([-1])], [[True]], [np.int8([0])], [[1]]
+        is_alphabetic = pc.utf8_is_alpha(text.words.lexicon(["word"])["word"]).to_numpy()
+        words, breaks, cases, unknown, lengths = [], [], [], [], []
         for number in np.linspace(0, len(text) - 1, wanted).round().astype(int).tolist():
             block, tokens = text.block(number), text.words.block(number)
             is_plain = is_alphabetic[tokens.ids] & (tokens.cases == Case.LOWER)
@@ -51,11 +50,9 @@ class TextSample:
             breaks.append(block.after_break)
             cases.append(tokens.cases.astype(np.int8))
             lengths.append(np.diff(block.offsets))
-        self.words = np.concatenate([*words, words[0]])
-        self.after_break = np.concatenate([*breaks, breaks[0]])
-        self.cases = np.concatenate([*cases, cases[0]])
-        self.is_unknown_word = np.concatenate([*unknown, unknown[0]])
-        sizes = np.concatenate([*lengths, lengths[0]])
+        self.words, self.after_break = _padded(words, -1), _padded(breaks, True)
+        self.cases, self.is_unknown_word = _padded(cases, 0), _padded(unknown, False)
+        sizes = _padded(lengths, 1)
         self.articles = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
     @cached_property
@@ -113,3 +110,8 @@ class TextSample:
         """The word and the case before each place, where no break comes between."""
         joined = places[~self.after_break[places]] - 1
         return self.words[joined], self.cases[joined]
+
+
+def _padded(pieces: list[NDArray[Any]], end: int) -> NDArray[Any]:
+    """So that every token has a neighbour on both sides."""
+    return np.pad(np.concatenate(pieces), 1, constant_values=end)

@@ -197,7 +197,9 @@ class Candidates:
             "hubness": np.median(stored["hubness"][peers], axis=1),
             "scrap": np.zeros(len(ids), np.int8),
             "is_phrase": np.ones(len(ids), bool),
-            "capitals": np.float32([phrase.written[0].isupper() for phrase in self.phrases]),
+            "capitals": np.array(
+                [phrase.written[0].isupper() for phrase in self.phrases], np.float32
+            ),
         }
 
 
@@ -205,7 +207,7 @@ def _query_independent_columns(ranker: Ranker, method: str) -> Columns:
     pool = pool_of(ranker.target, method)
 
     def make() -> Columns:
-        columns = {"id": np.arange(len(pool), dtype=np.int32), "group_id": pool.group_ids}
+        columns: Columns = {"id": np.arange(len(pool), dtype=np.int32), "group_id": pool.group_ids}
         if method == "fused":
             columns["hubness"] = hubness(ranker)
         if isinstance(pool, FullPool):

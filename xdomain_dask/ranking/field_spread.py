@@ -47,6 +47,7 @@ def spread_similarity(
     if not field.values:
         return None
     values, weights = ranker.statistic("spread_profiles", lambda: _profiles(ranker, field))
+    articles: NDArray[np.integer]
     if query.term is None:
         articles = np.unique(query.uses.articles)
     else:
@@ -62,26 +63,30 @@ def _shared_field(ranker: Ranker) -> SharedField:
 
     def choose() -> NDArray[np.int32]:
         base, target = ranker.base, ranker.target
-        best, most = np.full(base.article_count + target.article_count, -1, np.int32), 0.0
-        for name in sorted({*base.fields.names} & {*target.fields.names} - {*_NEVER}):
-            shared = {*map(folded, base.fields.column(name).values)}
-            shared &= {*map(folded, target.fields.column(name).values)}
-            numbers = dict(zip(sorted(shared), range(len(shared)), strict=True))
-            sides = [_codes(domain, name, numbers) for domain in (base, target)]
-            least = max(
-                LEAST_SHARED_ARTICLES * min(map(len, sides)), LEAST_ARTICLES_A_VALUE * len(shared)
-            )
-            if all(
-                np.count_nonzero(side >= 0) >= max(least, LEAST_SHARED_ARTICLES * len(side))
-                for side in sides
-            ):
-                shares = np.bincount(sides[1][sides[1] >= 0]) / np.count_nonzero(sides[1] >= 0)
-                if (entropy := -shares @ np.log(shares)) > most:
-                    best, most = np.concatenate(sides), entropy
-        return best
+        names = sorted({*base.fields.names} & {*target.fields.names} - {*_NEVER})
+        usable = filter(None, (_numbered(base, target, name) for name in names))
+        none = SharedField(*(np.full(d.article_count, -1, np.int32) for d in (base, target)))
+        return np.concatenate(max(usable, key=_entropy, default=none))
 
     codes = ranker.statistic("spread_field", choose)
     return SharedField(*np.split(codes, [ranker.base.article_count]))
+
+
+def _numbered(base: Domain, target: Domain, name: str) -> SharedField | None:
+    """None if the two share too little of the field, or if its values are too rare."""
+    values = [{*map(folded, domain.fields.column(name).values)} for domain in (base, target)]
+    numbers = {value: number for number, value in enumerate(sorted(values[0] & values[1]))}
+    field = SharedField(_codes(base, name, numbers), _codes(target, name, numbers))
+    for codes in field:
+        least = max(LEAST_SHARED_ARTICLES * len(codes), LEAST_ARTICLES_A_VALUE * len(numbers))
+        if len(numbers) < 2 or np.count_nonzero(codes >= 0) < least:
+            return None
+    return field
+
+
+def _entropy(field: SharedField) -> float:
+    counts = np.unique(field.target[field.target >= 0], return_counts=True)[1]
+    return float(-counts @ np.log(counts / counts.sum()) / counts.sum())
 
 
 def _codes(domain: Domain, field: str, numbers: dict[str, int]) -> NDArray[np.int32]:

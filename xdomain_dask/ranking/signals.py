@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from xdomain_dask.corpus.candidate_pool import FullPool
 from xdomain_dask.corpus.cooccurrence import contexts_of
 from xdomain_dask.corpus.encodings import encode, name_vectors
 from xdomain_dask.methods.spelling import dice, signatures
@@ -109,6 +110,7 @@ def similar_spelling(candidates: Candidates, columns: Columns) -> NDArray[Any] |
     """For another spelling of the query's word, as "Werth" is of "Wert"."""
     if candidates.as_renamed or not candidates.query.spelling:
         return None
+    assert isinstance(candidates.pool, FullPool)
     stored = candidates.pool.signatures.take(columns["id"], axis=1, mode="clip")
     shared = dice(signatures([candidates.query.spelling]), stored) - np.float32(CHANCE_DICE)
     return np.maximum(shared, 0) * (columns["id"] < len(candidates.pool)) * ~columns["is_query"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from xdomain_dask.change import senses
 from xdomain_dask.corpus import aliases, case_variants, text_sample
@@ -61,7 +62,7 @@ def _write_candidates(contents: Contents, name: str, part: Part) -> Json:
     columns["is_phrase"] = np.array([len(ngram) > 1 for ngram in table.ngrams])
     columns |= {f"signature {n}": bits for n, bits in enumerate(signatures(table.spellings))}
     for name, texts in (("spelling", table.spellings), ("written", table.written)):
-        columns[name] = np.where(np.arange(len(table)) < table.terms, None, texts)
+        columns[name] = pa.array([None] * table.terms + texts[table.terms :].tolist(), pa.string())
     AliasGroups.write_candidates(part, columns | {"capitals": table.capitals} | groups)
     return {"added": len(table) - table.terms}
 

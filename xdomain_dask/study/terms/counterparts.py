@@ -168,7 +168,7 @@ def remarks(ranker: Ranker, query: ResolvedQuery, confidence: float) -> list[str
         message = f"{quoted(query.text)} has {counted(query.count, 'use')} in {base.name}."
         warn(f"{message} Did you mean {usual}?", suggestions=[usual])
     if query.case != ANY_CASE and query.term is None and not query.filters.match_case:
-        variants = pool.written[pool.find(pool.spellings[query.candidate])]
+        variants = pool.written[pool.find(query.spelling)]
         others = " or ".join(variants[variants != query.written])
         notes.append(f"read as {query.written}, not {others}")
     if query.term is not None:
