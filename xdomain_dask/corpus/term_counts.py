@@ -22,7 +22,8 @@ def count_terms(domain: Domain, texts: Iterable[str | None]) -> csr_array:
             runs = zip(*(words[start:] for start in range(length)), strict=False)
             term_ids += (ids[term] for term in map(" ".join, runs) if term in ids)
         indptr.append(len(term_ids))
-    entries = np.ones(len(term_ids), np.float32), np.int32(term_ids), np.int32(indptr)
+    columns, starts = np.array(term_ids, np.int32), np.array(indptr, np.int32)
+    entries = np.ones(len(columns), np.float32), columns, starts
     counts = csr_array(entries, shape=(len(indptr) - 1, len(ids)))
     counts.sum_duplicates()
     return counts

@@ -46,7 +46,8 @@ class Matcher:
         self.metric = ArticleMetric(contents.get("documents", metric_name(self.target.name)))
         is_built = contents.has("documents", key)
         self._hubs = HubDiscounts(contents.get("documents", key)) if is_built else None
-        self._table, self._discounts = precomputed or (None, None)
+        self._table: csr_array | None = precomputed[0] if precomputed else None
+        self._discounts: NDArray[np.float32] | None = precomputed[1] if precomputed else None
 
     def table_for(self, vectors: csr_array) -> csr_array:
         """(base terms, target terms), with the rows that these base articles need."""

@@ -33,7 +33,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
             # Not the catalog's own checksum, or adding a field would encode everything again.
             read = catalog.keys()["text"].tolist(), catalog.column("title").to_pylist()
             texts = checksum(to_json(read))
-        plan = {"encoder": contents.get("encoder").checksum, "texts": texts}
+        plan: Json = {"encoder": contents.get("encoder").checksum, "texts": texts}
         plan |= {"passages_per_article": most, "with_titles": with_titles}
 
         def fill(job: Job) -> Json:

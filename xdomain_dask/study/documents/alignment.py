@@ -52,7 +52,9 @@ def align(matcher: Matcher, a: Document, b: Document, method: Alignment) -> pd.D
     return pd.DataFrame(pairs).iloc[np.argsort(-gains, kind="stable")].reset_index(drop=True)
 
 
-def _vectors(matcher: Matcher, a: Document, b: Document, method: str) -> tuple[csr_array, ...]:
+def _vectors(
+    matcher: Matcher, a: Document, b: Document, method: str
+) -> tuple[csr_array, csr_array]:
     if method not in ("terms", "transport"):
         raise SettingsError(f"There is no method {quoted(method)}. Choose terms or transport.")
     base, target = vector_of(matcher.base, a), vector_of(matcher.target, b)

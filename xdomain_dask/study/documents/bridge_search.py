@@ -115,7 +115,8 @@ class TextSearch(BridgeSearch):
         )
 
     def score(self, ceiling: float, metric_weight: float, encoder_weight: float | None) -> Scored:
-        scores, matcher = self._search.scores(ceiling), self._matcher
+        matcher = self._matcher
+        scores: NDArray[np.floating] = self._search.scores(ceiling)
         if metric_weight:
             query = matcher.queries(document_vectors.vector_of_text(matcher.base, self._text), 1)
             scores = (1 - metric_weight) * scores + metric_weight * matcher.scores(query, 1)
