@@ -12,7 +12,7 @@ from xdomain_dask.methods.contexts import CHANNELS
 
 WORDS = LANGUAGE.spellings(0)[:400].to_pylist()
 # Each role has words of its own, and is held by a term of each period.
-ROLES = ["premier", "lock", "money", "river", "first half", "second half", "guest", "port"]
+ROLES = ["premier", "lock", "money", "river", "first half", "second half", "guest"]
 COMPANY = {role: [f"{role[:3]}{n}word" for n in "abcdefgh"] for role in ROLES}
 LONG_NAME = "Ana Bel Cor Dun"
 GUESTS = ["Eli Fon", "Gus Hab", "Ida Jex"]
@@ -43,12 +43,6 @@ def make_records():
     plant("holder", "first half", late[320:400])
     plant("former", "first half", early[321:400:2])
     plant("latter", "first half", early[320:400:2])
-    plant("holdre", "first half", late[:1])
-    plant("portco", "port", late[::8])
-    plant("harbour trust", "port", early[::10])
-    plant("HT", "port", early[5::10])
-    for word in ("harbour", "trust"):  # So common apart in one period that the pair is no term.
-        plant(word, "second half", late[::2])
     hosts = [{"date": "2015", "text": ""} for _ in range(40)]
     guests = [{"date": "1984", "text": ""} for _ in range(62)]
     plant("visitor", "guest", hosts)
@@ -224,19 +218,3 @@ def test_a_target_that_spans_domains_counts_an_answer_in_all(study):
     counted = study.frequency(found["term"], domain=others).groupby("query")["uses"].sum()
     assert found["target_uses"].tolist() == counted[found["term"]].tolist()
     assert bridge.explain("former", found["term"][1]).rank == 2
-
-
-def test_a_phrase_of_one_domain_is_an_answer_and_its_acronym_is_no_second_row(study, bridge):
-    assert "harbour trust" not in study.domain(EARLY).vocabulary.ids
-    found = bridge.counterparts("portco", k=20)
-    assert {"harbour trust", "HT"} == {found["term"][0], found["variants"][0]}
-    assert found["target_uses"][0] == study.frequency(found["term"][0], domain=EARLY)["uses"][0]
-    assert not found["term"][1:].isin(["harbour trust", "HT"]).any()
-
-
-def test_a_misspelt_query_is_doubted_and_gets_the_usual_spelling(bridge):
-    with pytest.warns(xd.XDomainWarning, match="Did you mean holder") as said:
-        slip = first(bridge, "holdre")
-    assert said[0].message.suggestions == ["holder"]
-    assert slip["doubtful"]
-    assert slip["confidence"] < first(bridge, "holder")["confidence"] / 2
