@@ -69,10 +69,10 @@ def gems(args):
     return study.bridge(*periods), ratings.rename(str.lower)
 
 
-def measure(ranker, truth):
+def measure(pair, truth):
     """Each word's signals, its ``score``, its ``truth``, and its ``uses`` on its rarer side."""
-    sides = [Side([Selection.whole(domain)]) for domain in (ranker.base, ranker.target)]
-    scorer, rows = ChangeScorer(ranker, sides), []
+    sides = [Side([Selection.whole(domain)]) for domain in (pair.base, pair.target)]
+    scorer, rows = ChangeScorer(pair, sides), []
     for word, value in truth.items():
         uses = [Uses.of_spelling(side.selections, word) for side in sides]
         signals, _ = scorer.signals(word, uses)
@@ -114,7 +114,7 @@ def report(planted, rated):
 def scores(args):
     def measured(build):
         bridge, truth = build(args)
-        return measure(bridge.ranker, truth)
+        return measure(bridge.pair, truth)
 
     report(
         {"English": measured(planted_english), "German": measured(planted_german)}, measured(gems)

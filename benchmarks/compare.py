@@ -66,7 +66,7 @@ def report(name, theirs, ours):
 
 def against_others(bridge, arguments):
     ours, found = run_compare(bridge, time.process_time, n_workers=1, processes=False)
-    matcher = Matcher(bridge.ranker)
+    matcher = Matcher(bridge.pair)
     queries = matcher.queries(matcher.base_vectors.read(0, len(matcher.base_vectors)), 0).terms
     targets = matcher.targets(0, len(matcher.target_vectors), 0).terms
     print(f"{queries.shape[0]:,} × {targets.shape[0]:,} articles, top {K}")

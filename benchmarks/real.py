@@ -103,7 +103,7 @@ def maps(args):
         for method in ("global", "cluster"):
             ranks = []
             for block in np.array_split(terms, 20):
-                scores = bridge.ranker.vectors(block, method) @ bridge.ranker.space(method).T
+                scores = bridge.pair.vectors(block, method) @ bridge.pair.space(method).T
                 ranks += list((scores >= scores[np.arange(len(block)), same[block], None]).sum(1))
             found[method] = 1 / np.array(ranks)
         gain = found["cluster"] - found["global"]

@@ -73,7 +73,7 @@ def gold_questions(study, name, exclude_self):
         query = row.pop("query")
         request = Request.of(SHORTLIST // 3, exclude_self=exclude_self, **row)
         try:
-            ranking = request.rank(bridge.ranker, request.ask(bridge.source, query))
+            ranking = request.rank(bridge.pair, request.ask(bridge.source, query))
         except xd.XDomainError:
             yield None
             continue
@@ -88,8 +88,8 @@ def gold_questions(study, name, exclude_self):
 
 def planted_questions(study, as_renamed):
     """Shared words, which need no labels: as if renamed, or else ordinary words as they are."""
-    ranker = study.bridge(*study.bridges[0]).ranker
-    for candidates, right in calibration.renamed_questions(ranker, "fused", PLANTED_QUESTIONS):
+    pair = study.bridge(*study.bridges[0]).pair
+    for candidates, right in calibration.renamed_questions(pair, "fused", PLANTED_QUESTIONS):
         candidates.as_renamed = as_renamed
         if as_renamed or candidates.query.capitals < 0.5:
             shortlist = score(candidates)

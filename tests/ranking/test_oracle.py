@@ -91,7 +91,7 @@ def test_answers_scores_and_confidences_follow_the_formulas(bridge, similarities
         group = pool.group_ids[candidate]
         best[group] = max(best.get(group, (-np.inf,)), (sum(adds.values()), candidate, adds))
     scores, candidates, adds = zip(*sorted(best.values(), reverse=True)[:50], strict=True)
-    factor, floor, _ = calibration_of(bridge.ranker, "fused")
+    factor, floor, _ = calibration_of(bridge.pair, "fused")
     articles = bridge.source.index.articles_with_term[base.ids[query]]
     factor *= articles / (articles + 3)
 
@@ -106,10 +106,10 @@ def test_answers_scores_and_confidences_follow_the_formulas(bridge, similarities
 
 
 def test_self_similarity_is_the_diagonal(bridge, similarities):
-    same = bridge.ranker.same_in_target
+    same = bridge.pair.same_in_target
     combined = sum(NEUTRAL[name] * values for name, values in similarities.items())
     expected = np.where(same >= 0, combined[np.arange(len(same)), same], np.nan)
-    np.testing.assert_allclose(self_similarity(bridge.ranker), expected, atol=2e-3)
+    np.testing.assert_allclose(self_similarity(bridge.pair), expected, atol=2e-3)
 
 
 def test_every_caller_gives_a_pair_the_same_confidence(planted, bridge, tmp_path):

@@ -70,5 +70,5 @@ def test_of_two_words_used_alike_the_one_spelt_alike_comes_first(bridge):
 def test_the_spread_over_a_field_follows_its_formula(bridge):
     """One country in five uses each word, in 80 articles."""
     ids = np.array([bridge.destination.id_of(word) for word in ("oldland", "farland")])
-    found = spread_similarity(bridge.ranker, ResolvedQuery(bridge.source, "newland"), ids)
+    found = spread_similarity(bridge.pair, ResolvedQuery(bridge.source, "newland"), ids)
     np.testing.assert_allclose(found, [(np.sqrt(79 / 80) - np.sqrt(1 / 5)) ** 2, 0], atol=1e-5)

@@ -29,7 +29,7 @@ def test_every_question_has_the_same_answer(planted):
     before, text = files_in(Path(planted.url)), " ".join(NEW[2:5])
     built, other = planted.bridge(LATE, EARLY), unbuilt(planted, LATE, EARLY)
     questions = [
-        *(lambda b, m=m: b.counterparts(NEW, method=m) for m in built.ranker.methods),
+        *(lambda b, m=m: b.counterparts(NEW, method=m) for m in built.pair.methods),
         lambda b: b.changes(5),
         lambda b: b.explain(NEW[2]).contexts,
         lambda b: b.cluster_path(NEW[2]),

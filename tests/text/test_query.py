@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xdomain_dask.errors import XDomainError
+from xdomain_dask.text.filters import Filters, Where, Years
 from xdomain_dask.text.grammar import QuerySyntaxError, has_operators, literal, parse, spellings
-from xdomain_dask.text.query import Filters, Where, Years
 from xdomain_dask.text.tokens import Tokenizer
 
 TOKENIZER = Tokenizer()

@@ -20,7 +20,7 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.methods.changes import role_change
 from xdomain_dask.methods.drift import drift, profile_shift
 from xdomain_dask.methods.ranking import top_k
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.similarity import self_similarity
 
 # Fitted on planted changes by benchmarks/changes.py.
@@ -56,8 +56,8 @@ class Change(NamedTuple):
 
 
 class ChangeScorer:
-    def __init__(self, ranker: Ranker, sides: Sequence[Side]) -> None:
-        self._ranker, self._sides, self._space = ranker, sides, UseSpace(sides)
+    def __init__(self, pair: DomainPair, sides: Sequence[Side]) -> None:
+        self._pair, self._sides, self._space = pair, sides, UseSpace(sides)
 
     def most_changed(self, *, names: bool) -> pd.DataFrame:
         """The words that clearly moved, by spelling: ``written``, and ``change`` in order."""
@@ -106,7 +106,7 @@ class ChangeScorer:
 
     @cached_property
     def _stored(self) -> pd.DataFrame:
-        return stored_signals(self._ranker)
+        return stored_signals(self._pair)
 
     def _words_in_wide_use(self, names: bool) -> tuple[pd.DataFrame, NDArray[np.int64]]:
         """Whole words, and names if they are wanted; and each one's uses on its rarer side."""
@@ -141,21 +141,21 @@ def weigh_stored(signals: pd.DataFrame) -> pd.Series:
     return signals @ (weights / weights.sum())
 
 
-def stored_signals(ranker: Ranker) -> pd.DataFrame:
+def stored_signals(pair: DomainPair) -> pd.DataFrame:
     """By spelling, how unlike itself each shared term is, against terms as frequent.
 
     ``role`` uses the similarity that counterparts are ranked by, and ``map`` the global map alone.
     A small cluster's map pulls its anchors towards themselves, which the global one cannot do.
     """
-    base, target = ranker.base.vocabulary, ranker.target.vocabulary
-    terms = np.flatnonzero(ranker.same_in_target >= 0)
-    same = ranker.same_in_target[terms]
-    cosines = (ranker.vectors(terms, "global") * ranker.target.space[same]).sum(axis=1)
+    base, target = pair.base.vocabulary, pair.target.vocabulary
+    terms = np.flatnonzero(pair.same_in_target >= 0)
+    same = pair.same_in_target[terms]
+    cosines = (pair.vectors(terms, "global") * pair.target.space[same]).sum(axis=1)
     if base.tokens is None:
         sizes = np.minimum(base.frequencies[terms], target.frequencies[same])
     else:
         sizes = np.minimum(base.smoothed_counts[terms], target.smoothed_counts[same])
-    similarities = {"map": cosines, "role": self_similarity(ranker)[terms]}
+    similarities = {"map": cosines, "role": self_similarity(pair)[terms]}
     signals = {name: role_change(values, sizes) for name, values in similarities.items()}
     return pd.DataFrame(signals, pd.Index(base.terms[terms], object))
 

@@ -16,7 +16,7 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import SAMPLED_USES, Occurrences, codes_around, find_spelling
 from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.text.codes import number_of
-from xdomain_dask.text.query import Filters
+from xdomain_dask.text.filters import Filters
 
 # A longer article counts as several samples of the language, one for so many words. Then a book,
 # or a whole corpus in one file, is judged as well as a run of speeches is.

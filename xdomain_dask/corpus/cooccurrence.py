@@ -13,7 +13,7 @@ from xdomain_dask.corpus.occurrences import NEAR_WORDS, Occurrences, codes_aroun
 from xdomain_dask.methods.alacarte import count_in_windows
 from xdomain_dask.methods.contexts import CHANNELS, NAME_CAPITALS, weigh_contexts
 from xdomain_dask.text.codes import after_break
-from xdomain_dask.text.phrases import LONGEST, pack
+from xdomain_dask.text.phrases import PHRASE_WORDS, pack
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # For each channel, (groups of uses, terms).
 Contexts = dict[str, "csr_array"]
 
-_REACH = NEAR_WORDS + LONGEST - 1
+_REACH = NEAR_WORDS + PHRASE_WORDS - 1
 _DISTANCES = np.arange(-_REACH, NEAR_WORDS + 1)
 
 
@@ -60,11 +60,11 @@ def windows_of(domain: Domain, uses: Occurrences) -> tuple[NDArray[np.int32], ND
     codes, inside = codes_around(domain.positions, uses, _DISTANCES)
     terms = domain.terms_of(codes, inside)
     is_word = uses.firsts == uses.lasts
-    before = terms[:, LONGEST - 1 : _REACH].copy()
-    own = slice(_REACH - LONGEST + 1, _REACH + 1)
+    before = terms[:, PHRASE_WORDS - 1 : _REACH].copy()
+    own = slice(_REACH - PHRASE_WORDS + 1, _REACH + 1)
     for length, named in _name_lengths(domain, terms[:, own], codes[:, own]):
         rows = np.flatnonzero(named & is_word)
-        before[rows] = terms[rows, LONGEST - length : _REACH - length + 1]
+        before[rows] = terms[rows, PHRASE_WORDS - length : _REACH - length + 1]
     words = np.hstack([before, terms[:, _REACH + 1 :]])
     words[words == np.where(is_word, terms[:, _REACH], -1)[:, None]] = -1
     return words, after_break(codes[:, _REACH + 1])
@@ -76,7 +76,7 @@ def _name_lengths(
     """For each length of a stored name, which rows of words end in one."""
     names = domain.cached("names", lambda: _name_keys(domain))
     found, joined = [], np.ones(len(terms), bool)
-    for length in range(2, LONGEST + 1) if len(names) else ():
+    for length in range(2, PHRASE_WORDS + 1) if len(names) else ():
         joined &= ~after_break(codes[:, 1 - length]) & (terms[:, -length] >= 0)
         keys = pack(terms[:, -length:])
         found.append((length, joined & (names.take(names.searchsorted(keys), mode="clip") == keys)))
@@ -87,8 +87,8 @@ def _name_keys(domain: Domain) -> NDArray[np.uint64]:
     vocabulary = domain.vocabulary
     spelt = (term.split(" ") for term in vocabulary.terms[vocabulary.capitals > NAME_CAPITALS])
     rows = [
-        [-1] * (LONGEST - len(words)) + [vocabulary.ids.get(word, -1) for word in words]
+        [-1] * (PHRASE_WORDS - len(words)) + [vocabulary.ids.get(word, -1) for word in words]
         for words in spelt
         if len(words) > 1
     ]
-    return np.sort(pack(np.array(rows, np.int64).reshape(-1, LONGEST)))
+    return np.sort(pack(np.array(rows, np.int64).reshape(-1, PHRASE_WORDS)))

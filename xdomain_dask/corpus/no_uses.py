@@ -16,8 +16,8 @@ from xdomain_dask.corpus.selection import Selection, narrow
 from xdomain_dask.errors import InputError, UnknownNameError, counted, quoted
 from xdomain_dask.store.kinds.fields import LONGEST_VALUE, MOST_FIELDS, count_values
 from xdomain_dask.text.domains import list_names
+from xdomain_dask.text.filters import TURN_SPEAKER, Filters, Years, folded
 from xdomain_dask.text.grammar import has_operators, is_underscored
-from xdomain_dask.text.query import TURN_SPEAKER, Filters, Years, folded
 
 SHOWN_VALUES = 8
 

@@ -23,8 +23,8 @@ from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.store.kinds.positions import Positions
 from xdomain_dask.text import grammar
 from xdomain_dask.text.codes import Case, case_of
+from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import check_query
-from xdomain_dask.text.query import Filters
 from xdomain_dask.text.query_tree import (
     Both,
     Either,

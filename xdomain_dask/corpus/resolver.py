@@ -11,7 +11,7 @@ from xdomain_dask.corpus.no_uses import NoUsesError, check_fields, why_no_articl
 from xdomain_dask.corpus.occurrences import Occurrences, find_spelling
 from xdomain_dask.corpus.query_plan import QueryPlan
 from xdomain_dask.corpus.selection import Selection, narrow
-from xdomain_dask.text.query import Filters
+from xdomain_dask.text.filters import Filters
 
 __all__ = ["NoUsesError", "check_fields"]
 

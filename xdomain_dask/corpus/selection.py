@@ -18,7 +18,7 @@ from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.corpus.query_plan import QueryPlan
 from xdomain_dask.corpus.turns import others_turns
 from xdomain_dask.store.kinds.fields import Column
-from xdomain_dask.text.query import TURN_SPEAKER, Condition, Filters
+from xdomain_dask.text.filters import TURN_SPEAKER, Condition, Filters
 
 T = TypeVar("T")
 Mask = NDArray[np.bool_]

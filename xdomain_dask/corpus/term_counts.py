@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.text.phrases import LONGEST
+from xdomain_dask.text.phrases import PHRASE_WORDS
 
 
 def count_terms(domain: Domain, texts: Iterable[str | None]) -> csr_array:
@@ -18,7 +18,7 @@ def count_terms(domain: Domain, texts: Iterable[str | None]) -> csr_array:
     indptr = [0]
     for text in texts:
         words = domain.words(text) if text else []
-        for length in range(1, LONGEST + 1):
+        for length in range(1, PHRASE_WORDS + 1):
             runs = zip(*(words[start:] for start in range(length)), strict=False)
             term_ids += (ids[term] for term in map(" ".join, runs) if term in ids)
         indptr.append(len(term_ids))

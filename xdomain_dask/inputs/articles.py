@@ -15,7 +15,7 @@ from xdomain_dask.inputs.paths import complete_fields
 from xdomain_dask.inputs.records import Article, Rejection
 from xdomain_dask.inputs.source import Document, Fields, ReadOptions, Record, Source
 from xdomain_dask.inputs.values import TooDeep, as_json, clean_field
-from xdomain_dask.text.query import Where, field_values
+from xdomain_dask.text.filters import Where, field_values
 
 _LONGEST_PATH = 260  # as on Windows
 _PATH = re.compile(

@@ -79,7 +79,7 @@ def conditions(where: object) -> tuple[str, ...]:
     >>> conditions({"type": ["speech", "interview"]})
     ('type=speech', 'type=interview')
     """
-    from xdomain_dask.text.query import Where  # Only a build with conditions needs it.
+    from xdomain_dask.text.filters import Where  # Only a build with conditions needs it.
 
     return tuple(Where.of(where).as_texts())
 

@@ -20,7 +20,7 @@ from xdomain_dask.store.lease import Lease
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents, read_root, unused_among, write_root
 from xdomain_dask.text.domains import list_names
-from xdomain_dask.text.query import field_values, folded
+from xdomain_dask.text.filters import field_values, folded
 from xdomain_dask.text.tokens import Split
 
 # These belong to the article itself, and questions would never see an added field of that name.

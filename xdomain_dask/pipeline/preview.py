@@ -17,7 +17,7 @@ from xdomain_dask.corpus.candidate_pool import TRUSTED_TOKENS
 from xdomain_dask.inputs import Article, Batch, Rejection
 from xdomain_dask.stages.text.corpus.sources import Source, open_source
 from xdomain_dask.text.domains import Partition, Period
-from xdomain_dask.text.query import field_values
+from xdomain_dask.text.filters import field_values
 
 # Small pieces let a sample reach into all parts of a large input.
 PREVIEW_BLOCK_BYTES = 4_000_000

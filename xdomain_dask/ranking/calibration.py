@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from xdomain_dask.methods.confidence import RIVALS, Calibration, fit_calibration
 from xdomain_dask.methods.ranking import spread_sample
 from xdomain_dask.ranking.candidates import Candidates
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.scoring import score
 from xdomain_dask.ranking.similarity import MappedQuery
 from xdomain_dask.ranking.weights import FITTED_FOR_EACH_PAIR
@@ -25,28 +25,30 @@ LEAST_ANSWER_USES = 10
 WITHIN_A_DOMAIN = Calibration(inverse_temperature=10.0, floor=-0.2, pair_weight=0.0)
 
 
-def calibration_of(ranker: Ranker, method: str) -> Calibration:
-    if ranker.base.name == ranker.target.name:
+def calibration_of(pair: DomainPair, method: str) -> Calibration:
+    if pair.base.name == pair.target.name:
         return WITHIN_A_DOMAIN
-    fitted = ranker.statistic(f"calibration_{method}", lambda: _fit(ranker.reopened(), method))
+    fitted = pair.statistic(f"calibration_{method}", lambda: _fit(pair.reopened(), method))
     return Calibration(*fitted.tolist())
 
 
-def renamed_questions(ranker: Ranker, method: str, count: int) -> Iterator[tuple[Candidates, int]]:
+def renamed_questions(
+    pair: DomainPair, method: str, count: int
+) -> Iterator[tuple[Candidates, int]]:
     """Shared words, each asked for as if it had been renamed, with the group that is right."""
-    for term, answer in _known_pairs(ranker, count).tolist():
-        mapped = MappedQuery(ranker, ResolvedQuery.of_term(ranker.base, term, method), method)
-        if ranker.target.has_text and not mapped.pool.counts[answer]:
+    for term, answer in _known_pairs(pair, count).tolist():
+        mapped = MappedQuery(pair, ResolvedQuery.of_term(pair.base, term, method), method)
+        if pair.target.has_text and not mapped.pool.counts[answer]:
             continue
         candidates = Candidates(mapped, as_renamed=True)
         candidates.same_spelling = [answer]
         yield candidates, int(mapped.pool.group_ids[answer])
 
 
-def _fit(ranker: Ranker, method: str) -> NDArray[np.float64]:
+def _fit(pair: DomainPair, method: str) -> NDArray[np.float64]:
     count = QUESTIONS if method == "fused" else QUESTIONS_FOR_A_MAP
     scores, values, evidence = np.full((count, RIVALS), -1e3), np.zeros((count, RIVALS)), []
-    for row, (candidates, right) in enumerate(renamed_questions(ranker, method, count)):
+    for row, (candidates, right) in enumerate(renamed_questions(pair, method, count)):
         groups = score(candidates, 2 * RIVALS).merge_aliases()
         contest = groups.take(np.argsort(groups.group_ids != right, kind="stable")[:RIVALS])
         scores[row, : len(contest.ids)] = contest.scores
@@ -56,12 +58,12 @@ def _fit(ranker: Ranker, method: str) -> NDArray[np.float64]:
     return np.array(fit_calibration(scores[:asked], values[:asked], np.array(evidence)))
 
 
-def _known_pairs(ranker: Ranker, count: int) -> NDArray[np.integer]:
+def _known_pairs(pair: DomainPair, count: int) -> NDArray[np.integer]:
     """Shared terms of every frequency; or the anchors, if those are not shared spellings."""
-    same, anchors = ranker.same_in_target, ranker.mapping.anchors
+    same, anchors = pair.same_in_target, pair.mapping.anchors
     shared = np.flatnonzero(same >= 0)
-    if ranker.target.has_text:
-        shared = shared[ranker.target.vocabulary.counts[same[shared]] >= LEAST_ANSWER_USES]
+    if pair.target.has_text:
+        shared = shared[pair.target.vocabulary.counts[same[shared]] >= LEAST_ANSWER_USES]
     by_spelling = len(shared) >= len(anchors) / 2 and (same[anchors[:, 0]] == anchors[:, 1]).all()
     pairs = np.column_stack([shared, same[shared]]) if by_spelling else anchors
-    return pairs[spread_sample(ranker.base.vocabulary.frequencies[pairs[:, 0]], count)]
+    return pairs[spread_sample(pair.base.vocabulary.frequencies[pairs[:, 0]], count)]

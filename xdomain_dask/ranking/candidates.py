@@ -19,7 +19,7 @@ from xdomain_dask.corpus.cooccurrence import Contexts, contexts_of, stored_conte
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences, find_spelling
 from xdomain_dask.corpus.selection import Selection
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.similarity import MappedQuery, hubness
 from xdomain_dask.store.kinds.aliases import ANY_CASE
 from xdomain_dask.text.codes import Case, case_of
@@ -65,14 +65,12 @@ class Candidates:
     phrases: list[Phrase] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.ranker, self.query, self.pool = self.mapped.ranker, self.mapped.query, self.mapped.pool
+        self.pair, self.query, self.pool = self.mapped.pair, self.mapped.query, self.mapped.pool
         self.phrases = self._unstored_phrases() if isinstance(self.pool, FullPool) else []
 
     @cached_property
     def columns(self) -> Columns:
-        columns = self.mapped.to_pool() | _query_independent_columns(
-            self.ranker, self.mapped.method
-        )
+        columns = self.mapped.to_pool() | _query_independent_columns(self.pair, self.mapped.method)
         if self.phrases:
             counted = self._phrase_columns(columns)
             columns = {name: np.append(values, counted[name]) for name, values in columns.items()}
@@ -118,13 +116,13 @@ class Candidates:
     def contexts(self, candidate: int) -> Contexts:
         """A term's stored contexts, unless the filters choose among its uses."""
         if candidate < self.pool.terms and self.chosen is None:
-            return stored_contexts(self.ranker.target, np.array([candidate]))
-        return contexts_of(self.ranker.target, [self.occurrences(candidate).sample()])
+            return stored_contexts(self.pair.target, np.array([candidate]))
+        return contexts_of(self.pair.target, [self.occurrences(candidate).sample()])
 
     def vector(self, candidate: int) -> NDArray[np.float32]:
         if candidate < self.pool.terms:
-            return self.ranker.target.space[candidate]
-        return induced(self.ranker.target, self.contexts(candidate)["near"])[0]
+            return self.pair.target.space[candidate]
+        return induced(self.pair.target, self.contexts(candidate)["near"])[0]
 
     def id_of_phrase(self, spelling: str) -> int:
         return len(self.pool) + [phrase.spelling for phrase in self.phrases].index(spelling)
@@ -158,7 +156,7 @@ class Candidates:
     @cached_property
     def _spellings(self) -> list[str]:
         """The query's own spellings, from the commonest in the target."""
-        query, target = self.query, self.ranker.target
+        query, target = self.query, self.pair.target
         if query.candidate is not None:
             return [query.pool.spellings[query.candidate]]
         uses = resolver.uses_of(target, query.text).sample(USES_FOR_SPELLINGS)
@@ -173,14 +171,14 @@ class Candidates:
 
     def _unstored_phrases(self) -> list[Phrase]:
         """A stored term stays quick: only a query that was itself counted looks for its phrases."""
-        target, own = self.ranker.target, self._spellings if self.query.term is None else []
+        target, own = self.pair.target, self._spellings if self.query.term is None else []
         unstored = [each for each in own if not self.pool.find(each)][:MOST_COUNTED_PHRASES]
         spellings = dict.fromkeys([*unstored, self.also] if self.also else unstored)
         uses = {spelling: find_spelling(target.positions, spelling) for spelling in spellings}
         return [Phrase.of(target, *found) for found in uses.items() if len(found[1])]
 
     def _phrase_columns(self, stored: Columns) -> Columns:
-        base, target, pool = self.ranker.base, self.ranker.target, self.pool
+        base, target, pool = self.pair.base, self.pair.target, self.pool
         contexts = contexts_of(target, [phrase.uses.sample() for phrase in self.phrases])
         counts = np.array([len(phrase.uses) for phrase in self.phrases])
         in_base = [len(find_spelling(base.positions, phrase.spelling)) for phrase in self.phrases]
@@ -191,7 +189,7 @@ class Candidates:
         return {
             "map": induced(target, contexts["near"]) @ self.mapped.vector,
             **self.mapped.to_contexts(contexts),
-            **_count_columns(self.ranker, counts, np.array(in_base)),
+            **_count_columns(self.pair, counts, np.array(in_base)),
             "id": ids,
             "group_id": ids,
             "hubness": np.median(stored["hubness"][peers], axis=1),
@@ -203,36 +201,36 @@ class Candidates:
         }
 
 
-def _query_independent_columns(ranker: Ranker, method: str) -> Columns:
-    pool = pool_of(ranker.target, method)
+def _query_independent_columns(pair: DomainPair, method: str) -> Columns:
+    pool = pool_of(pair.target, method)
 
     def make() -> Columns:
         columns: Columns = {"id": np.arange(len(pool), dtype=np.int32), "group_id": pool.group_ids}
         if method == "fused":
-            columns["hubness"] = hubness(ranker)
+            columns["hubness"] = hubness(pair)
         if isinstance(pool, FullPool):
-            in_base = ranker.statistic("counts_in_base", lambda: _counts_in_base(ranker, pool))
-            columns |= _count_columns(ranker, pool.counts, in_base)
+            in_base = pair.statistic("counts_in_base", lambda: _counts_in_base(pair, pool))
+            columns |= _count_columns(pair, pool.counts, in_base)
             columns["scrap"], columns["capitals"] = pool.scraps, pool.capitals
             columns["is_phrase"] = pool.is_phrase
         return columns
 
-    return ranker.base.cached(("candidate columns", ranker.target.name, method), make)
+    return pair.base.cached(("candidate columns", pair.target.name, method), make)
 
 
-def _count_columns(ranker: Ranker, counts: NDArray, counts_in_base: NDArray) -> Columns:
+def _count_columns(pair: DomainPair, counts: NDArray, counts_in_base: NDArray) -> Columns:
     # Three uses are added, so that a term which the base lacks is not infinitely typical.
-    in_base = (counts_in_base + 3) / (ranker.base.vocabulary.tokens or 1)
-    in_target = counts.clip(min=1) / (ranker.target.vocabulary.tokens or 1)
+    in_base = (counts_in_base + 3) / (pair.base.vocabulary.tokens or 1)
+    in_target = counts.clip(min=1) / (pair.target.vocabulary.tokens or 1)
     return {
         "count": counts.astype(np.float32),
         "log_ratio": np.log(in_target / in_base, dtype=np.float32),
     }
 
 
-def _counts_in_base(ranker: Ranker, pool: FullPool) -> NDArray[np.int64]:
+def _counts_in_base(pair: DomainPair, pool: FullPool) -> NDArray[np.int64]:
     """How often the base uses each of the target's candidates, if it is one there too."""
-    base, same = pool_of(ranker.base), ranker.same_in_base
+    base, same = pool_of(pair.base), pair.same_in_base
     assert isinstance(base, FullPool)
     counts = np.zeros(len(pool), np.int64)
     counts[: pool.terms] = np.where(same >= 0, base.domain.vocabulary.counts[same], 0)

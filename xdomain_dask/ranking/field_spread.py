@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from xdomain_dask.corpus.candidate_pool import pool_of
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.methods.ranking import Scores
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
-from xdomain_dask.ranking.ranker import Ranker
-from xdomain_dask.text.query import folded
+from xdomain_dask.text.filters import folded
 
 # A field says something of terms if the values that both domains have cover so many articles,
 # and if each value has so many articles on average.
@@ -40,36 +40,36 @@ class SharedField(NamedTuple):
 
 
 def spread_similarity(
-    ranker: Ranker, query: ResolvedQuery, ids: NDArray[np.integer]
+    pair: DomainPair, query: ResolvedQuery, ids: NDArray[np.integer]
 ) -> Scores | None:
     """The inner products of the query's profile with those of the candidates."""
-    field = _shared_field(ranker)
+    field = _shared_field(pair)
     if not field.values:
         return None
-    values, weights = ranker.statistic("spread_profiles", lambda: _profiles(ranker, field))
+    values, weights = pair.statistic("spread_profiles", lambda: _profiles(pair, field))
     articles: NDArray[np.integer]
     if query.term is None:
         articles = np.unique(query.uses.articles)
     else:
-        articles = ranker.base.index.postings([query.term])[1]
+        articles = pair.base.index.postings([query.term])[1]
     counts = np.bincount(field.base[articles] + 1, minlength=field.values + 1)[1:]
     profile, is_stored = _excess(counts[None], field.base)[0], ids < len(values)
     rows = ids * is_stored
     return (profile[values[rows].astype(np.intp)] * weights[rows]).sum(axis=1) * is_stored
 
 
-def _shared_field(ranker: Ranker) -> SharedField:
+def _shared_field(pair: DomainPair) -> SharedField:
     """Of the fields that both domains have, the one whose values tell most articles apart."""
 
     def choose() -> NDArray[np.int32]:
-        base, target = ranker.base, ranker.target
+        base, target = pair.base, pair.target
         names = sorted({*base.fields.names} & {*target.fields.names} - {*_NEVER})
         usable = filter(None, (_numbered(base, target, name) for name in names))
         none = SharedField(*(np.full(d.article_count, -1, np.int32) for d in (base, target)))
         return np.concatenate(max(usable, key=_entropy, default=none))
 
-    codes = ranker.statistic("spread_field", choose)
-    return SharedField(*np.split(codes, [ranker.base.article_count]))
+    codes = pair.statistic("spread_field", choose)
+    return SharedField(*np.split(codes, [pair.base.article_count]))
 
 
 def _numbered(base: Domain, target: Domain, name: str) -> SharedField | None:
@@ -97,9 +97,9 @@ def _codes(domain: Domain, field: str, numbers: dict[str, int]) -> NDArray[np.in
     return codes
 
 
-def _profiles(ranker: Ranker, field: SharedField) -> NDArray[np.float32]:
+def _profiles(pair: DomainPair, field: SharedField) -> NDArray[np.float32]:
     """(2, candidates, KEPT_VALUES): each candidate's strongest values, and their weights."""
-    pool, size, pieces = pool_of(ranker.target), field.values + 1, []
+    pool, size, pieces = pool_of(pair.target), field.values + 1, []
     for start in range(0, len(pool), _BATCH):
         ids = np.arange(start, min(start + _BATCH, len(pool)))
         rows, articles, _ = pool.postings(ids)

@@ -16,8 +16,8 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.store.kinds.aliases import ANY_CASE
 from xdomain_dask.text.codes import Case, after_break, case_of
+from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import check_query, has_operators
-from xdomain_dask.text.query import Filters
 from xdomain_dask.text.tokens import BREAK
 
 NO_FILTERS = Filters()

@@ -14,17 +14,17 @@ from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.methods.confidence import confidences
 from xdomain_dask.ranking.calibration import calibration_of
 from xdomain_dask.ranking.candidates import Candidates
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import NO_FILTERS, ResolvedQuery
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.scoring import SHORTLIST, Shortlist, score
 from xdomain_dask.ranking.similarity import MappedQuery
 from xdomain_dask.store.kinds.aliases import ANY_CASE
+from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import literal
-from xdomain_dask.text.query import Filters
 
 
 def rank(
-    ranker: Ranker,
+    pair: DomainPair,
     query: ResolvedQuery,
     k: int,
     *,
@@ -34,12 +34,12 @@ def rank(
     also: str = "",
 ) -> Ranking:
     """The first ``k`` answers to a resolved query. ``also`` is one more phrase to consider."""
-    calibration = calibration_of(ranker, method)
+    calibration = calibration_of(pair, method)
     chosen = None
     if target:
-        resolver.require_articles(ranker.target, target)
-        chosen = resolver.selection_of(ranker.target, target)
-    mapped = MappedQuery(ranker, query, method, calibration.pair_weight)
+        resolver.require_articles(pair.target, target)
+        chosen = resolver.selection_of(pair.target, target)
+    mapped = MappedQuery(pair, query, method, calibration.pair_weight)
     candidates = Candidates(mapped, chosen, also=also)
     shortlist = score(candidates, max(SHORTLIST, 3 * k))
     answers = shortlist.merge_aliases()
@@ -52,7 +52,7 @@ def rank(
         confidence = confidences(answers.scores, calibration, query.evidence)
     if not len(answers.ids):
         raise resolver.NoUsesError(
-            f"No other term of {ranker.target.name} is used in the chosen articles. Widen the "
+            f"No other term of {pair.target.name} is used in the chosen articles. Widen the "
             "target's filters."
         )
     first = np.arange(min(k, len(answers.ids)))

@@ -135,7 +135,7 @@ def shared_words(candidates: Candidates, columns: Columns) -> NDArray[Any] | Non
 @signal("field spread")
 def field_spread(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
     """How far the same values of a field, such as the same countries, use both."""
-    return spread_similarity(candidates.ranker, candidates.query, columns["id"])
+    return spread_similarity(candidates.pair, candidates.query, columns["id"])
 
 
 @signal("encoder")
@@ -145,7 +145,7 @@ def encoder(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
     This is today's knowledge, and no evidence from the archive. The query's own spelling gets
     as much as the best of the others, so that the encoder cannot displace it.
     """
-    query, names = candidates.query, name_vectors(candidates.ranker.target)
+    query, names = candidates.query, name_vectors(candidates.pair.target)
     if names is None or candidates.as_renamed or not query.spelling:
         return None
     if query.candidate is not None and (own := name_vectors(query.domain)) is not None:
@@ -162,7 +162,7 @@ def encoder(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
 @signal("cue")
 def cue(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
     """How strongly the words that the user gave as ``near`` stand by the candidate too."""
-    query, target = candidates.query, candidates.ranker.target
+    query, target = candidates.query, candidates.pair.target
     if query.filters.near is None:
         return None
     words = " ".join(spellings(query.filters.near, query.domain.tokenizer)).split()
@@ -178,9 +178,7 @@ def concentration(candidates: Candidates, columns: Columns) -> NDArray[Any] | No
     """How much more the chosen articles use the candidate than the whole target does."""
     if candidates.chosen is None:
         return None
-    expected = (
-        columns["count"] * candidates.chosen.words / candidates.ranker.target.vocabulary.tokens
-    )
+    expected = columns["count"] * candidates.chosen.words / candidates.pair.target.vocabulary.tokens
     return np.log(columns["chosen_count"] / expected).clip(-4, 1)
 
 
@@ -194,7 +192,7 @@ def filtered_contexts(candidates: Candidates, columns: Columns) -> NDArray[Any] 
         return None
     best = np.argsort(-columns["score"], kind="stable")[:RECOUNTED]
     groups = [candidates.occurrences(c).sample(USES_TO_RECOUNT) for c in columns["id"][best]]
-    recounted = candidates.mapped.to_contexts(contexts_of(candidates.ranker.target, groups))
+    recounted = candidates.mapped.to_contexts(contexts_of(candidates.pair.target, groups))
     gains = combined(
         {name: values - columns[name][best] for name, values in recounted.items()},
         candidates.mapped.weights,

@@ -17,8 +17,8 @@ from xdomain_dask.methods.alacarte import fit_induction, mean_contexts
 from xdomain_dask.methods.contexts import CHANNELS
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.ranking import Scores, mean_of_largest, spread_sample, top_k
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.weights import NEUTRAL, weights_of
 
 # Hubness is the mean similarity to the nearest ten of so many base terms, as in CSLS. Half as many
@@ -37,27 +37,25 @@ class MappedQuery:
 
     def __init__(
         self,
-        ranker: Ranker,
+        pair: DomainPair,
         query: ResolvedQuery,
         method: str = "fused",
         pair_weight: float | None = None,
     ) -> None:
-        self.ranker, self.query, self.method = ranker, query, method
-        self.pool = pool_of(ranker.target, method)
-        self.weights = weights_of(
-            method, query.capitals, pair_weight, has_text=ranker.base.has_text
-        )
+        self.pair, self.query, self.method = pair, query, method
+        self.pool = pool_of(pair.target, method)
+        self.weights = weights_of(method, query.capitals, pair_weight, has_text=pair.base.has_text)
 
     @cached_property
     def vector(self) -> NDArray[np.float32]:
         """A query that is no stored term gets its vector from its contexts."""
-        ranker, base, method = self.ranker, self.ranker.base, self.method
+        pair, base, method = self.pair, self.pair.base, self.method
         if self.query.term is not None:
-            return ranker.vectors(np.array([self.query.term]), method)[0]
+            return pair.vectors(np.array([self.query.term]), method)[0]
         means = frequent_means(base)
         induction = base.cached(
-            ("induction", ranker.target.name, method),
-            lambda: fit_induction(means, ranker.vectors(np.arange(len(means)), method)),
+            ("induction", pair.target.name, method),
+            lambda: fit_induction(means, pair.vectors(np.arange(len(means)), method)),
         )
         return unit_rows(mean_contexts(self.query.contexts["near"], base.space) @ induction)[0]
 
@@ -70,16 +68,16 @@ class MappedQuery:
                 row = self.query.contexts[channel.name]
                 contexts, weights = row.indices, row.data
             else:
-                stored = self.ranker.base.contexts(channel.name).by_term
+                stored = self.pair.base.contexts(channel.name).by_term
                 _, contexts, weights = stored.take([self.query.term])
-            contexts = self.ranker.same_in_target[contexts]
+            contexts = self.pair.same_in_target[contexts]
             weights = weights[contexts >= 0].astype(np.float32)
             shared[channel.name] = contexts[contexts >= 0], weights / np.linalg.norm(weights)
         return shared
 
     def to_pool(self) -> Similarities:
         """To every candidate that the target has stored."""
-        return {"map": _by_map(self.ranker, self.vector, self.method)} | self.to_stored_contexts()
+        return {"map": _by_map(self.pair, self.vector, self.method)} | self.to_stored_contexts()
 
     def to_stored_contexts(self) -> Similarities:
         channels = self.contexts if isinstance(self.pool, FullPool) else {}
@@ -91,7 +89,7 @@ class MappedQuery:
         assert isinstance(pool, FullPool)
         pool.domain.contexts(channel).by_context.add_rows(contexts, weights, out=sums[: pool.terms])
         pool.added_contexts(channel).add_rows(contexts, weights, out=sums[pool.terms :])
-        sums *= _scales(self.ranker, pool, channel)
+        sums *= _scales(self.pair, pool, channel)
         return np.sqrt(sums, out=sums)
 
     def to_contexts(self, counted: Contexts) -> Similarities:
@@ -101,7 +99,7 @@ class MappedQuery:
             rows = counted[channel]
             query = np.zeros(rows.shape[1], np.float32)
             query[contexts] = weights
-            lengths = np.sqrt(rows.power(2) @ (self.ranker.same_in_base >= 0)).clip(min=1e-9)
+            lengths = np.sqrt(rows.power(2) @ (self.pair.same_in_base >= 0)).clip(min=1e-9)
             similarities[f"contexts {channel}"] = np.sqrt(rows @ query / lengths, dtype=np.float32)
         return similarities
 
@@ -123,57 +121,55 @@ def combined(similarities: Mapping[str, Scores], weights: Mapping[str, Any]) -> 
     return sum(np.float32(weights[name]) * values for name, values in similarities.items())  # type: ignore[return-value]
 
 
-def hubness(ranker: Ranker) -> Scores:
+def hubness(pair: DomainPair) -> Scores:
     """For each candidate, how similar it is to the base's terms in general."""
 
     def compute() -> Scores:
-        if isinstance(pool := pool_of(ranker.target), FullPool):
+        if isinstance(pool := pool_of(pair.target), FullPool):
             for channel in CHANNELS:
                 pool.domain.contexts(channel.name).by_context.read_all()
                 pool.added_contexts(channel.name).read_all()
-        sample = spread_sample(ranker.base.vocabulary.frequencies, HUB_SAMPLE)
+        sample = spread_sample(pair.base.vocabulary.frequencies, HUB_SAMPLE)
         blocks = np.array_split(sample, len(sample) * len(pool) // SCORES_AT_ONCE + 1)
         return mean_of_largest(chain.from_iterable(map(similarities, blocks)), HUB_NEIGHBOURS)
 
     def similarities(terms: NDArray[np.intp]) -> Iterator[Scores]:
         """One product for a block of terms is many times quicker than one for each."""
-        pool = pool_of(ranker.target)
-        for term, by_map in zip(
-            terms, _by_map(ranker, ranker.vectors(terms, "fused")), strict=True
-        ):
-            mapped = MappedQuery(ranker, ResolvedQuery.of_term(ranker.base, term))
+        pool = pool_of(pair.target)
+        for term, by_map in zip(terms, _by_map(pair, pair.vectors(terms, "fused")), strict=True):
+            mapped = MappedQuery(pair, ResolvedQuery.of_term(pair.base, term))
             row = combined({"map": by_map} | mapped.to_stored_contexts(), NEUTRAL)
-            if ranker.base.name == ranker.target.name:  # Being like itself makes no term a hub.
+            if pair.base.name == pair.target.name:  # Being like itself makes no term a hub.
                 row[pool.aliases(term)] = 0
             yield row
 
-    return ranker.statistic("hubness", compute)
+    return pair.statistic("hubness", compute)
 
 
-def self_similarity(ranker: Ranker) -> Scores:
+def self_similarity(pair: DomainPair) -> Scores:
     """Each base term's combined similarity to its own spelling in the target, or NaN."""
 
     def compute() -> Scores:
-        shared = np.flatnonzero(ranker.same_in_target >= 0)
-        values = np.full(len(ranker.same_in_target), np.nan, np.float32)
+        shared = np.flatnonzero(pair.same_in_target >= 0)
+        values = np.full(len(pair.same_in_target), np.nan, np.float32)
         for terms in np.array_split(shared, len(shared) // 10_000 + 1):
-            values[terms] = combined(_to_own_spellings(ranker, terms), NEUTRAL)
+            values[terms] = combined(_to_own_spellings(pair, terms), NEUTRAL)
         return values
 
-    return ranker.statistic("self_similarity", compute)
+    return pair.statistic("self_similarity", compute)
 
 
-def _by_map(ranker: Ranker, vectors: NDArray[np.float32], method: str = "fused") -> Scores:
+def _by_map(pair: DomainPair, vectors: NDArray[np.float32], method: str = "fused") -> Scores:
     """The cosines of mapped vectors with every stored candidate's."""
-    pool, of_terms = pool_of(ranker.target, method), vectors @ ranker.space(method).T
+    pool, of_terms = pool_of(pair.target, method), vectors @ pair.space(method).T
     if not isinstance(pool, FullPool):
         return of_terms
     return np.concatenate([of_terms, vectors @ pool.added_vectors.T], axis=-1)
 
 
-def _to_own_spellings(ranker: Ranker, terms: NDArray[np.intp]) -> Similarities:
-    base, target, same = ranker.base, ranker.target, ranker.same_in_target
-    by_map = (ranker.vectors(terms, "fused") * target.space[same[terms]]).sum(axis=1)
+def _to_own_spellings(pair: DomainPair, terms: NDArray[np.intp]) -> Similarities:
+    base, target, same = pair.base, pair.target, pair.same_in_target
+    by_map = (pair.vectors(terms, "fused") * target.space[same[terms]]).sum(axis=1)
     similarities, shared = {"map": by_map}, np.flatnonzero(same >= 0)
     for channel in CHANNELS if base.has_text else ():
         left = base.contexts(channel.name).by_term.rows(terms, len(same))[:, shared]
@@ -184,14 +180,14 @@ def _to_own_spellings(ranker: Ranker, terms: NDArray[np.intp]) -> Similarities:
     return similarities
 
 
-def _scales(ranker: Ranker, pool: FullPool, channel: str) -> Scores:
+def _scales(pair: DomainPair, pool: FullPool, channel: str) -> Scores:
     """1 ÷ each candidate's length over the contexts that both domains have, or 0 with none."""
 
     def compute() -> Scores:
-        is_shared = (ranker.same_in_base >= 0).astype(np.float32)
+        is_shared = (pair.same_in_base >= 0).astype(np.float32)
         of_terms = pool.domain.contexts(channel).by_term.read(pool.terms).power(2) @ is_shared
         of_added = is_shared @ pool.added_contexts(channel).read(len(pool) - pool.terms).power(2)
         lengths = np.sqrt(np.append(of_terms, of_added))
         return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
 
-    return ranker.statistic(f"scales_{channel}", compute)
+    return pair.statistic(f"scales_{channel}", compute)

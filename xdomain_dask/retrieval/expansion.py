@@ -12,12 +12,12 @@ from xdomain_dask.corpus import resolver
 from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.errors import UnknownNameError
 from xdomain_dask.methods.bm25 import Hits, idf
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import rank
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.retrieval.search import Expansion, Word
+from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import literal
-from xdomain_dask.text.query import Filters
 
 # The weights were chosen on benchmarks/titles.py.
 MOST_COUNTERPARTS = 8
@@ -61,10 +61,10 @@ class TranslatedTerm(Expansion):
 class Expander:
     """``filters`` choose the words' uses in the base, and ``target`` the articles to judge by."""
 
-    def __init__(self, ranker: Ranker, filters: Filters, target: Filters) -> None:
-        self._ranker, self._filters, self._target = ranker, filters, target
-        self._base_articles = int(resolver.require_articles(ranker.base, filters).sum())
-        self._chosen = resolver.selection_of(ranker.target, target)
+    def __init__(self, pair: DomainPair, filters: Filters, target: Filters) -> None:
+        self._pair, self._filters, self._target = pair, filters, target
+        self._base_articles = int(resolver.require_articles(pair.base, filters).sum())
+        self._chosen = resolver.selection_of(pair.target, target)
         # Where only some speakers' turns are chosen, the others' words must not match.
         self._in_turns = Filters() if self._chosen.turns is None else target
 
@@ -77,7 +77,7 @@ class Expander:
         queries = {}
         for word in words:
             with suppress(UnknownNameError):  # Only the target has it, or the filters leave no use.
-                queries[word] = ResolvedQuery(self._ranker.base, word.query, self._filters)
+                queries[word] = ResolvedQuery(self._pair.base, word.query, self._filters)
         hosts = {word: _host_of(word, queries) for word in queries}
         expansions = []
         for word in words:
@@ -97,7 +97,7 @@ class Expander:
 
     def as_typed(self, word: Word, query: str) -> Expansion:
         filters = self._in_turns & Filters(match_case=self._filters.match_case)
-        return Expansion(self._ranker.target, word, query, query, filters=filters)
+        return Expansion(self._pair.target, word, query, query, filters=filters)
 
     def _counterparts(
         self, word: Word, query: ResolvedQuery, has_gone: bool, is_bound: bool
@@ -106,8 +106,8 @@ class Expander:
             return
         max_idf, typed = idf(_articles(query), self._base_articles), word.query.casefold()
         depth = RESPELT_AMONG if has_gone else MOST_COUNTERPARTS
-        ranking = rank(self._ranker, query, depth, target=self._target)
-        forms = self._ranker.target.tokenizer.forms  # A lone sign has none, and is no query.
+        ranking = rank(self._pair, query, depth, target=self._target)
+        forms = self._pair.target.tokenizer.forms  # A lone sign has none, and is no query.
         for row, confidence in enumerate(ranking.confidence.tolist()):
             names = [n for n in ranking.spellings(row) if n.casefold() != typed and any(forms(n))]
             if not names or (ranking.is_query(row) and not has_gone):
@@ -121,14 +121,14 @@ class Expander:
             either = "|".join(map(literal, dict.fromkeys(names[:MOST_COUNTERPARTS])))
             filters = self._in_turns & Filters(match_case=ranking.is_case_variant(row))
             yield Counterpart(
-                self._ranker.target, word, names[0], either, weight, filters, max_idf, confidence
+                self._pair.target, word, names[0], either, weight, filters, max_idf, confidence
             )
 
     def _has_risen(self, name: str) -> bool:
         """A word that the base uses nearly as often is another word, however alike it is spelt."""
         in_base, in_target = (
             0 if (term := domain.find(name)) is None else domain.vocabulary.frequencies[term]
-            for domain in (self._ranker.base, self._ranker.target)
+            for domain in (self._pair.base, self._pair.target)
         )
         return bool(in_target >= RESPELT_RISE * in_base)
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from xdomain_dask.methods import documents
 from xdomain_dask.methods.documents import ARTICLE_STEP, QUERY_STEP, rounded
 from xdomain_dask.methods.matching import Articles, all_scores
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.retrieval.translator import Translator
 from xdomain_dask.store.kinds.documents import (
     ArticleMetric,
@@ -37,9 +37,9 @@ class Matcher:
     The base article is translated first. ``w`` is the ``metric_weight``.
     """
 
-    def __init__(self, ranker: Ranker, precomputed: Precomputed | None = None) -> None:
-        self.ranker, self.base, self.target = ranker, ranker.base, ranker.target
-        self.translator = Translator(ranker)
+    def __init__(self, pair: DomainPair, precomputed: Precomputed | None = None) -> None:
+        self.pair, self.base, self.target = pair, pair.base, pair.target
+        self.translator = Translator(pair)
         self.base_vectors = ArticleVectors(self.base.artifact("documents"))
         self.target_vectors = ArticleVectors(self.target.artifact("documents"))
         contents, key = self.base.contents, bridge_name(self.base.name, self.target.name)

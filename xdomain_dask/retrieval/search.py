@@ -21,9 +21,9 @@ from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.methods import bm25
 from xdomain_dask.methods.bm25 import Hits
 from xdomain_dask.text import grammar, query_tree
+from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import QuerySyntaxError, has_operators
-from xdomain_dask.text.phrases import LONGEST
-from xdomain_dask.text.query import Filters
+from xdomain_dask.text.phrases import PHRASE_WORDS
 from xdomain_dask.text.query_tree import Either, Kind, Phrase
 from xdomain_dask.text.tokens import BREAK, word_of
 
@@ -73,7 +73,7 @@ def words_of(text: str, domains: Sequence[Domain]) -> list[Word]:
     if not queries:
         raise InputError(f"{quoted(text)} has no word. Punctuation is not searched.")
     ids = known.vocabulary.ids if known.has_terms else {}
-    runs = (run[i : i + n] for n in range(2, LONGEST + 1) for i in range(len(run) - n + 1))
+    runs = (run[i : i + n] for n in range(2, PHRASE_WORDS + 1) for i in range(len(run) - n + 1))
     phrases = [" ".join(forms) for forms in runs if " ".join(map(word_of, forms)) in ids]
     different: dict[str, Word] = {}
     for word in [*map(Word, queries), *(Word(grammar.literal(p), PHRASE_SHARE) for p in phrases)]:

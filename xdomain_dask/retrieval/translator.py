@@ -10,9 +10,9 @@ from scipy.sparse import csr_array
 
 from xdomain_dask.methods.changes import role_change
 from xdomain_dask.methods.translation import Counterparts, TranslationModel
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import rank
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.ranking.similarity import hubness, self_similarity
 
 # Further counterparts would get too little weight to be kept.
@@ -22,8 +22,8 @@ COUNTERPARTS_OF_A_TERM = 10
 class Translator:
     """A term's translation depends on no other term's, so it can be made when needed."""
 
-    def __init__(self, ranker: Ranker) -> None:
-        self._ranker = ranker
+    def __init__(self, pair: DomainPair) -> None:
+        self._pair = pair
         self.counterparts = cache(self._rank)
 
     def table(self, terms: NDArray[np.integer]) -> csr_array:
@@ -32,13 +32,13 @@ class Translator:
 
     def in_doubt(self, terms: NDArray[np.integer]) -> NDArray[np.integer]:
         """Those that have to be ranked. The others keep their spelling, if the target has it."""
-        most = self._ranker.base.contents.snapshot.settings["rankings"]["translated_terms"]
+        most = self._pair.base.contents.snapshot.settings["rankings"]["translated_terms"]
         terms = np.unique(terms)
         return terms[self._model.in_doubt[terms] & (terms < most)]
 
     def _rank(self, term: int) -> Counterparts:
-        query = ResolvedQuery.of_term(self._ranker.base, term)
-        ranking = rank(self._ranker, query, COUNTERPARTS_OF_A_TERM)
+        query = ResolvedQuery.of_term(self._pair.base, term)
+        ranking = rank(self._pair, query, COUNTERPARTS_OF_A_TERM)
         terms, rows, confidence = ranking.best_terms(COUNTERPARTS_OF_A_TERM)
         # A rival differs from this term in its similarity, and shares the rest of the score.
         scores, similarity = ranking.shortlist.scores[rows], ranking.shortlist.similarity[rows]
@@ -48,16 +48,16 @@ class Translator:
     @cached_property
     def _rival_similarity(self) -> NDArray[np.float32]:
         """Each target term's similarity to its own spelling, or to the base terms nearest to it."""
-        same, best = self._ranker.same_in_target, hubness(self._ranker).copy()
-        np.maximum.at(best, same[same >= 0], self_similarity(self._ranker)[same >= 0])
+        same, best = self._pair.same_in_target, hubness(self._pair).copy()
+        np.maximum.at(best, same[same >= 0], self_similarity(self._pair)[same >= 0])
         return best
 
     @cached_property
     def _model(self) -> TranslationModel:
-        ranker, same = self._ranker, self._ranker.same_in_target
-        base, target = (side.vocabulary.smoothed_counts for side in (ranker.base, ranker.target))
+        pair, same = self._pair, self._pair.same_in_target
+        base, target = (side.vocabulary.smoothed_counts for side in (pair.base, pair.target))
         change, shared = np.ones(len(same)), np.flatnonzero(same >= 0)
         if len(shared):
             uses = np.minimum(base[shared], target[same[shared]])
-            change[shared] = role_change(self_similarity(ranker)[shared], uses)
+            change[shared] = role_change(self_similarity(pair)[shared], uses)
         return TranslationModel(same, change, base, target)

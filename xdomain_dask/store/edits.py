@@ -14,7 +14,7 @@ from xdomain_dask.errors import DamagedStoreError
 from xdomain_dask.store.checksums import Json, checksum, seal, to_json, unseal
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Root
-from xdomain_dask.text.query import field_values, folded
+from xdomain_dask.text.filters import field_values, folded
 
 EDITS = "edits.json"
 EDITS_REMEDY = (

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from xdomain_dask.checks import check_count, check_range
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import rank
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.mappings import Mapping
 from xdomain_dask.study.provenance import with_provenance
 from xdomain_dask.study.terms.counterparts import (
@@ -25,7 +25,7 @@ from xdomain_dask.study.terms.counterparts import (
     check_request,
     listed,
 )
-from xdomain_dask.text.query import Filters
+from xdomain_dask.text.filters import Filters
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,12 +62,12 @@ class Bridge:
         return self.destination.name
 
     @cached_property
-    def ranker(self) -> Ranker:
-        return Ranker(self.source, self.destination)
+    def pair(self) -> DomainPair:
+        return DomainPair(self.source, self.destination)
 
     @property
     def mapping(self) -> Mapping:
-        return self.ranker.mapping
+        return self.pair.mapping
 
     def __repr__(self) -> str:
         return f"<Bridge {self.base} → {self.target}>"
@@ -115,7 +115,7 @@ class Bridge:
         filters |= {"target_years": target_years, "target_where": target_where}
         request = Request.of(k, method, exclude_self=exclude_self, **filters)
         if queries := listed(term):
-            check_request(self.ranker, request)
+            check_request(self.pair, request)
             found = answer_each(queries, lambda query: self._answer(query, request))
         else:
             found = self._answer(term, request)
@@ -183,7 +183,7 @@ class Bridge:
         """
         from xdomain_dask.study.terms.tree_view import cluster_path
 
-        return cluster_path(self.ranker, self.source.id_of(term))
+        return cluster_path(self.pair, self.source.id_of(term))
 
     def matrix(self, cluster: int | None = None) -> NDArray[np.float32]:
         """A cluster's map, or the global one: (target dimensions, base dimensions).
@@ -194,7 +194,7 @@ class Bridge:
 
         cluster = int(self.mapping.clusters[0]) if cluster is None else cluster
         check_count(cluster, "cluster", least=0)
-        return matrix_of(self.ranker, cluster)
+        return matrix_of(self.pair, cluster)
 
     def translate(self, text: str, *, least_confidence: float = 0.3) -> str:
         """Rewrite ``text`` in the target's terms.
@@ -224,7 +224,7 @@ class Bridge:
         """
         from xdomain_dask.study.documents.term_graph import map_graph
 
-        return map_graph(self.ranker, terms, edges, relation_weight)
+        return map_graph(self.pair, terms, edges, relation_weight)
 
     def similar_documents(
         self,
@@ -342,7 +342,7 @@ class Bridge:
         check_count(k)
         base, target, query = self.source, self.destination, self.source.id_of(term)
         if counterpart is None:
-            other = rank(self.ranker, ResolvedQuery(base, term), 1).best_terms(1)[0][0]
+            other = rank(self.pair, ResolvedQuery(base, term), 1).best_terms(1)[0][0]
         else:
             other = target.id_of(counterpart)
         near_query, near_other = neighbourhood(base, query, k), neighbourhood(target, other, k)
@@ -374,7 +374,7 @@ class Bridge:
         return draw_alignment(pairs, heading_of(self.source, a), heading_of(self.destination, b), k)
 
     def _answer(self, text: Any, request: Request) -> pd.DataFrame:
-        return answer(self.ranker, request.ask(self.source, text), request)
+        return answer(self.pair, request.ask(self.source, text), request)
 
     def _explain(
         self, text: str, counterpart: str | None, request: Request, passages: int
@@ -382,7 +382,7 @@ class Bridge:
         from xdomain_dask.study.terms.explanation import explain
 
         query = request.ask(self.source, text)
-        return explain(self.ranker, query, counterpart, request, passages=passages)
+        return explain(self.pair, query, counterpart, request, passages=passages)
 
     def _searches(self, request: SearchRequest) -> list[BridgeSearch]:
         from xdomain_dask.study.documents.bridge_search import prepare_search
@@ -394,20 +394,20 @@ class Bridge:
 
         sizes = self.source.contents.snapshot.domains
         domains = {domain.name: sizes[domain.name] for domain in (self.source, self.destination)}
-        held = {"anchors": len(self.mapping.anchors), "methods": self.ranker.methods}
+        held = {"anchors": len(self.mapping.anchors), "methods": self.pair.methods}
         return render("bridge", base=self.base, target=self.target, domains=domains, **held)
 
     @cached_property
     def _matcher(self) -> Matcher:
         from xdomain_dask.retrieval.matcher import Matcher
 
-        return Matcher(self.ranker)
+        return Matcher(self.pair)
 
     @cached_property
     def _changes(self) -> BridgeChanges:
         from xdomain_dask.study.terms.changes import BridgeChanges
 
-        return BridgeChanges(self.ranker, self.parts, self._answer)
+        return BridgeChanges(self.pair, self.parts, self._answer)
 
     def _with_provenance(self, table: pd.DataFrame, call: str, **arguments: Any) -> pd.DataFrame:
         return with_provenance(

@@ -12,8 +12,8 @@ from xdomain_dask.store.root import Contents, read_root
 from xdomain_dask.study.places import one_domain
 from xdomain_dask.study.provenance import fingerprint
 from xdomain_dask.study.subcorpus import Subcorpus
+from xdomain_dask.text.filters import as_list
 from xdomain_dask.text.grammar import as_typed
-from xdomain_dask.text.query import as_list
 from xdomain_dask.text.tokens import Split, Tokenizer
 
 # Where a question looks: in a domain, in several, in a subcorpus, or in the whole study.

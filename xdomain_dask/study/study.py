@@ -14,7 +14,7 @@ from xdomain_dask.checks import check_count
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display import exports
 from xdomain_dask.errors import SettingsError
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.store.edits import EDITS, fault_in_edits
 from xdomain_dask.store.kinds.catalog import rejected_records
 from xdomain_dask.store.kinds.embeddings import trained_vectors
@@ -31,7 +31,7 @@ from xdomain_dask.study.terms.question_parser import Question
 from xdomain_dask.study.usage.passages import passages_in
 from xdomain_dask.study.usage.questions import CorpusQuestions
 from xdomain_dask.text.domains import list_names
-from xdomain_dask.text.query import Filters, as_list
+from xdomain_dask.text.filters import Filters, as_list
 from xdomain_dask.text.tokens import Split
 from xdomain_dask.urls import protocol_of, redact
 
@@ -219,7 +219,7 @@ class Study(CorpusQuestions):
         chosen = {"query": parsed.query, "base": home.name, "target": target.name}
         is_part = isinstance(base, Subcorpus)
         bridge = self._between(home, target) if is_part else self.bridge(home.name, target.name)
-        table = answer(bridge.ranker, request.ask(home, parsed.query), request)
+        table = answer(bridge.pair, request.ask(home, parsed.query), request)
         table = table.assign(**chosen, target_years=searched)
         return with_provenance(table, home, "counterparts", **chosen, **request.as_arguments())
 
@@ -233,7 +233,7 @@ class Study(CorpusQuestions):
         """
         bases, request = self._bases(base, Request.of(k, method, **filters))
         home = question_parser.likeliest_base(bases, term, request.filters)
-        table = timeline.follow(request.ask(home, term), self._rankers(home), request)
+        table = timeline.follow(request.ask(home, term), self._pairs(home), request)
         return with_provenance(
             table, home, "timeline", query=term, base=home.name, **request.as_arguments()
         )
@@ -268,7 +268,7 @@ class Study(CorpusQuestions):
         bases, request = self._bases(base, Request.of(k, "fused", **filters))
         queries, out = listed(terms) or [terms], os.fspath(out)
         exports.check_ending(out, (".html", ".htm"))
-        sections, left_out = reporting.gather(bases, self._rankers, queries, request)
+        sections, left_out = reporting.gather(bases, self._pairs, queries, request)
         only_base = bases[0].name if base and len(bases) == 1 else None
         page = render_report(
             sections,
@@ -296,7 +296,7 @@ class Study(CorpusQuestions):
         methods = [method] if isinstance(method, str) else list(dict.fromkeys(method))
         arguments = Request.of(**filters).as_arguments() | {"method": methods}
         questions = read_gold(gold, self.domains)
-        evaluation = evaluate(lambda *pair: self.bridge(*pair).ranker, questions, methods, filters)
+        evaluation = evaluate(lambda *pair: self.bridge(*pair).pair, questions, methods, filters)
         for table in (evaluation.rows, evaluation.summary):
             with_provenance(
                 table,
@@ -358,10 +358,10 @@ class Study(CorpusQuestions):
         """The domains that can be searched; with ``hierarchy``, those that can be a base."""
         return [self.domain(name) for name in self.domains if self._contents.has(kind, name)]
 
-    def _rankers(self, home: Domain) -> dict[str, Ranker | None]:
+    def _pairs(self, home: Domain) -> dict[str, DomainPair | None]:
         """For each domain in order, with None for ``home`` itself."""
         return {
-            target.name: None if target is home else self._between(home, target).ranker
+            target.name: None if target is home else self._between(home, target).pair
             for target in self._trained()
         }
 

@@ -23,7 +23,7 @@ from xdomain_dask.errors import counted, quoted, warn
 from xdomain_dask.store.kinds.fields import count_values
 from xdomain_dask.store.kinds.turns import NOBODY
 from xdomain_dask.study.provenance import with_provenance
-from xdomain_dask.text.query import Condition, Filters, Where
+from xdomain_dask.text.filters import Condition, Filters, Where
 
 # A label that is a person's in under this share of its articles is a namesake's or a misreading.
 STRAY_SHARE = 0.02

@@ -14,13 +14,13 @@ from xdomain_dask.corpus.candidate_pool import TRUSTED_USES
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.errors import NotBuiltError, SettingsError, UnknownNameError, counted
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.study.bridge import Bridge
 from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.study.terms.counterparts import Request, answer
+from xdomain_dask.text.filters import TURN_SPEAKER, Filters, Where
 from xdomain_dask.text.grammar import literal
-from xdomain_dask.text.query import TURN_SPEAKER, Filters, Where
 
 if TYPE_CHECKING:
     from xdomain_dask.study.documents.bridge_search import BridgeSearch
@@ -63,8 +63,8 @@ class SubcorpusBridge(Bridge):
         return str(self.parts[1])
 
     @property
-    def ranker(self) -> Ranker:  # type: ignore[override]
-        return self._bridge_of(self.source, self.destination).ranker
+    def pair(self) -> DomainPair:  # type: ignore[override]
+        return self._bridge_of(self.source, self.destination).pair
 
     def __contains__(self, term: str) -> bool:
         with suppress(UnknownNameError):
@@ -136,7 +136,7 @@ class SubcorpusBridge(Bridge):
         tables, words = [], sum(selection.words for selection in targets)
         for selection in targets:
             within = self._within(replace(request, k=depth), query.domain, selection.domain)
-            table = answer(self._bridge_of(query.domain, selection.domain).ranker, query, within)
+            table = answer(self._bridge_of(query.domain, selection.domain).pair, query, within)
             chances = table.columns.intersection(["confidence", "kept_confidence"])
             table[chances] *= selection.words / words
             tables.append(table.assign(domain=selection.domain.name))

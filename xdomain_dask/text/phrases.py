@@ -15,7 +15,7 @@ from xdomain_dask.text.blocks import WordBlock
 from xdomain_dask.text.codes import Case
 
 # Three word ids fill one 64-bit key.
-LONGEST = 3
+PHRASE_WORDS = 3
 BITS = 21
 MOST_WORD_IDS = (1 << BITS) - 1
 # An n-gram is a name if more than this share of its uses have a capital at both ends.
@@ -45,7 +45,7 @@ def pack(words: NDArray[np.integer]) -> Keys:
 
 
 def unpack(keys: Keys) -> NDArray[np.int64]:
-    shifts = BITS * np.arange(LONGEST, dtype=np.uint64)[::-1]
+    shifts = BITS * np.arange(PHRASE_WORDS, dtype=np.uint64)[::-1]
     return (keys[:, None] >> shifts & np.uint64(MOST_WORD_IDS)).astype(np.int64) - 1
 
 
@@ -171,11 +171,11 @@ class PhraseFinder:
     def __init__(self, phrases: Sequence[str], words: Sequence[str]) -> None:
         ids = {word: i for i, word in enumerate(words[:MOST_WORD_IDS])}
         spelt = {
-            number: [-1] * (LONGEST - len(parts)) + [ids[part] for part in parts]
+            number: [-1] * (PHRASE_WORDS - len(parts)) + [ids[part] for part in parts]
             for number, parts in enumerate(phrase.split(" ") for phrase in phrases)
             if all(part in ids for part in parts)
         }
-        rows = np.array(list(spelt.values()), np.int64).reshape(-1, LONGEST)
+        rows = np.array(list(spelt.values()), np.int64).reshape(-1, PHRASE_WORDS)
         order = np.argsort(keys := pack(rows))
         self._keys = keys[order]
         self._numbers = np.array(list(spelt), np.int32)[order]
@@ -205,7 +205,7 @@ def _ngrams(block: WordBlock, words: int) -> Iterable[tuple[int, NDArray[np.intp
     continues = np.append(usable & ~block.after_break, False)
     starts = np.flatnonzero(usable)
     keys = pack(ids[starts, None])
-    for length in range(2, LONGEST + 1):
+    for length in range(2, PHRASE_WORDS + 1):
         longer = continues[starts + length - 1]
         starts = starts[longer]
         keys = keys[longer] << np.uint64(BITS) | pack(ids[starts + length - 1, None])

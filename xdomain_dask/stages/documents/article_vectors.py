@@ -11,7 +11,7 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.term_counts import count_terms
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.methods import documents
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.retrieval.matcher import HUB_SAMPLE_ARTICLES, HUB_SAMPLE_TERMS, Matcher
 from xdomain_dask.stages.costs import Cost, Workload, text_pass
 from xdomain_dask.stages.documents import metric
@@ -122,7 +122,7 @@ def _make_discounts(build: BuildContext, base: str, target: str) -> None:
 
 
 def _write_sample(contents: Contents, base: str, target: str, part: Part) -> None:
-    HubDiscounts.write_sample(part, Matcher(Ranker.between(contents, base, target)).hub_sample)
+    HubDiscounts.write_sample(part, Matcher(DomainPair.between(contents, base, target)).hub_sample)
 
 
 def _write_discounts(targets: Artifact, earlier: Artifact, number: int, part: Part) -> None:

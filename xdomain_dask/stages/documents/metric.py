@@ -23,7 +23,7 @@ from xdomain_dask.store.kinds.documents import ArticleMetric, ArticleVectors, me
 from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
-from xdomain_dask.text.query import folded
+from xdomain_dask.text.filters import folded
 
 PASSAGE_WORDS = 100  # Long enough to have a subject, and an article still has several.
 SAMPLED_BLOCKS = 3  # Some 15,000 passages: plenty for a few hundred dimensions.

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, vstack
 from xdomain_dask.execution.runner import Runner
 from xdomain_dask.methods.matching import Articles, all_scores, best_matches
 from xdomain_dask.methods.neighbours import merge_top_k
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.retrieval.matcher import Matcher, Precomputed
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.matches import Matches
@@ -34,7 +34,7 @@ class Comparison:
     metric_weight: float
 
     def open(self, precomputed: Precomputed | None = None) -> Matcher:
-        return Matcher(Ranker.between(self.contents, self.base, self.target), precomputed)
+        return Matcher(DomainPair.between(self.contents, self.base, self.target), precomputed)
 
     @property
     def shares(self) -> range:

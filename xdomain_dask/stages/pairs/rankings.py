@@ -7,7 +7,7 @@ from functools import partial
 
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.ranking import calibration, similarity, weights
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.stages.costs import MB, Cost, Size, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.checksums import Json
@@ -42,11 +42,11 @@ def _fill(contents: Contents, base: str, target: str, job: Job) -> Json:
 
 def _write(contents: Contents, base: str, target: str, part: Part) -> Json:
     """Calibrating a method ranks many queries, and so computes all that a query needs."""
-    ranker = Ranker.between(contents, base, target)
-    for method in ranker.methods:
-        calibration.calibration_of(ranker, method)
-    similarity.self_similarity(ranker)
-    return write_statistics(part, ranker.statistics)
+    pair = DomainPair.between(contents, base, target)
+    for method in pair.methods:
+        calibration.calibration_of(pair, method)
+    similarity.self_similarity(pair)
+    return write_statistics(part, pair.statistics)
 
 
 def _cost(work: Workload) -> list[Cost]:

@@ -23,7 +23,7 @@ from xdomain_dask.store.kinds.terms import TermText, Vocabulary
 from xdomain_dask.store.kinds.words import WordText, block_spans
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.codes import Case
-from xdomain_dask.text.phrases import LONGEST, MOST_WORD_IDS, PhraseFinder
+from xdomain_dask.text.phrases import MOST_WORD_IDS, PHRASE_WORDS, PhraseFinder
 from xdomain_dask.text.tokens import POSSESSIVE
 
 
@@ -118,7 +118,7 @@ def _mark_phrases(
     frequent = choice.words_of(words)["word"].tolist()
     finder = PhraseFinder(listed, frequent)
     left_out = np.zeros(len(frequent), np.int64)
-    uses = np.zeros(len(listed) * LONGEST * len(Case), np.int64)
+    uses = np.zeros(len(listed) * PHRASE_WORDS * len(Case), np.int64)
     for number in span:
         block = WordText(words).block(number)
         starts, lengths, numbers = finder.find(block)
@@ -129,9 +129,9 @@ def _mark_phrases(
             starts, lengths, numbers = starts[is_whole], lengths[is_whole], numbers[is_whole]
         TermText.write_phrases(part, number, starts, lengths, numbers)
         block_cases = block.cases
-        for slot in range(LONGEST):
+        for slot in range(PHRASE_WORDS):
             long_enough = lengths > slot
-            cells = (numbers[long_enough] * LONGEST + slot) * len(Case)
+            cells = (numbers[long_enough] * PHRASE_WORDS + slot) * len(Case)
             np.add.at(uses, cells + block_cases[starts[long_enough] + slot], 1)
     part.table(part.name, pa.table({"uses": uses}))
     if repeats:
@@ -150,7 +150,7 @@ def _write_vocabulary(
     for name in marked.manifest["parts"] if has_gaps else ():
         words["count"] -= marked.table(f"{name}.left-out")["uses"].to_numpy()
     uses = [marked.table(name)["uses"].to_numpy() for name in marked.manifest["parts"]]
-    cases = np.sum(uses, axis=0).reshape(-1, LONGEST, len(Case))
+    cases = np.sum(uses, axis=0).reshape(-1, PHRASE_WORDS, len(Case))
     candidates = pd.concat(
         [words, _describe_phrases(read_phrases(phrases), cases, words)], ignore_index=True
     )
@@ -208,7 +208,7 @@ STAGE = Stage(
     needs=("words", "repeats", "phrases"),
     settings=("terms",),
     version=2,
-    parameters={"phrase_words": LONGEST},
+    parameters={"phrase_words": PHRASE_WORDS},
     cost=_cost,
     run=run,
 )

@@ -15,7 +15,7 @@ from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.dates import day_range
-from xdomain_dask.text.query import Years, field_values, folded
+from xdomain_dask.text.filters import Years, field_values, folded
 
 # Each field is an object in the store, and some archives have thousands of rare ones.
 MOST_FIELDS = 200

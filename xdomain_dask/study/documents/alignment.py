@@ -37,7 +37,7 @@ def align(matcher: Matcher, a: Document, b: Document, method: Alignment) -> pd.D
         base_terms, target_terms, gains = linked_terms(base, target, table)
         gains = gains * matcher.discounts_of(target, 0)
     else:
-        mapped = unit_rows(matcher.ranker.mapping.mapped.take(base.indices))
+        mapped = unit_rows(matcher.pair.mapping.mapped.take(base.indices))
         cosines = mapped @ matcher.target.space[target.indices].T
         links = table[base.indices][:, target.indices].toarray()
         # Squared, since any term has some neighbour at a middling cosine.

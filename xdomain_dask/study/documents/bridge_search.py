@@ -98,7 +98,7 @@ class TextSearch(BridgeSearch):
         super().__init__(matcher, request)
         self._text = text
         try:
-            expander = Expander(matcher.ranker, request.subcorpus & request.filters, request.target)
+            expander = Expander(matcher.pair, request.subcorpus & request.filters, request.target)
         except resolver.NoUsesError as error:
             hint = "That filter is on the base. To choose among the results, filter the target."
             raise resolver.NoUsesError(f"{error} {hint}") from None

@@ -8,7 +8,7 @@ from xdomain_dask.checks import check_range
 from xdomain_dask.corpus.term_counts import count_terms
 from xdomain_dask.retrieval.matcher import Matcher
 from xdomain_dask.study.documents.document_vectors import check_text, no_known_term
-from xdomain_dask.text.phrases import LONGEST
+from xdomain_dask.text.phrases import PHRASE_WORDS
 from xdomain_dask.text.tokens import BREAK, Tokenizer, word_of
 
 
@@ -20,7 +20,7 @@ def rewrite(matcher: Matcher, text: str, least_confidence: float) -> str:
     pieces: list[str] = []
     copied = first = 0
     while first < len(words):
-        length, replacement = _longest_term(words[first : first + LONGEST], translations)
+        length, replacement = _longest_term(words[first : first + PHRASE_WORDS], translations)
         start, stop = starts[first], stops[first + length - 1]
         if replacement and start < stop:
             pieces += text[copied:start], _in_case_of(text[start:stop], replacement)

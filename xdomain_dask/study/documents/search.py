@@ -30,8 +30,8 @@ from xdomain_dask.retrieval.search import (
 from xdomain_dask.study.documents.snippets import SHOWN_MATCHES, Matches, snippet_of
 from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.text.domains import list_names
+from xdomain_dask.text.filters import Filters, as_list
 from xdomain_dask.text.grammar import LONGEST_QUERY, check_query, has_operators, literal
-from xdomain_dask.text.query import Filters, as_list
 
 # A long text is searched by this many of its words. More are slower, and add mostly noise.
 TELLING_WORDS = 30

@@ -10,8 +10,8 @@ from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.retrieval.search import Expansion
 from xdomain_dask.study.documents.document_vectors import Document
 from xdomain_dask.text.domains import list_names
+from xdomain_dask.text.filters import Filters, as_list, folded
 from xdomain_dask.text.grammar import check_query
-from xdomain_dask.text.query import Filters, as_list, folded
 
 
 @dataclass(frozen=True)

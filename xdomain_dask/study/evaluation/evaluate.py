@@ -13,7 +13,7 @@ import pandas as pd
 
 from xdomain_dask.errors import InputError, NotBuiltError, UnknownNameError, warn
 from xdomain_dask.methods.scores import bootstrap_interval, paired_p_value, rank_of_answer
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.study.evaluation.gold import Question
 from xdomain_dask.study.terms.counterparts import CANNOT_ASK, Request, answer
 
@@ -81,7 +81,7 @@ class Evaluation:
 
 
 def evaluate(
-    ranker_of: Callable[[str, str], Ranker],
+    pair_of: Callable[[str, str], DomainPair],
     questions: Sequence[Question],
     methods: Sequence[str],
     arguments: dict[str, Any],
@@ -90,9 +90,9 @@ def evaluate(
     rows = []
     no_bridge: Counter[str] = Counter()
     for question in questions:
-        ranker, note = None, ""
+        pair, note = None, ""
         try:
-            ranker = ranker_of(question.base, question.target)
+            pair = pair_of(question.base, question.target)
         except (UnknownNameError, NotBuiltError) as error:
             no_bridge[note := str(error)] += 1
         for method in methods:
@@ -111,7 +111,7 @@ def evaluate(
                 "note": note,
             }
             rows.append(
-                row | dict(question.filters) | (_ask(ranker, question, request) if ranker else {})
+                row | dict(question.filters) | (_ask(pair, question, request) if pair else {})
             )
     if no_bridge:
         summary = f"{no_bridge.total():,} of the {len(questions):,} questions have no bridge here"
@@ -121,10 +121,10 @@ def evaluate(
     return Evaluation(pd.DataFrame(rows).astype({"rank": "Int64"}))
 
 
-def _ask(ranker: Ranker, question: Question, request: Request) -> dict[str, Any]:
-    ranker.space(request.method)
+def _ask(pair: DomainPair, question: Question, request: Request) -> dict[str, Any]:
+    pair.space(request.method)
     try:
-        found = answer(ranker, request.ask(ranker.base, question.query), request)
+        found = answer(pair, request.ask(pair.base, question.query), request)
     except NotBuiltError:
         raise  # The study's lack, and no fault of this question.
     except CANNOT_ASK as error:

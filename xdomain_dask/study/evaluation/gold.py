@@ -116,11 +116,11 @@ def _from_roles(name: str, rows: Rows) -> Iterator[Dated]:
                 f"{name}, line {line}: {quoted(cells[0])} is no year. Start each row with its year."
             )
         years.append([year, *cells[1:]])
-    for ours, theirs in permutations(years, 2):
-        for queries, answers in zip(ours[1:], theirs[1:], strict=False):
+    for in_base, in_target in permutations(years, 2):
+        for queries, answers in zip(in_base[1:], in_target[1:], strict=False):
             if answers:
                 yield from (
-                    (query, ours[0], answers, theirs[0]) for query in _alternatives(queries)
+                    (query, in_base[0], answers, in_target[0]) for query in _alternatives(queries)
                 )
 
 

@@ -27,13 +27,13 @@ from xdomain_dask.errors import (
     counted,
     quoted,
 )
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.study.subcorpus import Subcorpus, narrow_both
 from xdomain_dask.study.terms.counterparts import Request
 from xdomain_dask.study.usage.collocates import contrast_words
 from xdomain_dask.study.usage.passages import passages_of
+from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import literal
-from xdomain_dask.text.query import Filters
 from xdomain_dask.text.tokens import fold
 
 CHANGE_KINDS = ("changed", "appeared", "vanished")
@@ -49,19 +49,19 @@ Row = dict[str, Any]
 class BridgeChanges:
     """The changes between two subcorpora. Each list is found once, whatever ``k`` is asked for.
 
-    Without ``parts``, they are the ranker's two domains. ``answer`` gives a query's counterparts
+    Without ``parts``, they are the pair's two domains. ``answer`` gives a query's counterparts
     as the bridge does, and ``request`` has the filters that the parts add to the bridge's own.
     """
 
     def __init__(
         self,
-        ranker: Ranker,
+        pair: DomainPair,
         parts: Sequence[Subcorpus] | None,
         answer: Callable[[str, Request], pd.DataFrame],
         request: Request | None = None,
     ) -> None:
-        self._ranker, self._answer, self._request = ranker, answer, request or Request(k=1)
-        self._parts = parts or (_whole_domains(ranker) if ranker.base.has_text else [])
+        self._pair, self._answer, self._request = pair, answer, request or Request(k=1)
+        self._parts = parts or (_whole_domains(pair) if pair.base.has_text else [])
         self._sides = [Side(part.selections) for part in self._parts]
         self._list = cache(self._find_list)
 
@@ -69,11 +69,11 @@ class BridgeChanges:
         """The changes between what the filters on articles and turns leave of the two sides."""
         if not filters.of_text:
             return self
-        sides = self._parts or _whole_domains(self._ranker)
+        sides = self._parts or _whole_domains(self._pair)
         parts = narrow_both(sides[0], sides[1], filters.of_text)
         base, target = (replace(filters.of_text, years=p.required().filters.years) for p in parts)
         request = replace(self._request, filters=base, target=target)
-        return BridgeChanges(self._ranker, parts, self._answer, request)
+        return BridgeChanges(self._pair, parts, self._answer, request)
 
     def table(
         self, k: int, kind: str | None, terms: Sequence[str] | None, names: bool, filters: Filters
@@ -98,12 +98,12 @@ class BridgeChanges:
 
     @cached_property
     def _scorer(self) -> ChangeScorer:
-        return ChangeScorer(self._ranker, self._sides)
+        return ChangeScorer(self._pair, self._sides)
 
     @cached_property
     def _stored_scores(self) -> pd.Series:
         """All that imported vectors can tell."""
-        return weigh_stored(stored_signals(self._ranker))
+        return weigh_stored(stored_signals(self._pair))
 
     def _choose_kinds(self, kind: str | None, has_terms: bool, filters: Filters) -> Sequence[str]:
         if kind not in (None, *CHANGE_KINDS):
@@ -147,7 +147,7 @@ class BridgeChanges:
             row |= self._counterpart(query, Filters())
         if not self._parts:
             return row
-        if self._ranker.base.has_tokenizer:
+        if self._pair.base.has_tokenizer:
             row |= _counts([Uses.of_query(p.selections, query, Filters()) for p in self._parts])
         else:
             row |= _counts([Uses.of_spelling(p.selections, spelling) for p in self._parts])
@@ -160,10 +160,10 @@ class BridgeChanges:
 
     def _given_row(self, query: str, filters: Filters) -> Row:
         """A query that cannot be scored keeps its row, and the note gives the cause."""
-        base, row = self._ranker.base, Row(term=query)
+        base, row = self._pair.base, Row(term=query)
         try:
             if not self._parts:
-                base_id, _ = base.id_of(query), self._ranker.target.id_of(query)
+                base_id, _ = base.id_of(query), self._pair.target.id_of(query)
                 row["score"] = self._stored_scores.get(base.vocabulary.terms[base_id], np.nan)
                 return row | self._counterpart(query, filters)
             counted_uses = [Uses.of_query(p.selections, query, filters) for p in self._parts]
@@ -216,8 +216,8 @@ class BridgeChanges:
         return row
 
 
-def _whole_domains(ranker: Ranker) -> list[Subcorpus]:
-    return [Subcorpus([Selection.whole(domain)]) for domain in (ranker.base, ranker.target)]
+def _whole_domains(pair: DomainPair) -> list[Subcorpus]:
+    return [Subcorpus([Selection.whole(domain)]) for domain in (pair.base, pair.target)]
 
 
 def _counts(uses: Sequence[Uses]) -> Row:

@@ -23,11 +23,11 @@ from xdomain_dask.errors import (
     quoted,
     warn,
 )
+from xdomain_dask.ranking.pair import DomainPair, check_method
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import Ranking, rank
-from xdomain_dask.ranking.ranker import Ranker, check_method
 from xdomain_dask.store.kinds.aliases import ANY_CASE
-from xdomain_dask.text.query import Filters
+from xdomain_dask.text.filters import Filters
 
 # A first answer with a lower confidence is wrong about five times in six.
 CONVINCING = 0.15
@@ -65,9 +65,9 @@ class Request:
     def ask(self, domain: Domain, query: object) -> ResolvedQuery:
         return ResolvedQuery(domain, query, self.filters, self.method)
 
-    def rank(self, ranker: Ranker, query: ResolvedQuery, also: str = "") -> Ranking:
+    def rank(self, pair: DomainPair, query: ResolvedQuery, also: str = "") -> Ranking:
         options = {"method": self.method, "target": self.target, "exclude_self": self.exclude_self}
-        return rank(ranker, query, self.k, also=also, **options)  # type: ignore[arg-type]
+        return rank(pair, query, self.k, also=also, **options)  # type: ignore[arg-type]
 
     def as_arguments(self) -> dict[str, Any]:
         given = self.filters.as_arguments() | self.target.as_arguments()
@@ -85,8 +85,8 @@ def listed(queries: object) -> list[Any] | None:
     return queries
 
 
-def answer(ranker: Ranker, query: ResolvedQuery, request: Request) -> pd.DataFrame:
-    ranking = request.rank(ranker, query)
+def answer(pair: DomainPair, query: ResolvedQuery, request: Request) -> pd.DataFrame:
+    ranking = request.rank(pair, query)
     rows = len(ranking)
     spellings, notes = [ranking.spellings(row) for row in range(rows)], [""] * rows
     columns: dict[str, Any] = {
@@ -97,7 +97,7 @@ def answer(ranker: Ranker, query: ResolvedQuery, request: Request) -> pd.DataFra
     }
     if support := query.support:
         counts, uses, articles = ranking.support()
-        notes = [few_uses(count, ranker.target) for count in uses.tolist()]
+        notes = [few_uses(count, pair.target) for count in uses.tolist()]
         columns |= {
             "count": counts,
             "note": notes,
@@ -107,7 +107,7 @@ def answer(ranker: Ranker, query: ResolvedQuery, request: Request) -> pd.DataFra
             "target_articles": articles,
             "few_uses": uses < TRUSTED_USES,
         }
-    notes[0] = "; ".join(filter(None, [*remarks(ranker, query, ranking.confidence[0]), notes[0]]))
+    notes[0] = "; ".join(filter(None, [*remarks(pair, query, ranking.confidence[0]), notes[0]]))
     columns["note"] = notes
     is_thin = support is not None and (columns["few_uses"] | (support[0] < TRUSTED_USES))
     columns["doubtful"] = is_thin | (ranking.confidence < CONVINCING)
@@ -120,13 +120,13 @@ def answer(ranker: Ranker, query: ResolvedQuery, request: Request) -> pd.DataFra
     return pd.DataFrame(columns, copy=False)
 
 
-def check_request(ranker: Ranker, request: Request) -> None:
+def check_request(pair: DomainPair, request: Request) -> None:
     """Refuse what would fail for every query of a list."""
-    ranker.space(request.method)
+    pair.space(request.method)
     if request.filters:
-        resolver.check_fields([ranker.base], request.filters)
+        resolver.check_fields([pair.base], request.filters)
     if request.target:
-        resolver.require_articles(ranker.target, request.target)
+        resolver.require_articles(pair.target, request.target)
 
 
 def answer_each(queries: list[Any], answer_one: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
@@ -150,7 +150,7 @@ def stacked(name: str, keys: list[Any], tables: list[pd.DataFrame]) -> pd.DataFr
     return table.astype(dict.fromkeys(has_gaps, "Int64"))
 
 
-def remarks(ranker: Ranker, query: ResolvedQuery, confidence: float) -> list[str]:
+def remarks(pair: DomainPair, query: ResolvedQuery, confidence: float) -> list[str]:
     """Why the first answer should not be relied on, and what was assumed of the query."""
     base, pool, notes = query.domain, query.pool, []
     if base.has_text and query.count < TRUSTED_USES:
@@ -177,7 +177,7 @@ def remarks(ranker: Ranker, query: ResolvedQuery, confidence: float) -> list[str
         senses = 1 if query.filters.near else count_large(base, query.uses)
     if senses > 1:
         notes.append("several large senses: choose one with `senses` and near")
-    for domain in (base, ranker.target):
+    for domain in (base, pair.target):
         if (words := domain.vocabulary.tokens or 0) < TRUSTED_TOKENS:
             notes.append(f"{domain.name} is too small to trust ({words:,} words)")
     return notes

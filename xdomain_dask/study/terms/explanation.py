@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from xdomain_dask.errors import InputError, counted, quoted
 from xdomain_dask.methods.contexts import CHANNELS
 from xdomain_dask.methods.ranking import top_k
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import Ranking
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.store.kinds.aliases import ANY_CASE
 from xdomain_dask.study.terms.counterparts import Request, few_uses, remarks
 from xdomain_dask.study.terms.tree_view import cluster_members
@@ -134,22 +134,22 @@ class Explanation:
 
 
 def explain(
-    ranker: Ranker,
+    pair: DomainPair,
     query: ResolvedQuery,
     counterpart: str | None,
     request: Request,
     *,
     passages: int,
 ) -> Explanation:
-    base, target = ranker.base, ranker.target
-    ranking, row = _find_row(ranker, query, counterpart, request)
+    base, target = pair.base, pair.target
+    ranking, row = _find_row(pair, query, counterpart, request)
     candidates, answers, names = ranking.candidates, ranking.answers, ranking.spellings(row)
     # The contexts are those of the variant that earned the score, and the passages show any.
     scored, canonical = int(answers.ids[row]), int(ranking.canonical_ids[row])
     adds = np.array([values[row] for values in answers.signals.values()], float)
     signals = {"signal": list(answers.signals), "adds": adds, "share": adds / np.abs(adds).sum()}
     confidence = float(ranking.confidence[row])
-    notes = remarks(ranker, query, confidence)
+    notes = remarks(pair, query, confidence)
 
     contexts = pd.DataFrame(columns=["context", "position", "adds"])
     shown, support = pd.DataFrame(columns=COLUMNS), {}
@@ -179,7 +179,7 @@ def explain(
         confidence=confidence,
         signals=pd.DataFrame(signals),
         contexts=contexts,
-        anchors=_nearest_anchors(ranker, query, canonical, candidates.vector(canonical)),
+        anchors=_nearest_anchors(pair, query, canonical, candidates.vector(canonical)),
         cluster=[] if (term := base.find(query.text)) is None else cluster_members(base, term),
         passages=shown,
         notes=list(filter(None, notes)),
@@ -192,19 +192,19 @@ def explain(
 
 
 def _find_row(
-    ranker: Ranker, query: ResolvedQuery, counterpart: str | None, request: Request
+    pair: DomainPair, query: ResolvedQuery, counterpart: str | None, request: Request
 ) -> tuple[Ranking, int]:
     """A ranking that holds the counterpart, under any of its names, and its row there."""
-    ranking = replace(request, k=1 if counterpart is None else SEARCHED_ANSWERS).rank(ranker, query)
+    ranking = replace(request, k=1 if counterpart is None else SEARCHED_ANSWERS).rank(pair, query)
     for row in range(len(ranking)):
         if counterpart in (None, *ranking.spellings(row)):
             return ranking, row
-    other = ResolvedQuery(ranker.target, counterpart, request.target)
+    other = ResolvedQuery(pair.target, counterpart, request.target)
     if other.candidate is None and not (ranking.has_aliases and other.spelling):
         raise InputError(f"The counterpart must be one term, not {quoted(counterpart)}.")
     phrase = other.spelling if other.candidate is None else ""
     for k in (SEARCHED_ANSWERS, len(other.pool) + SEARCHED_ANSWERS):
-        ranking = replace(request, k=k).rank(ranker, query, also=phrase)
+        ranking = replace(request, k=k).rank(pair, query, also=phrase)
         candidates = ranking.candidates
         wanted = candidates.id_of_phrase(phrase) if phrase else other.candidate
         is_wanted = ranking.answers.group_ids == candidates.columns["group_id"][wanted]
@@ -214,9 +214,9 @@ def _find_row(
 
 
 def _nearest_anchors(
-    ranker: Ranker, query: ResolvedQuery, counterpart: int, vector: NDArray[np.float32]
+    pair: DomainPair, query: ResolvedQuery, counterpart: int, vector: NDArray[np.float32]
 ) -> pd.DataFrame:
-    base, target, anchors = ranker.base, ranker.target, ranker.mapping.anchors
+    base, target, anchors = pair.base, pair.target, pair.mapping.anchors
     in_base, in_target = anchors[(anchors != [query.candidate, counterpart]).all(axis=1)].T
     to_term, to_counterpart = base.space[in_base] @ query.vector, target.space[in_target] @ vector
     nearest = top_k(np.minimum(to_term, to_counterpart), SHOWN_ANCHORS)

@@ -20,8 +20,8 @@ from xdomain_dask.errors import (
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.study.places import find_domains
 from xdomain_dask.text.domains import Period, list_names
+from xdomain_dask.text.filters import Filters, Years
 from xdomain_dask.text.grammar import check_query, has_operators
-from xdomain_dask.text.query import Filters, Years
 
 _OPENING = re.compile(r"(?:who|what)\s+(?:was|is|were|are)\s+(?:the\s+)?(?=\S)", re.IGNORECASE)
 _JOINT = re.compile(r'["“„][^"“”„]*["”“]|(?<= )(?P<word>in|during|of)(?= )', re.IGNORECASE)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display.report import Section
 from xdomain_dask.errors import quoted, warn
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.redaction import public_name
 from xdomain_dask.study.terms.counterparts import CANNOT_ASK, Request
 from xdomain_dask.study.terms.explanation import explain
@@ -23,7 +23,7 @@ PASSAGES_A_SIDE = 2
 
 def gather(
     bases: Sequence[Domain],
-    rankers_from: Callable[[Domain], dict[str, Ranker | None]],
+    pairs_from: Callable[[Domain], dict[str, DomainPair | None]],
     queries: Sequence[str],
     request: Request,
 ) -> tuple[list[Section], dict[str, str]]:
@@ -41,7 +41,7 @@ def gather(
         raise next(iter(failures.values()))
     for why in failures.values():
         warn(f"Left out of the report: {why}", stacklevel=3)
-    sections = [_section(each, rankers_from(each.domain), request) for each in asked]
+    sections = [_section(each, pairs_from(each.domain), request) for each in asked]
     return sections, {query: str(error) for query, error in failures.items()}
 
 
@@ -59,12 +59,14 @@ def command(url: str, queries: Sequence[str], out: str, base: str | None, reques
     return shlex.join(["xdomain", "report", url, *queries, *options])
 
 
-def _section(asked: ResolvedQuery, rankers: dict[str, Ranker | None], request: Request) -> Section:
-    timeline = follow(asked, rankers, request)
+def _section(
+    asked: ResolvedQuery, pairs: dict[str, DomainPair | None], request: Request
+) -> Section:
+    timeline = follow(asked, pairs, request)
     answers = [
-        (found, explain(ranker, asked, found["term"].iloc[0], request, passages=PASSAGES_A_SIDE))
+        (found, explain(pair, asked, found["term"].iloc[0], request, passages=PASSAGES_A_SIDE))
         for name, found in timeline[timeline["score"].notna()].groupby("domain", sort=False)
-        if (ranker := rankers[str(name)])
+        if (pair := pairs[str(name)])
     ]
     passages = find_passages(asked, k=PASSAGES_A_SIDE) if asked.domain.has_text else None
     return Section(asked.written, asked.domain.name, timeline, passages, answers)

@@ -16,8 +16,8 @@ from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.display.exports import with_total
 from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.study.usage.passages import passages_of
+from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import has_operators
-from xdomain_dask.text.query import Filters
 
 CUES_SHOWN, PASSAGES_SHOWN = 6, 3
 # Of the uses near a cue, this share must have its sense.

@@ -9,8 +9,8 @@ import pandas as pd
 from xdomain_dask.corpus import resolver
 from xdomain_dask.errors import UnknownNameError, warn
 from xdomain_dask.ranking.mapping import UnbuiltMapping
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
-from xdomain_dask.ranking.ranker import Ranker
 from xdomain_dask.study.terms.counterparts import Request, answer, stacked
 
 # So many unbuilt bridges take about a minute.
@@ -18,14 +18,14 @@ WORTH_A_WARNING = 15
 
 
 def follow(
-    query: ResolvedQuery, rankers: Mapping[str, Ranker | None], request: Request
+    query: ResolvedQuery, pairs: Mapping[str, DomainPair | None], request: Request
 ) -> pd.DataFrame:
-    """``rankers`` has each domain in order, with None for the query's own.
+    """``pairs`` has each domain in order, with None for the query's own.
 
     A domain of which the target's filters leave nothing has one row, whose note says so.
     """
-    resolver.check_fields([each.target for each in rankers.values() if each], request.target)
-    mappings = [each.mapping for each in rankers.values() if each]
+    resolver.check_fields([each.target for each in pairs.values() if each], request.target)
+    mappings = [each.mapping for each in pairs.values() if each]
     waiting = sum(isinstance(each, UnbuiltMapping) and not each.is_solved for each in mappings)
     if waiting >= WORTH_A_WARNING:
         warn(
@@ -34,15 +34,15 @@ def follow(
             stacklevel=3,
         )
     frames, failures = [], []
-    for ranker in rankers.values():
+    for pair in pairs.values():
         try:
-            frames.append(answer(ranker, query, request) if ranker else _row_of_query(query))
+            frames.append(answer(pair, query, request) if pair else _row_of_query(query))
         except UnknownNameError as error:
             failures.append(error)
             frames.append(pd.DataFrame({"note": [str(error)]}))
-    if len(failures) == len(rankers) - 1:
+    if len(failures) == len(pairs) - 1:
         raise failures[0]
-    return stacked("domain", list(rankers), frames)
+    return stacked("domain", list(pairs), frames)
 
 
 def _row_of_query(query: ResolvedQuery) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.methods.cluster_maps import anchor_weights, cluster_map, solved_clusters
-from xdomain_dask.ranking.ranker import Ranker
+from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 
 SHOWN_MEMBERS = 12
@@ -37,8 +37,8 @@ def neighbourhood(domain: Domain, term: int, k: int) -> NDArray[np.intp]:
     return np.argsort(-closeness, kind="stable")[: k + 1]
 
 
-def cluster_path(ranker: Ranker, term: int) -> pd.DataFrame:
-    tree, anchors, rule = ranker.base.tree, ranker.mapping.anchors[:, 0], ranker.mapping.rule
+def cluster_path(pair: DomainPair, term: int) -> pd.DataFrame:
+    tree, anchors, rule = pair.base.tree, pair.mapping.anchors[:, 0], pair.mapping.rule
     path = tree.path(term)
     positions = np.sort(tree.start[anchors])
     inside = np.searchsorted(positions, tree.stop[path]) - np.searchsorted(
@@ -57,7 +57,7 @@ def cluster_path(ranker: Ranker, term: int) -> pd.DataFrame:
         )
         for above, below in pairwise(path)
     ]
-    written = ranker.base.vocabulary.written
+    written = pair.base.vocabulary.written
     examples = [
         ", ".join(written[terms[np.lexsort((terms, terms < FUNCTION_WORDS))][:SHOWN_EXAMPLES]])
         for terms in [*leaving, np.array([term])]
@@ -76,16 +76,16 @@ def cluster_path(ranker: Ranker, term: int) -> pd.DataFrame:
     )
 
 
-def matrix_of(ranker: Ranker, cluster: int) -> NDArray[np.float32]:
-    mapping = ranker.mapping
+def matrix_of(pair: DomainPair, cluster: int) -> NDArray[np.float32]:
+    mapping = pair.mapping
     if len(stored := np.flatnonzero(mapping.clusters == cluster)):
         return mapping.matrices.take(stored)[0]
     base, target = (
         domain.space if mapping.prepared else trained_vectors(domain.artifact("embeddings")).read()
-        for domain in (ranker.base, ranker.target)
+        for domain in (pair.base, pair.target)
     )
     in_base, in_target = mapping.anchors.T
     solved = cluster_map(
-        ranker.base.tree, base, in_base, target[in_target], ranker.mapping.rule, cluster
+        pair.base.tree, base, in_base, target[in_target], pair.mapping.rule, cluster
     )
     return solved.astype(np.float32)

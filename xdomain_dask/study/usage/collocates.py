@@ -38,7 +38,7 @@ from xdomain_dask.methods.association import (
 from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.text.codes import number_of
 from xdomain_dask.text.encoding import concatenated_ranges
-from xdomain_dask.text.query import Filters
+from xdomain_dask.text.filters import Filters
 
 # Beyond a long paragraph, words share an article and no longer a passage.
 WIDEST_WINDOW = 100

@@ -26,7 +26,7 @@ from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.text.codes import number_of
 from xdomain_dask.text.collation import collation_keys
-from xdomain_dask.text.query import Filters, field_values, folded
+from xdomain_dask.text.filters import Filters, field_values, folded
 
 COLUMNS = ["domain", "id", "date", "title", "before", "match", "after"]
 # For each order, how far from the use are the words that decide it.

@@ -18,7 +18,7 @@ from xdomain_dask.methods.association import count_interval
 from xdomain_dask.store.kinds.fields import DAY_NUMBERS, count_values
 from xdomain_dask.study.subcorpus import Subcorpus, note_on_other_turns
 from xdomain_dask.text.collation import unaccented
-from xdomain_dask.text.query import Filters, folded
+from xdomain_dask.text.filters import Filters, folded
 
 Numbers = NDArray[np.integer]
 _TIME_LABELS: dict[str, Callable[[int], object]] = {

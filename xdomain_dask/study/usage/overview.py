@@ -12,7 +12,7 @@ import pandas as pd
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.store.kinds.fields import count_values
-from xdomain_dask.text.query import TURN_SPEAKER, folded
+from xdomain_dask.text.filters import TURN_SPEAKER, folded
 
 LISTED_VALUES = 12
 

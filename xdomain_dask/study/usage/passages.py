@@ -17,7 +17,7 @@ from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.study.usage.concordance import locate
 from xdomain_dask.text.codes import number_of
-from xdomain_dask.text.query import Filters
+from xdomain_dask.text.filters import Filters
 
 COLUMNS = ["domain", "id", "date", "title", "passage", "start", "stop"]
 REACH = 140  # Characters on each side of the term.

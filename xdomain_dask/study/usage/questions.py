@@ -16,8 +16,8 @@ from xdomain_dask.study.subcorpus import Subcorpus, narrow_both
 from xdomain_dask.study.usage import concordance, frequency, overview, wordlists
 from xdomain_dask.study.usage.collocates import CollocateQuestion, check_window
 from xdomain_dask.text.domains import list_names
+from xdomain_dask.text.filters import Filters, as_list
 from xdomain_dask.text.grammar import as_typed, check_query
-from xdomain_dask.text.query import Filters, as_list
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -22,7 +22,7 @@ from xdomain_dask.store.root import Contents, bridge_name, joint_name
 METHODS = ("fused", "cluster", "global", "joint")
 
 
-class Ranker:
+class DomainPair:
     """A pair that was not built computes its statistics on first use, with the same results."""
 
     def __init__(self, base: Domain, target: Domain) -> None:
@@ -32,13 +32,13 @@ class Ranker:
         self._contents = base.contents
 
     @classmethod
-    def between(cls, contents: Contents, base: str, target: str) -> Ranker:
+    def between(cls, contents: Contents, base: str, target: str) -> DomainPair:
         """On newly opened domains, which have no tokenizer."""
         return cls(Domain(contents, base, None), Domain(contents, target, None))
 
-    def reopened(self) -> Ranker:
+    def reopened(self) -> DomainPair:
         """A copy for scoring thousands of terms, so that what it reads is freed with it."""
-        copy = Ranker.between(self._contents, self.base.name, self.target.name)
+        copy = DomainPair.between(self._contents, self.base.name, self.target.name)
         copy.mapping, copy.statistics = self.mapping, self.statistics
         return copy
 
