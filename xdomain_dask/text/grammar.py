@@ -173,13 +173,17 @@ def _parser() -> Any:
 def _syntax_tree(query: str) -> Any:
     import lark
 
+    fault = None
     try:
         tree = _parser().parse(query)
     except lark.UnexpectedCharacters as error:
         reason = _UNPAIRED.get(error.char, "this quotation mark is not closed")
-        raise QuerySyntaxError(query, error.pos_in_stream or 0, reason) from None
+        fault = error.pos_in_stream or 0, reason
     except lark.UnexpectedToken as error:
-        raise QuerySyntaxError(query, *_misplaced(query, error.token, error.expected)) from None
+        fault = _misplaced(query, error.token, error.expected)
+    # Dask pickles an error with its context, and lark's errors cannot be pickled.
+    if fault:
+        raise QuerySyntaxError(query, *fault)
     nested = sum(node.data in ("both", "without", "near", "group") for node in tree.iter_subtrees())
     if nested > MOST_OPERATORS:
         reason = f"it has {nested} operators and brackets, and the limit is {MOST_OPERATORS}"
