@@ -186,7 +186,7 @@ class CorpusQuestions(StudyDomains):
         return scope.cite(table, "wordlist", chosen, n=n)
 
     def keywords(
-        self, focus: Scope, reference: Scope = None, k: int = 50, n: int = 1, **filters: Any
+        self, focus: Scope = None, reference: Scope = None, k: int = 50, n: int = 1, **filters: Any
     ) -> pd.DataFrame:
         """The words, or runs of ``n`` words, that ``focus`` uses far more than ``reference``.
 
