@@ -128,11 +128,11 @@ def test_a_zip_whose_directory_hides_members_is_an_error(build, tmp_path):
 
 
 def test_ten_thousand_files_make_few_tasks(build, tmp_path):
-    for year in range(1950, 2050):
+    for year in range(1900, 2000):
         (folder := tmp_path / "in" / str(year)).mkdir(parents=True)
         for number in range(100):
             (folder / f"story{number}.txt").write_text(f"Story {number} of {year}.")
-    periods = ["1950-1999", "2000-2049"]
+    periods = ["1900-1949", "1950-1999"]
     study = build(tmp_path / "in", tmp_path / "study", periods=periods, until="corpus")
     assert [domain["articles"] for domain in study.status()["domains"].values()] == [5000] * 2
     assert len(list((tmp_path / "study" / "shards").iterdir())) < 20
