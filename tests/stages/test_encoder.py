@@ -135,3 +135,13 @@ def test_search_finds_a_subject_in_words_that_no_article_has(study, exported):
     assert alone["score"][0] == pytest.approx(expected, abs=1e-3)
     with pytest.raises(InputError, match="no term"):
         bridge.similar_documents(text="quantum chromodynamics")
+
+
+def test_the_names_similarity_is_a_signal_that_explain_shows_apart(study):
+    bridge, names = study.bridge(LATE, EARLY), ["nurses", "surgeon", "wheat"]
+    near, far = (bridge.explain("nurses", name) for name in names[1:])
+    adds = [why.signals.set_index("signal")["adds"]["encoder"] for why in (near, far)]
+    shown = [bridge.explain("nurses").term, near.counterpart, far.counterpart]
+    query, *others = encode(study.domain(LATE), shown)
+    assert np.sign(adds[0] - adds[1]) == np.sign(query @ others[0] - query @ others[1]) != 0
+    assert any("no evidence from the archive" in note for note in near.notes)

@@ -195,6 +195,7 @@ class Candidates:
             "hubness": np.median(stored["hubness"][peers], axis=1),
             "scrap": np.zeros(len(ids), np.int8),
             "is_phrase": np.ones(len(ids), bool),
+            "is_stored": np.zeros(len(ids), bool),
             "capitals": np.array(
                 [phrase.written[0].isupper() for phrase in self.phrases], np.float32
             ),
@@ -212,7 +213,7 @@ def _query_independent_columns(pair: DomainPair, method: str) -> Columns:
             in_base = pair.statistic("counts_in_base", lambda: _counts_in_base(pair, pool))
             columns |= _count_columns(pair, pool.counts, in_base)
             columns["scrap"], columns["capitals"] = pool.scraps, pool.capitals
-            columns["is_phrase"] = pool.is_phrase
+            columns["is_phrase"], columns["is_stored"] = pool.is_phrase, np.ones(len(pool), bool)
         return columns
 
     return pair.base.cached(("candidate columns", pair.target.name, method), make)

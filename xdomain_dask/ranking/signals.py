@@ -113,7 +113,7 @@ def similar_spelling(candidates: Candidates, columns: Columns) -> NDArray[Any] |
     assert isinstance(candidates.pool, FullPool)
     stored = candidates.pool.signatures.take(columns["id"], axis=1, mode="clip")
     shared = dice(signatures([candidates.query.spelling]), stored) - np.float32(CHANCE_DICE)
-    return np.maximum(shared, 0) * (columns["id"] < len(candidates.pool)) * ~columns["is_query"]
+    return np.maximum(shared, 0) * columns["is_stored"] * ~columns["is_query"]
 
 
 @signal("shared words")
@@ -126,10 +126,9 @@ def shared_words(candidates: Candidates, columns: Columns) -> NDArray[Any] | Non
     overlaps = [
         (query in s and padded in f" {s} ") or (s in query and f" {s} " in padded) for s in others
     ]
-    is_other = ~np.isin(
-        columns["group_id"], candidates.columns["group_id"][candidates.same_spelling]
-    )
-    return np.array(overlaps) & is_other & (columns["id"] < len(candidates.pool))
+    own_groups = candidates.columns["group_id"][candidates.same_spelling]
+    is_other = ~np.isin(columns["group_id"], own_groups)
+    return np.array(overlaps) & is_other & columns["is_stored"]
 
 
 @signal("field spread")
@@ -154,7 +153,7 @@ def encoder(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
         vector = encode(query.domain, [query.written])[0]
     cosines = names.take(candidates.pool.name_ids.take(columns["id"], mode="clip")) @ vector
     is_other = ~np.isin(columns["group_id"], list(candidates.query_groups))
-    is_other &= columns["id"] < len(candidates.pool)
+    is_other &= columns["is_stored"]
     gains = (cosines - np.median(cosines)) * is_other
     return np.where(columns["is_query"], gains.max(), gains)
 
@@ -170,7 +169,7 @@ def cue(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
     if not len(cues):
         return None
     cosines = candidates.mapped.to_stored("near", cues, np.full(len(cues), len(cues) ** -0.5))
-    return cosines.take(columns["id"], mode="clip") * (columns["id"] < len(cosines))
+    return cosines.take(columns["id"], mode="clip") * columns["is_stored"]
 
 
 @signal("concentration")

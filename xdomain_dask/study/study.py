@@ -159,7 +159,7 @@ class Study(CorpusQuestions):
             )
         return self._between(source, destination)
 
-    def senses(self, query: str, domain: Scope, **filters: Any) -> pd.DataFrame:
+    def senses(self, query: str, domain: Scope = None, **filters: Any) -> pd.DataFrame:
         """The query's uses in groups, by the company that they keep.
 
         Returns

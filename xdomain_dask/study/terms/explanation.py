@@ -150,6 +150,11 @@ def explain(
     signals = {"signal": list(answers.signals), "adds": adds, "share": adds / np.abs(adds).sum()}
     confidence = float(ranking.confidence[row])
     notes = remarks(pair, query, confidence)
+    if "encoder" in answers.signals:
+        notes.append(
+            f"The encoder adds {answers.signals['encoder'][row]:+.2f} to the score. That is what "
+            "a pretrained model knows today, and no evidence from the archive."
+        )
 
     contexts = pd.DataFrame(columns=["context", "position", "adds"])
     shown, support = pd.DataFrame(columns=COLUMNS), {}
