@@ -75,7 +75,7 @@ def test_the_guide_shows_what_its_examples_give(guide):
     for shown, result in outputs:
         if isinstance(result, str):
             assert " ".join(shown.split()) in " ".join(result.split())
-        elif "confidence" in result:  # Close answers change places from build to build.
+        elif "confidence" in result:  # Another kind of processor trains other vectors.
             assert shown.splitlines()[1].split()[0] in result["term"].tolist()
         else:
             assert shown.split() == result.round(2).to_string(index=False).split()
@@ -86,14 +86,20 @@ def test_the_guide_shows_what_its_examples_give(guide):
 @pytest.fixture(scope="module")
 def demo(guide, client):
     folder, address = guide[0], client.scheduler.address
-    return folder, xdomain(
-        "demo", "--store", "sotu.study", "--scheduler", address, cwd=folder
-    ).stdout
+    return folder, xdomain("demo", "--store", "sotu.study", "--scheduler", address, cwd=folder)
 
 
-def test_the_demo_finds_counterparts(demo):
-    assert re.search(r"^trillion +billion", demo[1], re.MULTILINE)
-    assert re.search(r"^kids +children", demo[1], re.MULTILINE)
+def first_answers(table):
+    rows = (re.split(r"  +|, ", line) for line in table.strip().splitlines())
+    return {query: answer for query, answer, *_ in rows}
+
+
+def test_the_demo_gives_the_answers_of_the_readme_with_no_warning(demo):
+    shown, printed = first_answers(blocks(PAGES[0], "text")), first_answers(demo[1].stdout)
+    assert list(shown) == list(printed)
+    for query in ("Iraq", "Russia", "trillion", "kids"):  # Clear on any kind of processor.
+        assert shown[query] == printed[query]
+    assert "warning" not in demo[1].stderr.lower()
 
 
 def test_the_first_notebook_runs_on_the_demo_study(demo, tmp_path):
@@ -118,6 +124,11 @@ def test_commands_parse_and_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-").lower() for h in headings]
+
+
+def test_the_readme_links_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 def test_the_reference_names_every_command_flag_setting_and_call():

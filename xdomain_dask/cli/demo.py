@@ -8,14 +8,12 @@ import tempfile
 
 import xdomain_dask as xd
 from xdomain_dask.cli.command import Args, argument, command
-from xdomain_dask.cli.options import (
-    CLUSTER,
-    JSON,
-)
+from xdomain_dask.cli.options import CLUSTER, JSON
 from xdomain_dask.cli.output import format_table, records, say, write, write_json
 
-EARLY, LATE = "1946-1989", "1990-2026"
-QUERIES = ["trillion", "kids", "Qaida", "Russia", "Iraq", "seniors"]
+EARLY, LATE = "1946-1980", "1981-2026"
+# The last two show how answers fail: one has no counterpart, and one gets a related term.
+QUERIES = ["Iraq", "Russia", "trillion", "kids", "terrorists", "Internet", "middle class"]
 
 
 @command(
@@ -35,12 +33,18 @@ def demo(args: Args) -> None:
         scheduler=args.scheduler,
         progress=not args.quiet,
     )
-    found = study.bridge(LATE, EARLY).counterparts(QUERIES, k=3)
+    counterparts = study.bridge(LATE, EARLY).counterparts(QUERIES, k=3)
     if args.json:
-        write_json(records(found))
+        write_json(records(counterparts))
     else:
-        answers = found.groupby("query", sort=False).agg(
+        answers = counterparts.groupby("query", sort=False).agg(
             **{f"in {EARLY}": ("term", ", ".join), "confidence": ("confidence", "first")}
         )
         write("\n" + format_table(answers.reset_index(names=f"in {LATE}")))
-    say(f"\nAsk your own:\n  xdomain ask {shlex.quote(study.url)} 'terrorists in 1960' --explain")
+    quoted_store = shlex.quote(study.url)
+    say(
+        "\nA counterpart is a term that is used alike, and even a confident one can be wrong.\n"
+        "Read the evidence, and ask your own questions:\n"
+        f"  xdomain ask {quoted_store} 'Iraq in 1965-1969' --explain\n"
+        f"  xdomain explore {quoted_store}"
+    )
