@@ -130,7 +130,7 @@ def test_other_code_does_not_resume_a_result(compare, tmp_path, monkeypatch):
     compare(tmp_path)
     block = next(tmp_path.glob("*.parquet"))
     written = block.stat().st_mtime_ns
-    monkeypatch.setattr(translation, "_SURE", 0.5)
+    monkeypatch.setattr(translation, "_TEMPERATURE", 0.5)
     compare(tmp_path)
     assert block.stat().st_mtime_ns != written
 

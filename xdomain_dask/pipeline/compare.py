@@ -170,6 +170,7 @@ def _plan(comparison: Comparison, k: int, block_size: int | None) -> dict[str, A
             for group in ("mappings", "rankings")
         },
         "version": similarities.VERSION,
+        "parameters": similarities.parameters(),
         "metric_weight": comparison.metric_weight,
         "k": k,
         "articles": articles,

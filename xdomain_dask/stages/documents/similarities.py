@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from xdomain_dask.execution.runner import Runner
+from xdomain_dask.methods import translation
 from xdomain_dask.methods.matching import Articles, all_scores, best_matches
 from xdomain_dask.methods.neighbours import merge_top_k
 from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.retrieval import matcher as matcher_module
+from xdomain_dask.retrieval import translator
 from xdomain_dask.retrieval.matcher import Matcher, Precomputed
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.matches import Matches
@@ -43,6 +46,16 @@ class Comparison:
 
     def queries(self, matcher: Matcher, start: int, stop: int) -> Articles:
         return matcher.queries(matcher.base_vectors.read(start, stop), self.metric_weight)
+
+
+def parameters() -> dict[str, float]:
+    """The fixed values that the scores depend on. Blocks made with others are not resumed."""
+    return {
+        name: value
+        for module in (translation, translator, matcher_module)
+        for name, value in vars(module).items()
+        if name.isupper() and isinstance(value, int | float)
+    }
 
 
 def run(runner: Runner, comparison: Comparison, out: Matches) -> list[Json]:
