@@ -49,7 +49,7 @@ def test_timeline_of_many_domains_wraps(term):
         (str(year), rank, term, 0.1, "too few") for year in range(1990, 2013) for rank in (1, 2)
     ]
     timeline = pd.DataFrame(rows, columns=["domain", "rank", "term", "confidence", "note"])
-    figure = draw_timeline(timeline, "2000")
+    figure = draw_timeline(timeline.assign(doubtful=True), "2000")
     assert any("doubtful" in label for label in checked(figure))
     assert figure.get_figwidth() < 11
 

@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import subprocess
 from dataclasses import asdict
@@ -50,7 +51,9 @@ def test_names_no_folder_of_this_machine(planted, tmp_path, tmp_path_factory):
     planted.report(QUERY_NOW, tmp_path / "r.html")
     html = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "articles.jsonl" in html
-    assert tmp_path_factory.getbasetemp().name not in html
+    # A short name may be among the letters of an embedded picture by chance.
+    text = re.sub(r'base64,[^"]+', "", html)
+    assert tmp_path_factory.getbasetemp().name not in text
 
 
 def test_its_settings_are_a_config_file(awkward, report, tmp_path):
