@@ -27,8 +27,13 @@ def test_weights_come_back_and_sum_as_in_scipy(tmp_path, monkeypatch, terms, ful
     np.testing.assert_allclose(read.data, matrix.data, rtol=0 if full_precision else 0.018)
     assert not (stored.by_term.read(terms) != read.T).nnz
     weights = rng.random(20, np.float32)
+
+    def summed(count):
+        stored.by_context.add_rows(rows[:count], weights[:count], out := np.zeros(terms, "f4"))
+        return out
+
     for count in (0, 7, 20):
-        summed = stored.by_context.weighted_sum(rows[:count], weights[:count])
-        np.testing.assert_allclose(summed, weights[:count] @ read[rows[:count]], rtol=1e-5)
+        np.testing.assert_allclose(summed(count), weights[:count] @ read[rows[:count]], rtol=1e-5)
+    with_scipy = summed(20)
     monkeypatch.delitem(sys.modules, "scipy.sparse")
-    np.testing.assert_allclose(stored.by_context.weighted_sum(rows, weights), summed, rtol=1e-6)
+    np.testing.assert_allclose(summed(20), with_scipy, rtol=1e-6)
