@@ -107,6 +107,14 @@ def test_a_person_is_named_without_a_title_and_is_right_under_any_variant(study,
     assert study.evaluate(tmp_path / "gold.csv").rows["rank"][0] == found["rank"]["Eli Fon"]
 
 
+def test_a_person_is_answered_by_a_person(study):
+    signals = study.bridge(EARLY, LATE).explain("Eli Fon", "visitor").signals.set_index("signal")
+    assert signals["adds"]["person"] == 0
+    one, other = (study.select(EARLY, containing=name) for name in ("ZOG", "NOON"))
+    signals = study.bridge(one, other).explain("Eli Fon", "Gus Hab").signals.set_index("signal")
+    assert signals["adds"]["person"] > 0
+
+
 def test_a_heading_counts_for_less_and_an_acronym_does_not(bridge):
     heading, acronym = (bridge.explain("visitor", term).signals for term in ("NOON", "ZOG"))
     assert heading.set_index("signal")["adds"]["scrap"] < 0

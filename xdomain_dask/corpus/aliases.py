@@ -52,6 +52,7 @@ def group_candidates(table: CandidateTable) -> dict[str, Any]:
         "canonical_id": canonical,
         "group_id": aliases.join_groups(pairs, table.counts),
         "name_id": name_ids,
+        "is_person": np.isin(canonical, canonical[people.persons()]),
         "scrap": find_scraps(table, people.is_person)[name_ids],
     }
 
@@ -92,6 +93,17 @@ class _People:
 
     def is_person(self, name: int) -> bool:
         return name in self._fullest or self._follows(name)
+
+    def persons(self) -> list[int]:
+        """The names that take titles, and are not themselves titles or things."""
+        names = np.flatnonzero(self._table.capitals > SURNAME_CAPITALS).tolist()
+        return [
+            name
+            for name in names
+            if self._table.ngrams[name][-1] not in self._titles
+            and self.is_person(name)
+            and (name in self.full_names or not self._is_thing(name))
+        ]
 
     def without_title(self, name: int) -> int:
         """The candidate "Jiang Zemin" for "President Jiang Zemin", if it is also used alone."""

@@ -119,7 +119,7 @@ class FullPool(CandidatePool):
         self.capitals = stored.column("capitals")
         self.group_ids, self.scraps = stored.column("group_id"), stored.column("scrap")
         self.name_ids = stored.column("name_id")
-        self.is_phrase = stored.column("is_phrase")
+        self.is_phrase, self.is_person = stored.column("is_phrase"), stored.column("is_person")
         self.signatures = np.stack(
             [stored.column(f"signature {n}") for n in range(SIGNATURE_WORDS)]
         )

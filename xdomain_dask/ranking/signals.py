@@ -105,6 +105,17 @@ def capitals(candidates: Candidates, columns: Columns) -> NDArray[Any]:
     return np.abs(columns["capitals"] - np.float32(candidates.query.capitals))
 
 
+@signal("person")
+def person(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
+    """A person is answered by a person, and not by the office, which has the same contexts."""
+    query, pool = candidates.query, candidates.pool
+    assert isinstance(pool, FullPool)
+    assert isinstance(query.pool, FullPool)
+    if query.candidate is None or not query.pool.is_person[query.candidate]:
+        return None
+    return pool.is_person.take(columns["id"], mode="clip") & columns["is_stored"]
+
+
 @signal("similar spelling")
 def similar_spelling(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
     """For another spelling of the query's word, as "Werth" is of "Wert"."""

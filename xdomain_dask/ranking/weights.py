@@ -17,6 +17,7 @@ WEIGHTS = {
     "induced": (-0.17, -0.15),
     "phrase for phrase": (0.64, 0.68),
     "capitals": (-0.1, -0.2),
+    "person": (0.3, 0.32),
     "similar spelling": (0.77, 0.66),
     "shared words": (-0.73, -0.71),
     "spelling": (0.46, -0.16),

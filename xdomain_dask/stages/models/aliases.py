@@ -91,7 +91,7 @@ STAGE = Stage(
     makes=("aliases",),
     needs=("positions", "terms", "embeddings", "contexts", "index"),
     settings=("mappings",),
-    version=5,
+    version=6,
     parameters={
         "case variants": [case_variants.LEAST_VARIANT_USES, case_variants.MOST_VARIANT_COSINE],
         "phrases": [phrases.LEAST_PHRASE_USES, phrases.LEAST_NPMI, phrases.FRAGMENT_SHARE],
