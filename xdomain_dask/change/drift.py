@@ -53,7 +53,7 @@ class UseSpace:
         masses = weights * frequencies
         self.shares = masses / masses.sum(axis=1, keepdims=True).clip(min=1e-12)
         self._centres = self.shares.astype(np.float32) @ self._home.space
-        self._weights = np.append(weights, 0).astype(np.float32)  # The last is that of no term.
+        self._weights = np.hstack([weights, 0]).astype(np.float32)  # The last is that of no term.
 
     def samples(self, side: int, uses: Uses) -> Samples:
         """An article is one sample, however often it repeats the word."""
@@ -64,7 +64,7 @@ class UseSpace:
 
         def count(terms: NDArray[np.int32], closeness: NDArray[np.floating] | int) -> csr_array:
             weights = (self._weights[terms] * closeness / sizes[rows, None]).astype(np.float32)
-            bounds = np.append(0, sizes.cumsum()) * terms.shape[1]
+            bounds = np.hstack([0, sizes.cumsum()]) * terms.shape[1]
             entries = weights.ravel(), terms.clip(min=0).ravel(), bounds
             counts = csr_array(entries, (len(sizes), len(self._home.space)))
             counts.sum_duplicates()

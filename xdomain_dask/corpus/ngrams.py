@@ -79,7 +79,7 @@ def sorted_keys(selections: Sequence[Selection], n: int, words: int) -> Iterator
     with tempfile.SpooledTemporaryFile(8 * KEYS_AT_ONCE) as file:
         offsets = []
         for keys in map_chunks(partial(_sort_keys, n), chunks):
-            offsets.append(file.tell() + 8 * np.append(keys.searchsorted(firsts), len(keys)))
+            offsets.append(file.tell() + 8 * np.hstack([keys.searchsorted(firsts), len(keys)]))
             try:
                 file.write(keys.tobytes())
             except OSError as error:

@@ -48,7 +48,7 @@ class Occurrences:
         """All of them in order. A use that lies inside another is part of that one."""
         uses = cls.joined(parts)
         uses = uses[np.lexsort((-uses.lasts, uses.firsts))]
-        return uses[uses.lasts > np.maximum.accumulate(np.append(-1, uses.lasts))[:-1]]
+        return uses[uses.lasts > np.maximum.accumulate(np.hstack([-1, uses.lasts]))[:-1]]
 
     @property
     def article_count(self) -> int:

@@ -35,7 +35,7 @@ def confidences(
     >>> confidences(np.array([2.0, 1.0]), Calibration(np.log(3), floor=1)).round(2).tolist()
     [0.6, 0.2]
     """
-    scores = np.append(calibration.floor, scores)
+    scores = np.hstack([calibration.floor, scores])
     odds = np.exp(calibration.inverse_temperature * evidence * (scores - scores.max()))
     return odds[1:] / odds[: RIVALS + 1].sum()
 

@@ -138,7 +138,7 @@ class StoredArray:
         widest = np.argsort(-gaps, kind="stable")[: free - 1]
         is_cut[widest] |= gaps[widest] > GAP_FOR_A_FREE_REQUEST
         cuts = np.flatnonzero(is_cut | (np.diff(pages // layout.pages_per_object) > 0))
-        firsts, lasts = pages[np.append(0, cuts + 1)], pages[np.append(cuts, -1)]
+        firsts, lasts = pages[np.hstack([0, cuts + 1])], pages[np.hstack([cuts, -1])]
         runs = list(zip(firsts.tolist(), (lasts + 1).tolist(), strict=True))
         if len(runs) > 1 and layout.compression:
             self._page_spans(0, 0)  # Or each thread would fetch the index.

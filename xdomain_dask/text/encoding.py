@@ -126,7 +126,7 @@ def _cut_at_spaces(texts: Sequence[bytes]) -> tuple[pa.DictionaryArray, NDArray[
     joined = b" ".join([b"", *texts, b""]).translate(ONE_SPACE)
     is_space = np.frombuffer(joined, np.uint8) == ord(" ")
     starts = np.flatnonzero(is_space[:-1] > is_space[1:])
-    bounds = np.append(starts + 1, len(joined)).astype(np.int32)
+    bounds = np.hstack([starts + 1, len(joined)]).astype(np.int32)
     views = pa.StringArray.from_buffers(len(starts), pa.py_buffer(bounds), pa.py_buffer(joined))
     chunks = views.dictionary_encode()
     trimmed = pc.ascii_rtrim(chunks.dictionary, " ")
@@ -145,7 +145,7 @@ def _turn_tags(
     marks = np.flatnonzero(is_mark.take(chunks.indices.to_numpy()))
     texts = text_bounds.searchsorted(marks, side="right") - 1
     tokens = first_tokens[marks] - first_tokens[text_bounds[texts]]
-    next_marks = np.minimum(np.append(marks[1:], len(chunks)), text_bounds[texts + 1])
+    next_marks = np.minimum(np.hstack([marks[1:], len(chunks)]), text_bounds[texts + 1])
     has_words = first_tokens[next_marks] > first_tokens[marks]
 
     speakers = chunks.take(marks[has_words]).dictionary_decode().dictionary_encode()

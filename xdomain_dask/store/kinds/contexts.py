@@ -87,7 +87,7 @@ class Weights:
         from scipy.sparse import csr_array
 
         sizes, indices, values = self.take(rows)
-        indptr = np.append(0, np.cumsum(sizes)).astype(np.int32)
+        indptr = np.hstack([0, np.cumsum(sizes)]).astype(np.int32)
         return csr_array((values, indices, indptr), shape=(len(sizes), columns))
 
     def read(self, columns: int, start: int = 0, stop: int | None = None) -> csr_array:

@@ -138,7 +138,7 @@ class Positions:
             pointers = all_pointers[segment]
             entries = all_gaps[segment].run(pointers[0], pointers[-1]).cumsum(dtype=np.int64)
             if len(numbers) > 1:
-                earlier = np.append(0, entries)[pointers[:-1] - pointers[0]]
+                earlier = np.hstack([0, entries])[pointers[:-1] - pointers[0]]
                 entries -= np.repeat(earlier, np.diff(pointers))
                 entries.sort()
             entries += pack(self._bounds[segment])

@@ -50,7 +50,7 @@ class Turns:
     @cached_property
     def starts(self) -> NDArray[np.int64]:
         """Each turn's first place, then the number of tokens."""
-        return np.append(0, self._table["tokens"].to_numpy().cumsum(dtype=np.int64))
+        return np.hstack([0, self._table["tokens"].to_numpy().cumsum(dtype=np.int64)])
 
     @cached_property
     def speakers(self) -> NDArray[np.int32]:

@@ -86,7 +86,7 @@ class SpaceText:
         per_block = math.ceil(STRIPS_PER_SLICE * len(shares) / len(blocks))
         order = np.random.default_rng(seed).permutation(len(blocks) * per_block)
         sizes = np.array([self._block_tokens(*at) for at in blocks], float)[order // per_block]
-        ends = np.append(0, np.cumsum(sizes)) / sizes.sum()
+        ends = np.hstack([0, np.cumsum(sizes)]) / sizes.sum()
         # Counted in strips, so that a slice ends exactly where the next starts.
         cuts = np.interp(np.cumsum(shares)[:-1] / sum(shares), ends, np.arange(len(ends)))
 
