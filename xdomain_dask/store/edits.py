@@ -91,7 +91,11 @@ def fault_in_edits(data: bytes | None, root: Root) -> str | None:
     """What is wrong with the stored edits. A study that was never edited has none to miss."""
     if data is not None:
         return None if unseal(data) else "is damaged"
-    return "is missing" if any(s.corpus.get("edited") for s in root.snapshots) else None
+    return "is missing" if was_edited(root) else None
+
+
+def was_edited(root: Root) -> bool:
+    return any(snapshot.corpus.get("edited") for snapshot in root.snapshots)
 
 
 def read_edits(objects: Objects, root: Root) -> Edits:

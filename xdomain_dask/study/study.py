@@ -15,7 +15,7 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display import exports
 from xdomain_dask.errors import SettingsError
 from xdomain_dask.ranking.pair import DomainPair
-from xdomain_dask.store.edits import EDITS, fault_in_edits
+from xdomain_dask.store.edits import EDITS, fault_in_edits, was_edited
 from xdomain_dask.store.kinds.catalog import rejected_records
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.objects import Objects
@@ -140,7 +140,8 @@ class Study(CorpusQuestions):
     def verify(self) -> pd.DataFrame:
         """Read every stored object. Returns the path and the fault of each damaged one."""
         faults = find_faults(dict.fromkeys(self._contents))
-        if fault := fault_in_edits(self._contents.objects.get(EDITS), self._root):
+        edits = self._contents.objects.get(EDITS) if was_edited(self._root) else None
+        if fault := fault_in_edits(edits, self._root):
             faults = {EDITS: fault} | faults
         return pd.DataFrame(list(faults.items()), columns=["object", "fault"])
 
