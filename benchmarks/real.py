@@ -1,87 +1,37 @@
-"""A build of 130 million real words, with a worker killed on the way, beside the dry run.
+"""A build of 290 million real words, with a worker killed on the way, beside the dry run.
 
-`--court` is the output of `benchmarks.court`, and `--dingler` a folder of that journal's volumes.
-Each corpus is divided in two.
+`--corpora` is a folder with four subfolders: `court` and `ecco` as `benchmarks.court` and
+`benchmarks.ecco` write them, and the TEI files of `dingler` and of GermaParl as `bundestag`.
 """
 
-import json
-import shutil
-import subprocess
-import sys
-import time
-from contextlib import suppress
+import argparse
+from pathlib import Path
 
 import numpy as np
-import psutil
 
 import xdomain_dask as xd
-from benchmarks.harness import machine, parser_for, print_table, stage_seconds
-from benchmarks.scale import warm_query
+from benchmarks.harness import machine, print_table
+from benchmarks.watch import beside_dry_run, dry_run, watched_build
 
-EARLY, LATE = "1955-1989", "1990-2025"
-HALVES = f"court/{LATE}", f"court/{EARLY}"
-JOURNAL = "1820-1869", "1870-1931"
-
-
-def build_command(args):
-    """The corpora are copied into one folder, where their subfolders name the domains."""
-    folder = args.work / "corpora"
-    for name, source in {"court": args.court, "dingler": args.dingler}.items():
-        if not (folder / name).exists():
-            shutil.copytree(source, folder / name)
-    flags = ["--by", "corpus", "--path-pattern", "{corpus}/*", "--pair", ":".join(HALVES)]
-    flags += ["--pair", f"dingler/{JOURNAL[1]}:dingler/{JOURNAL[0]}"]
-    flags += [f"--period={period}" for period in (*JOURNAL, EARLY, LATE)]
-    flags += [f"--set={each}" for each in args.set]
-    store = args.work / "real.study"
-    return [sys.executable, "-m", "xdomain_dask", "build", folder, "--store", store, *flags]
-
-
-def watch(command, log):
-    """Each stage's processor seconds and largest worker. A worker is killed during training."""
-    cpu, stages, peak, counted, training, killed = {}, {}, 0, 0.0, None, False
-    with open(log, "w") as file:
-        client = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=file)
-    while True:
-        is_over, memory = client.poll() is not None, {}
-        with suppress(psutil.Error):
-            for process in (client, *client.children(recursive=True)):
-                cpu[process.pid] = sum(process.cpu_times()[:2])
-                memory[process] = process.memory_info().rss
-        memory.pop(client, None)
-        peak = max([peak, *memory.values()])
-        for stage, seconds in stage_seconds(log.read_text()).items():
-            if stage not in stages:
-                used = sum(cpu.values()) - counted
-                stages[stage] = {"Wall s": round(seconds), "CPU s": round(used), "GB": peak / 1e9}
-                print(stage, stages[stage], flush=True)
-                counted, peak = counted + used, 0
-        if "terms" in stages and memory and not killed:
-            training = training or sum(cpu.values())
-            if killed := sum(cpu.values()) - training > 30:
-                max(memory, key=memory.get).kill()
-                print("Killed a worker", flush=True)
-        if is_over:
-            break
-        time.sleep(0.5)
-    if client.returncode:
-        raise SystemExit(log.read_text())
-    return stages
+PERIODS = [
+    "1700-1769",
+    "1770-1800",
+    "1820-1869",
+    "1870-1931",
+    "1955-1984",
+    "1985-2005",
+    "2006-2025",
+]
+COURT = "court/2006-2025", "court/1955-1984"
 
 
 def build(args):
-    command = build_command(args)
-    dry_run = [*command, "--dry-run", "--json", "--workers", "1"]
-    plan = {row["stage"]: row for row in json.loads(subprocess.check_output(dry_run))}
-    shutil.rmtree(args.work / "real.study", ignore_errors=True)
-    rows = [
-        {"Stage": stage, **measured, "Estimate, CPU s": round(plan[stage]["seconds"])}
-        | {"Estimate, GB": plan[stage]["memory_bytes"] / 1e9}
-        | {"Estimate, stored MB": round(plan[stage]["stored_bytes"] / 1e6)}
-        for stage, measured in watch(command, args.work / "real.log").items()
-    ]
-    print_table(machine(), rows)
-    domains = xd.open(args.work / "real.study").status()["domains"]
+    flags = [args.corpora, "--by", "corpus", "--path-pattern", "{corpus}/*", *args.flags]
+    flags += [f"--period={period}" for period in PERIODS]
+    store = args.work / "real.study"
+    stages = watched_build(store, *flags, kill_after="terms")
+    print_table(machine(), beside_dry_run(stages, dry_run(store, *flags), store))
+    domains = xd.open(store).status()["domains"]
     shown = "articles", "tokens", "terms"
     rows = [{"Domain": name} | {key: own[key] for key in shown} for name, own in domains.items()]
     print_table("Domains", rows)
@@ -89,7 +39,7 @@ def build(args):
 
 def maps(args):
     """Shared words that are no anchors should map to themselves. Their MRR, by frequency."""
-    bridge = xd.open(args.work / "real.study").bridge(*HALVES)
+    bridge = xd.open(args.work / "real.study").bridge(*COURT)
     ours, theirs = bridge.source.vocabulary, bridge.destination.vocabulary
     same = ours.ids_in(theirs)
     is_free = same >= 0
@@ -115,21 +65,15 @@ def maps(args):
     print_table(f"{len(bridge.mapping.anchors):,} anchors, {len(theirs):,} target terms", rows)
 
 
-def warm(args):
-    """On the journal, whose vocabulary is the largest."""
-    bridge = xd.open(args.work / "real.study").bridge(*(f"dingler/{p}" for p in JOURNAL[::-1]))
-    terms = bridge.source.vocabulary.terms[500:20_000:100].tolist()
-    print_table("A stored term", [warm_query(bridge, terms, terms)])
-
-
 def main():
-    parts = {part.__name__: part for part in (build, maps, warm)}
-    parser = parser_for(__doc__)
-    parser.add_argument("--dingler", required=True, help="the journal's volumes, in TEI")
-    parser.add_argument("--court", required=True, help="the court's arguments, as JSON Lines")
-    parser.add_argument("--set", action="append", default=[], help="a setting for the build")
+    parts = {part.__name__: part for part in (build, maps)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpora", type=Path, required=True)
+    parser.add_argument("--work", type=Path, required=True, help="a folder for the study, reused")
     parser.add_argument("--only", action="append", choices=list(parts))
+    parser.add_argument("flags", nargs="*", help="after --, further flags for the build")
     args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
     for name in args.only or parts:
         parts[name](args)
 

@@ -26,6 +26,7 @@ class DomainSettings:
     every: str | None = None
     by: str | None = None
     pairs: tuple[str, ...] = ()
+    prepare_bridges: bool = False
     max_bridges: Count = 100
     max_domains: Count = 500
 
@@ -177,6 +178,7 @@ class Settings:
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "default": {},
     "paper": {
+        "domains": {"prepare_bridges": True},  # Its solves are too many for a question to wait for.
         "phrases": {"enabled": False},
         "embeddings": {"epochs": 5, "learning_rate": 0.025},
         "contexts": {"full_precision": True},

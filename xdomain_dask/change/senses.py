@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from xdomain_dask.change.uses import Uses
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import NEAR_WORDS, Occurrences
+from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.corpus.resolver import uses_of_term
 from xdomain_dask.methods import senses
 from xdomain_dask.methods.alacarte import mean_contexts
+from xdomain_dask.methods.contexts import NEAR_WORDS
 
 # Fewer uses than this cannot show two large senses, and more than the second are not needed to.
 FEWEST_USES_FOR_SENSES, JUDGED_USES = 100, 240
@@ -69,11 +72,14 @@ def count_large(domain: Domain, uses: Occurrences) -> int:
     return senses.count_large(split.labels, split.centres)
 
 
-def count_for_terms(domain: Domain) -> NDArray[np.int8]:
-    """:func:`count_large` for each term that a look at its stored contexts does not rule out."""
+def frequent_terms(domain: Domain) -> NDArray[np.intp]:
+    """Those that could have several large senses."""
+    return np.flatnonzero(domain.vocabulary.counts >= FEWEST_USES_FOR_SENSES)
+
+
+def count_for_terms(domain: Domain, frequent: NDArray[np.intp]) -> Iterator[tuple[int, int]]:
+    """Each term that a look at its stored contexts does not rule out, with :func:`count_large`."""
     vocabulary, contexts = domain.vocabulary, domain.contexts("near").by_term
-    frequent = np.flatnonzero(vocabulary.counts >= FEWEST_USES_FOR_SENSES)
-    counts = np.ones(len(vocabulary), np.int8)
     for start in range(0, len(frequent), _TERMS_AT_ONCE):
         terms = frequent[start : start + _TERMS_AT_ONCE]
         rows = contexts.rows(terms, len(vocabulary))
@@ -84,5 +90,4 @@ def count_for_terms(domain: Domain) -> NDArray[np.int8]:
         strongest = order.take(places, mode="clip")
         weights = rows.data[strongest] * (places < rows.indptr[1:, None])
         for term in terms[senses.may_be_divided(domain.space[rows.indices[strongest]], weights)]:
-            counts[term] = count_large(domain, uses_of_term(domain, term))
-    return counts
+            yield int(term), int(count_large(domain, uses_of_term(domain, term)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,15 +33,10 @@ def group_candidates(table: CandidateTable) -> dict[str, Any]:
     """Columns for the store, with a row for each candidate.
 
     ``canonical_id`` is the commonest alias of the same thing, and ``name_id`` the one to call it
-    by. ``group_id`` also joins inflections and acronyms, which share one row among the answers.
+    by. ``group_id`` says which share one row among the answers.
     """
-    people, vocabulary = _People(table), table.domain.vocabulary
-    words = vocabulary.terms.tolist(), vocabulary.counts, table.domain.space
-    pairs = [*table.wholes.items(), *people.pairs, *aliases.find_misprints(*words)]
-    canonical = aliases.join_groups(pairs, table.counts)
-    pairs += aliases.find_inflections(table.ids, table.similarity)
-    pairs += aliases.find_acronyms(table.written.tolist(), table.counts, table.similarity)
-
+    people = _People(table)
+    canonical = aliases.join_groups([*table.wholes.items(), *people.pairs], table.counts)
     names = {first: table.wholes.get(first, first) for first in np.unique(canonical).tolist()}
     for surname in sorted(people.full_names, key=table.counts.__getitem__):
         full = people.full_names[surname]
@@ -50,7 +46,7 @@ def group_candidates(table: CandidateTable) -> dict[str, Any]:
     )
     return {
         "canonical_id": canonical,
-        "group_id": aliases.join_groups(pairs, table.counts),
+        "group_id": canonical,
         "name_id": name_ids,
         "is_person": np.isin(canonical, canonical[people.persons()]),
         "scrap": find_scraps(table, people.is_person)[name_ids],
@@ -68,6 +64,12 @@ class _People:
         self._table = table
         self.pairs: list[Pair] = []
         self.full_names: dict[int, int] = {}
+        compared = [*self._ending_in, *chain.from_iterable(self._ending_in.values())]
+        vectors = dict(zip(compared, table.vectors(compared), strict=True))
+
+        def similarity(name: int, surname: int) -> float:
+            return float(vectors[name] @ vectors[surname])
+
         for surname, names in self._ending_in.items():
             pairs, full = aliases.same_name(
                 names,
@@ -76,7 +78,7 @@ class _People:
                 is_person=surname in self.surnames,
                 counts=table.counts,
                 given_names=self._given_words,
-                similarity=table.similarity,
+                similarity=similarity,
             )
             self.pairs += pairs
             if full is not None:

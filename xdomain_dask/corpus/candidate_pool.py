@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,8 @@ from xdomain_dask.corpus.case_variants import in_case
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences, find_spelling
 from xdomain_dask.methods.spelling import SIGNATURE_WORDS, dice, is_one_slip, signatures
-from xdomain_dask.store.kinds.aliases import ANY_CASE, AliasGroups
+from xdomain_dask.store.kinds.aliases import AliasGroups
+from xdomain_dask.store.kinds.candidates import ANY_CASE, StoredCandidates
 from xdomain_dask.store.kinds.contexts import Weights
 
 # Answers from a domain with fewer words than this are mostly noise.
@@ -98,6 +100,9 @@ class CandidatePool:
         """What the thing that the candidate stands for is called."""
         return self.written[self.name_ids[candidate]]
 
+    def vectors(self, candidates: NDArray[np.integer]) -> NDArray[np.float32]:
+        return self.domain.space[candidates]
+
     def occurrences(self, candidate: int) -> Occurrences:
         uses = find_spelling(self.domain.positions, self.spellings[candidate])
         case = self.cases[candidate]
@@ -109,20 +114,23 @@ class CandidatePool:
 
 
 class FullPool(CandidatePool):
-    """The candidates of the fused method. A term that case variants replace has a count of 0."""
+    """The candidates of the fused method. A term that case variants replace has a count of 0.
 
-    def __init__(self, domain: Domain, stored: AliasGroups) -> None:
+    ``trained`` is None until the domain has vectors.
+    """
+
+    def __init__(
+        self, domain: Domain, stored: StoredCandidates, trained: AliasGroups | None
+    ) -> None:
         super().__init__(domain)
-        self.stored = stored
-        self.counts, self.articles = stored.column("uses"), stored.column("articles")
-        self.cases, self.canonical_ids = stored.column("case"), stored.column("canonical_id")
-        self.capitals = stored.column("capitals")
-        self.group_ids, self.scraps = stored.column("group_id"), stored.column("scrap")
-        self.name_ids = stored.column("name_id")
-        self.is_phrase, self.is_person = stored.column("is_phrase"), stored.column("is_person")
-        self.signatures = np.stack(
-            [stored.column(f"signature {n}") for n in range(SIGNATURE_WORDS)]
-        )
+        self.stored, self.trained = stored, trained
+        self.counts, self.articles = self._column("uses"), self._column("articles")
+        self.cases, self.canonical_ids = self._column("case"), self._column("canonical_id")
+        self.capitals = self._column("capitals")
+        self.group_ids, self.scraps = self._column("group_id"), self._column("scrap")
+        self.name_ids = self._column("name_id")
+        self.is_phrase, self.is_person = self._column("is_phrase"), self._column("is_person")
+        self.signatures = np.stack([self._column(f"signature {n}") for n in range(SIGNATURE_WORDS)])
         self._contexts: dict[str, Weights] = {}
 
     def __len__(self) -> int:
@@ -130,17 +138,23 @@ class FullPool(CandidatePool):
 
     @cached_property
     def spellings(self) -> NDArray[np.object_]:
-        added = self.stored.column("spelling")[self.terms :]
+        added = self._column("spelling")[self.terms :]
         return np.append(self.domain.vocabulary.terms, added)
 
     @cached_property
     def written(self) -> NDArray[np.object_]:
-        added = self.stored.column("written")[self.terms :]
+        added = self._column("written")[self.terms :]
         return np.append(self.domain.vocabulary.written, added)
 
     @cached_property
     def added_vectors(self) -> NDArray[np.float32]:
-        return self.stored.read_vectors()
+        return AliasGroups(self.domain.artifact("aliases")).read_vectors()
+
+    def vectors(self, candidates: NDArray[np.integer]) -> NDArray[np.float32]:
+        vectors = self.domain.space.take(candidates, axis=0, mode="clip")
+        added = np.flatnonzero(candidates >= self.terms)
+        vectors[added] = self.added_vectors[candidates[added] - self.terms]
+        return vectors
 
     def added_contexts(self, channel: str) -> Weights:
         if channel not in self._contexts:
@@ -174,6 +188,11 @@ class FullPool(CandidatePool):
         rows = np.append(terms[which], np.repeat(added, sizes))
         return rows, np.append(articles, more[0]), np.append(counts, more[1])
 
+    def _column(self, name: str) -> NDArray[Any]:
+        if self.trained and name in self.trained.table.column_names:
+            return self.trained.table[name].to_numpy()
+        return self.stored.table[name].to_numpy()
+
     @cached_property
     def _added_by_spelling(self) -> dict[str, list[int]]:
         by_spelling = defaultdict(list)
@@ -192,6 +211,7 @@ class FullPool(CandidatePool):
 
 
 def pool_of(domain: Domain, method: str = "fused") -> CandidatePool:
-    if method == "fused" and (stored := domain.aliases):
-        return domain.cached("full pool", lambda: FullPool(domain, stored))
+    if method == "fused" and domain.has_text:
+        stored = StoredCandidates(domain.artifact("candidates"))
+        return domain.cached("full pool", lambda: FullPool(domain, stored, domain.aliases))
     return domain.cached("pool of terms", lambda: CandidatePool(domain))

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.corpus.alacarte import induced
-from xdomain_dask.corpus.cooccurrence import contexts_of
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import Occurrences, codes_around, find_spelling
+from xdomain_dask.corpus.occurrences import Occurrences, codes_around
+from xdomain_dask.corpus.text_sample import TextSample
+from xdomain_dask.store.kinds.terms import Vocabulary
 from xdomain_dask.text.codes import Case, after_break, case_of
 from xdomain_dask.text.tokens import POSSESSIVE
 
@@ -20,11 +20,10 @@ from xdomain_dask.text.tokens import POSSESSIVE
 LEAST_VARIANT_USES, LEAST_VARIANT_ARTICLES, LEAST_VARIANT_SHARE = 15, 4, 0.02
 # Capitals that belong to the word, and not to a label or a date line, are often in running text.
 LEAST_IN_RUNNING_TEXT = 0.3
-# Two letter cases are two words if the vectors of so many uses of each have a lower cosine.
-USES_FOR_A_VECTOR, MOST_VARIANT_COSINE = 200, 0.35
+# Two letter cases are two words if the vectors of their contexts have a lower cosine.
+MOST_VARIANT_COSINE = 0.25
 # With this share of a word's uses, a variant is what the stored term stands for.
 NEARLY_ALL = 0.9
-_BATCH = 200
 _SIDES = np.array([-1, 0, 1])
 
 
@@ -39,54 +38,61 @@ class CaseVariant(NamedTuple):
 
 def in_case(domain: Domain, uses: Occurrences, case: int) -> Occurrences:
     """The uses of a word whose letter case is ``case``, and is no effect of where it stands."""
-    return uses[_meaningful_cases(domain, uses) == case]
+    return uses[meaningful_cases(codes_around(domain.positions, uses, _SIDES)[0]) == case]
 
 
-def find_case_variants(domain: Domain) -> Iterator[CaseVariant]:
+def find_case_variants(sample: TextSample) -> Iterator[CaseVariant]:
     """For each word with several, its commonest variant and those that are unlike that one."""
-    vocabulary = domain.vocabulary
-    rarer = np.minimum(vocabulary.capitals, 1 - vocabulary.capitals)
-    is_mixed = (rarer >= LEAST_VARIANT_SHARE) & (rarer * vocabulary.counts >= LEAST_VARIANT_USES)
-    mixed = np.flatnonzero(is_mixed).tolist()
-    words = [term for term in mixed if len(word := vocabulary.terms[term]) > 1 and " " not in word]
-    for start in range(0, len(words), _BATCH):
-        for term, by_case in _unlike(domain, words[start : start + _BATCH]):
-            total = sum(map(len, by_case.values()))
-            for case, uses in by_case.items():
-                yield CaseVariant(term, case, uses, len(uses) >= NEARLY_ALL * total)
+    cased = {
+        term: by_case
+        for term, uses in _uses_of_mixed_words(sample)
+        if len(by_case := _by_case(sample, uses)) > 1
+    }
+    vectors = iter(sample.vectors([uses for each in cased.values() for uses in each.values()]))
+    for term, by_case in cased.items():
+        commonest, *others = (next(vectors) for _ in by_case)
+        is_apart = [True, *(commonest @ other < MOST_VARIANT_COSINE for other in others)]
+        apart = dict(compress(by_case.items(), is_apart))
+        total = sum(map(len, apart.values()))
+        for case, uses in apart.items() if len(apart) > 1 else ():
+            yield CaseVariant(term, case, uses, len(uses) >= NEARLY_ALL * total)
 
 
 def written_in(written: str, case: int) -> str:
     return (written.lower(), written.capitalize(), written.upper(), written)[case]
 
 
-def usual_writing(domain: Domain, spelling: str, cases: NDArray[np.integer]) -> str:
-    """A phrase, with each word in its commonest case. ``cases`` is (uses, words)."""
-    words, vocabulary = spelling.split(" "), domain.vocabulary
-    commonest = [int(np.bincount(column).argmax()) for column in cases.T]
+def usual_writing(vocabulary: Vocabulary, spelling: str, cases: Iterable[int]) -> str:
+    """A phrase, with each of its words in the given case."""
+    words = spelling.split(" ")
     usual = [vocabulary.written[vocabulary.ids[w]] if w in vocabulary.ids else w for w in words]
-    return " ".join(map(written_in, usual, commonest)).replace(f" {POSSESSIVE}", POSSESSIVE)
+    return " ".join(map(written_in, usual, cases)).replace(f" {POSSESSIVE}", POSSESSIVE)
 
 
-def _unlike(domain: Domain, terms: list[int]) -> Iterator[tuple[int, dict[int, Occurrences]]]:
-    cased = {term: by_case for term in terms if len(by_case := _by_case(domain, term)) > 1}
-    if not cased:
-        return
-    groups = [uses.sample(USES_FOR_A_VECTOR) for each in cased.values() for uses in each.values()]
-    vectors = iter(induced(domain, contexts_of(domain, groups)["near"]))
-    for term, by_case in cased.items():
-        commonest, *others = (next(vectors) for _ in by_case)
-        is_apart = [True, *(commonest @ other < MOST_VARIANT_COSINE for other in others)]
-        if sum(is_apart) > 1:
-            yield term, dict(compress(by_case.items(), is_apart))
+def places_beside(places: NDArray[np.integer], offsets: NDArray[np.integer]) -> NDArray[np.intp]:
+    """(places, 3): each place between its neighbours. At an article's edge it stands for one."""
+    articles = offsets.searchsorted(places, side="right")[:, None]
+    return (places[:, None] + _SIDES).clip(offsets[articles - 1], offsets[articles] - 1)
 
 
-def _by_case(domain: Domain, term: int) -> dict[int, Occurrences]:
+def _uses_of_mixed_words(sample: TextSample) -> Iterator[tuple[int, Occurrences]]:
+    vocabulary = sample.vocabulary
+    rarer = np.minimum(vocabulary.capitals, 1 - vocabulary.capitals)
+    is_mixed = (rarer >= LEAST_VARIANT_SHARE) & (rarer * sample.counts >= LEAST_VARIANT_USES)
+    places = np.flatnonzero(np.append(is_mixed, False).take(sample.words))
+    keys = np.sort(sample.words[places].astype(np.int64) << 32 | places)
+    for term in np.flatnonzero(is_mixed).tolist():
+        if len(vocabulary.terms[term]) > 1:
+            own = keys[slice(*keys.searchsorted([term << 32, term + 1 << 32]))]
+            yield term, sample.uses_at(own.astype(np.int32))
+
+
+def _by_case(sample: TextSample, uses: Occurrences) -> dict[int, Occurrences]:
     """The commonest case comes first."""
-    uses = find_spelling(domain.positions, domain.vocabulary.terms[term])
-    cases = _meaningful_cases(domain, uses)
+    codes = sample.codes_at(places_beside(uses.firsts, sample.offsets))
+    cases = meaningful_cases(codes)
     by_case = {int(case): uses[cases == case] for case in (Case.LOWER, Case.TITLE, Case.UPPER)}
-    before, _, after = codes_around(domain.positions, by_case[Case.UPPER], _SIDES)[0].T
+    before, _, after = codes[cases == Case.UPPER].T
     in_running_text = (case_of(before) == Case.LOWER) & ~after_break(after)
     if np.count_nonzero(in_running_text) < LEAST_IN_RUNNING_TEXT * len(before):
         del by_case[Case.UPPER]
@@ -98,9 +104,11 @@ def _by_case(domain: Domain, term: int) -> dict[int, Occurrences]:
     }
 
 
-def _meaningful_cases(domain: Domain, uses: Occurrences) -> NDArray[np.int32]:
-    """-1 for a capital that starts a clause, or that stands among others in a heading."""
-    codes, _ = codes_around(domain.positions, uses, _SIDES)
+def meaningful_cases(codes: NDArray[np.integer]) -> NDArray[np.integer]:
+    """-1 for a capital that starts a clause, or that stands among others in a heading.
+
+    ``codes`` has a row for each use: the word before it, its own and the word after it.
+    """
     before, case, after = case_of(codes).T
     starts_clause = after_break(codes[:, 1]) & (case != Case.LOWER)
     in_heading = (case == Case.UPPER) & ((before == Case.UPPER) | (after == Case.UPPER))

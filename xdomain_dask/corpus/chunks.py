@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -119,7 +120,7 @@ class Chunk:
 def map_chunks(function: Callable[[Chunk], T], chunks: Sequence[Chunk]) -> Iterator[T]:
     """The function's result for each chunk, in order. A long scan uses the current Dask client."""
     scanned = sum(chunk.stop - chunk.start for chunk in chunks if chunk.is_scanned)
-    client = _current_client() if scanned >= DISTRIBUTED_WORDS else None
+    client = current_client() if scanned >= DISTRIBUTED_WORDS else None
     done = 0
     if client is not None:
         try:
@@ -132,9 +133,13 @@ def map_chunks(function: Callable[[Chunk], T], chunks: Sequence[Chunk]) -> Itera
         vars(chunk).pop("codes", None)
 
 
-def _current_client() -> Any:
+def current_client() -> Any:
+    """The caller's Dask client, if it has workers. A task has none, as it could wait for itself."""
     # A program that has a client has imported Dask, and any other need not wait for that.
     distributed = sys.modules.get("distributed")
+    with suppress(ValueError):
+        if distributed and distributed.get_worker():
+            return None
     try:
         client = distributed and distributed.Client.current()
     except ValueError:

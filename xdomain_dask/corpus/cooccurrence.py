@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import NEAR_WORDS, Occurrences, codes_around
-from xdomain_dask.methods.alacarte import count_in_windows
-from xdomain_dask.methods.contexts import CHANNELS, NAME_CAPITALS, weigh_contexts
+from xdomain_dask.corpus.occurrences import Occurrences, codes_around
+from xdomain_dask.methods.contexts import (
+    CHANNELS,
+    NAME_CAPITALS,
+    NEAR_WORDS,
+    Contexts,
+    Windows,
+    weigh_contexts,
+)
 from xdomain_dask.text.codes import after_break
 from xdomain_dask.text.phrases import PHRASE_WORDS, pack
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-# For each channel, (groups of uses, terms).
-Contexts = dict[str, "csr_array"]
 
 _REACH = NEAR_WORDS + PHRASE_WORDS - 1
 _DISTANCES = np.arange(-_REACH, NEAR_WORDS + 1)
@@ -41,15 +40,9 @@ def count_contexts(domain: Domain, groups: Sequence[Occurrences]) -> Contexts:
     """In how many articles each term stands by each group's uses."""
     uses = Occurrences.joined(groups)
     owners = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    words, ends_clause = windows_of(domain, uses)
-    counted = {}
-    for channel in CHANNELS:
-        own = words[:, [NEAR_WORDS + d - (d > 0) for d in channel.distances]]
-        if channel.within_clause:
-            own[ends_clause] = -1
-        shape = len(groups), len(domain.vocabulary)
-        counted[channel.name] = count_in_windows(own, owners, uses.articles, shape)
-    return counted
+    windows = Windows(owners, uses.articles, *windows_of(domain, uses))
+    shape = len(groups), len(domain.vocabulary)
+    return {channel.name: windows.count(channel, shape) for channel in CHANNELS}
 
 
 def windows_of(domain: Domain, uses: Occurrences) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:

@@ -64,6 +64,19 @@ class Domain:
         return self.contents.has("catalog", self.name)
 
     @property
+    def is_trained(self) -> bool:
+        """Whether it has all that a map from it or into it needs."""
+        return all(self.contents.has(kind, self.name) for kind in self._trained_kinds)
+
+    def require_trained(self) -> None:
+        for kind in self._trained_kinds:
+            self.artifact(kind)
+
+    @property
+    def _trained_kinds(self) -> tuple[str, ...]:
+        return ("embeddings", "hierarchy", *["aliases"] * self.has_text)
+
+    @property
     def tokenizer(self) -> Tokenizer:
         if self._tokenizer is None:
             name = self.contents.snapshot.settings["corpus"]["tokenizer"]
@@ -107,7 +120,7 @@ class Domain:
 
     @cached_property
     def aliases(self) -> AliasGroups | None:
-        """None for imported vectors."""
+        """None for imported vectors, and until the domain is trained."""
         return (
             AliasGroups(self.artifact("aliases"))
             if self.contents.has("aliases", self.name)

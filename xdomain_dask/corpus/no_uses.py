@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import NEAR_WORDS
 from xdomain_dask.corpus.query_plan import QueryPlan
 from xdomain_dask.corpus.selection import Selection, narrow
 from xdomain_dask.errors import InputError, UnknownNameError, counted, quoted
+from xdomain_dask.methods.contexts import NEAR_WORDS
 from xdomain_dask.store.kinds.fields import LONGEST_VALUE, MOST_FIELDS, count_values
 from xdomain_dask.text.domains import list_names
 from xdomain_dask.text.filters import TURN_SPEAKER, Filters, Years, folded

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xdomain_dask.corpus.chunks import Chunk
+from xdomain_dask.methods.contexts import NEAR_WORDS
 from xdomain_dask.store.array_layout import COMPRESSED_PAGE_BYTES
 from xdomain_dask.store.kinds.positions import Positions
 from xdomain_dask.text.codes import Case, after_break, case_of, number_of, pack, with_numbers
 
-# The reach of the filter ``near``, and of a term's contexts: about one sentence on each side.
-NEAR_WORDS = 15
 # More uses than this hardly change the contexts that are estimated from them.
 SAMPLED_USES = 1000
 # A word this many times as frequent as a phrase's candidates is quicker to check in the text.

@@ -1,14 +1,18 @@
-"""A domain's own phrases: the runs of words that are whole units of its text."""
+"""A domain's own phrases: the runs of words that are whole units of its text.
+
+An n-gram is named by its number in the sample's ``ngrams``.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import combinations
-from math import log
 
-from xdomain_dask.corpus.text_sample import TextSample
-from xdomain_dask.methods.contexts import NAME_CAPITALS
-from xdomain_dask.methods.ngrams import Ngram
+import numpy as np
+from numpy.typing import NDArray
+
+from xdomain_dask.corpus.text_sample import LONGEST_NAME, TextSample
+from xdomain_dask.methods.contexts import NAME_CAPITALS, run_starts
+from xdomain_dask.methods.ngrams import Ids
 
 # With fewer uses or articles, a phrase's contexts are one speaker's habit.
 LEAST_PHRASE_USES, LEAST_PHRASE_ARTICLES = 6, 4
@@ -23,60 +27,67 @@ MOST_PHRASES_FOR_EACH_TERM = 0.4
 FRAGMENT_SHARE, WORD_FRAGMENT_SHARE, MOST_USES_APART = 0.75, 0.92, 25
 
 
-def find_wholes(sample: TextSample) -> dict[Ngram, Ngram]:
-    """For each fragment, such as "Zealand" or "Osama bin", the whole that it is part of."""
-    places, wholes = sample.places, dict[Ngram, Ngram]()
-    is_name = sample.vocabulary.capitals > NAME_CAPITALS
-    for ngram in reversed(places):  # The longest come first.
-        for start, stop in combinations(range(len(ngram) + 1), 2):
-            part = ngram[start:stop]
-            if part == ngram or part in wholes or part not in places:
-                continue
-            count, is_word = len(places[part]), len(part) == 1 and not is_name[part[0]]
-            share = min(max(FRAGMENT_SHARE, 1 - MOST_USES_APART / count), WORD_FRAGMENT_SHARE)
-            if len(places[ngram]) < count * (WORD_FRAGMENT_SHARE if is_word else share):
-                continue
-            # The words that happen to follow a name are no part of it.
-            if sample.is_name(ngram) or not sample.is_name(part):
-                wholes[part] = wholes.get(ngram, ngram)
+def find_wholes(sample: TextSample) -> Ids:
+    """For each fragment, such as "Zealand" or "Osama bin", the whole that it is part of, or -1."""
+    ngrams, is_name = sample.ngrams, sample.capitals > NAME_CAPITALS
+    is_word = (ngrams.lengths == 1) & (sample.vocabulary.capitals <= NAME_CAPITALS)[
+        ngrams.words[:, 0]
+    ]
+    shares = (1 - MOST_USES_APART / ngrams.counts).clip(FRAGMENT_SHARE, WORD_FRAGMENT_SHARE)
+    least_uses = ngrams.counts * np.where(is_word, WORD_FRAGMENT_SHARE, shares)
+    wholes = np.full(len(ngrams), -1)
+    for length in range(LONGEST_NAME, 1, -1):
+        longer = np.flatnonzero(sample.is_unit & (ngrams.lengths == length))
+        found = np.full(len(ngrams), -1)
+        for start, stop in combinations(range(length + 1), 2):
+            if stop - start < length:
+                parts = ngrams.part(longer, start, stop)
+                holds = (parts >= 0) & sample.is_unit[parts] & (wholes[parts] < 0)
+                holds &= ngrams.counts[longer] >= least_uses[parts]
+                # The words that happen to follow a name are no part of it.
+                holds &= is_name[longer] | ~is_name[parts]
+                np.maximum.at(found, parts[holds], longer[holds])
+        parts = np.flatnonzero(found >= 0)
+        wholes[parts] = np.where(wholes[found[parts]] < 0, found[parts], wholes[found[parts]])
     return wholes
 
 
-def choose_phrases(sample: TextSample, wholes: dict[Ngram, Ngram]) -> list[Ngram]:
+def choose_phrases(sample: TextSample, wholes: Ids) -> Ids:
     """The phrases that are no terms: the wholes of terms, then the most strongly associated."""
-    terms = set(map(sample.ngram, sample.vocabulary.terms.tolist()))
-    completing = {
-        whole
-        for part, whole in wholes.items()
-        if part in terms
-        and (sample.is_name(whole) or (len(part) > 1 and len(whole) <= LONGEST_PHRASE))
-    }
-    strengths = {
-        ngram: npmi * log(len(places))
-        for ngram, places in sample.places.items()
-        if len(ngram) > 1
-        and len(places) >= LEAST_PHRASE_USES
-        and ngram not in wholes
-        and ngram[-1] not in ngram[:-1]
-        and (npmi := association(sample, ngram)) >= LEAST_NPMI
-        and sample.count_articles(places) >= LEAST_PHRASE_ARTICLES
-        and (len(ngram) <= LONGEST_PHRASE or sample.is_name(ngram))
-    }
-    others = sorted(strengths.keys() - terms - completing, key=lambda n: (-strengths[n], n))
-    return sorted(completing - terms) + others[: int(MOST_PHRASES_FOR_EACH_TERM * len(terms))]
+    ngrams, is_name = sample.ngrams, sample.capitals > NAME_CAPITALS
+    terms, is_short = sample.of_terms[sample.of_terms >= 0], ngrams.lengths <= LONGEST_PHRASE
+    parts = terms[wholes[terms] >= 0]
+    completes = is_name[wholes[parts]] | ((ngrams.lengths[parts] > 1) & is_short[wholes[parts]])
+    completing = np.setdiff1d(wholes[parts[completes]], terms)
+
+    is_free = sample.is_unit & (wholes < 0) & (ngrams.lengths > 1) & (is_short | is_name)
+    is_free[terms] = is_free[completing] = False
+    is_free &= ngrams.counts >= LEAST_PHRASE_USES
+    is_free &= (ngrams.words == ngrams.last_words[:, None]).sum(axis=1) == 1
+    is_free &= _count_articles(sample) >= LEAST_PHRASE_ARTICLES
+    others = np.flatnonzero(is_free)
+    npmi = association(sample, others)
+    others, npmi = others[npmi >= LEAST_NPMI], npmi[npmi >= LEAST_NPMI]
+    strongest = np.argsort(-npmi * np.log(ngrams.counts[others]), kind="stable")
+    most = int(MOST_PHRASES_FOR_EACH_TERM * len(sample.vocabulary))
+    return np.append(completing, others[strongest[:most]])
 
 
-def association(sample: TextSample, ngram: Ngram) -> float:
-    """The normalised PMI of its weakest split in two. Function words at the split are left out."""
-    count, tokens = len(sample.places[ngram]), len(sample.words)
-    splits = _splits(sample, ngram)
-    expected = max(len(sample.places[left]) * len(sample.places[right]) for left, right in splits)
-    return log(count * tokens / expected) / log(tokens / count)
+def association(sample: TextSample, phrases: Ids) -> NDArray[np.float64]:
+    """The normalised PMI of each one's weakest split. Function words at the split are left out."""
+    ngrams, tokens = sample.ngrams, len(sample.words)
+    words, expected = ngrams.words[phrases], np.zeros(len(phrases))
+    left = ngrams.counts[ngrams.part(phrases, 0, 1)]
+    for place in range(1, LONGEST_NAME):
+        split = np.flatnonzero((words[:, place] >= 0) & sample.is_content_word[words[:, place]])
+        right = ngrams.counts[ngrams.part(phrases[split], place, LONGEST_NAME)]
+        expected[split] = np.maximum(expected[split], left[split] * right)
+        left[split] = ngrams.counts[ngrams.part(phrases[split], 0, place + 1)]
+    counts = ngrams.counts[phrases]
+    return np.log(counts * tokens / expected) / np.log(tokens / counts)
 
 
-def _splits(sample: TextSample, ngram: Ngram) -> Iterator[tuple[Ngram, Ngram]]:
-    last = 0
-    for place in range(1, len(ngram)):
-        if sample.is_content_word[ngram[place]]:
-            yield ngram[: last + 1], ngram[place:]
-            last = place
+def _count_articles(sample: TextSample) -> NDArray[np.int32]:
+    is_new = run_starts(sample.articles[sample.ngrams.starts])
+    is_new[sample.ngrams.bounds[:-1]] = True
+    return sample.ngrams.sum_uses(is_new)

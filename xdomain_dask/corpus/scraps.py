@@ -63,9 +63,11 @@ def _is_letter(word: str) -> bool:
 
 def _is_noisy(table: CandidateTable) -> NDArray[np.bool_]:
     sample = table.sample
-    window = np.ones(2 * NOISE_REACH + 1, np.int8)
-    unknown = np.convolve(sample.is_unknown_word, window, "same")
-    sums = np.bincount(sample.words + 1, unknown, table.terms + 1)[1:]
+    sums = np.zeros(table.terms, np.int64)
+    unknown = np.flatnonzero(sample.is_unknown_word)
+    for step in range(-NOISE_REACH, NOISE_REACH + 1):
+        beside = sample.words.take(unknown + step, mode="clip")
+        sums += np.bincount(beside + 1, minlength=table.terms + 1)[1:]
     # A few are taken off, so that a rare word needs more than a chance meeting.
     shares = (sums - 2 * np.sqrt(sums)) / (2 * NOISE_REACH * sample.counts.clip(min=1))
     is_noisy = shares >= max(NOISY_SHARE, NOISY_RATIO * sample.is_unknown_word.mean())

@@ -145,9 +145,6 @@ class BuildContext:
         names = [n for n in self.contents.snapshot.domains if self.contents.has("embeddings", n)]
         return self.runner.each(action, names)
 
-    def each_bridge(self, action: Callable[[str, str], R]) -> list[R]:
-        return self.runner.each(lambda pair: action(*pair), self.contents.snapshot.bridges)
-
     def _faulty(self, folder: str, listed: dict[str, list[Any]]) -> list[str]:
         """The damaged objects. Workers read them, unless starting those would take longer."""
         objects = self.contents.objects

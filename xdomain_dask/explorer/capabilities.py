@@ -27,7 +27,7 @@ class Capabilities:
         self.name = public_name(study.url).rstrip("/").rpartition("/")[2]
         self.are_periods = all(map(_PERIOD.fullmatch, self.domains))
         self.kind = "period" if self.are_periods else "domain"
-        self.can_compare = study.complete and len(self.domains) > 1
+        self.can_compare = study.has_counterparts and len(self.domains) > 1
         self.fields: dict[str, list[str]] = {}
         self.why_no_text = ""
         try:

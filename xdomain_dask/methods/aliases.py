@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 # A word is a title if it stands before both the full name and the surname of this many people.
 TITLED_PEOPLE = 3
-ALIKE_NAMES = 0.5
+ALIKE_NAMES = 0.55
 # A surname's usual given name has this share of all that it has.
 DOMINANT = 0.7
 # Where no title shows a person, the longer name must be the usual one.

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 BITS = 21
 MOST_TERMS = (1 << BITS) - 1
 NAME_CAPITALS = 0.7
+# The reach of a term's contexts, and of the filter ``near``: about one sentence on each side.
+NEAR_WORDS = 15
+# The keys of so many uses are sorted together, within the processor's cache.
+_USES_AT_ONCE = 1 << 14
+
+# For each channel, (rows, terms). A row is a term, or any other group of uses.
+Contexts = dict[str, "csr_array"]
 
 
 @dataclass(frozen=True)
@@ -43,99 +50,127 @@ class Channel:
 
 
 CHANNELS = (
-    Channel("near", (*range(-15, 0), *range(1, 16)), keep=300, power=1.5),  # the topic
+    # the topic
+    Channel("near", (*range(-NEAR_WORDS, 0), *range(1, NEAR_WORDS + 1)), keep=300, power=1.5),
     Channel("before", (-2, -1), keep=100),  # a title: "treasurer X"
     Channel("after", (1,), keep=100, within_clause=True),  # grammar: "X said"
 )
 
 
-@dataclass(frozen=True)
-class Mentions:
-    """Occurrences of terms in running text, each with its first and last position."""
+class Mentions(NamedTuple):
+    """Uses in running text: the ``rows`` that they count for, and their first and last places.
 
-    terms: NDArray[np.integer]
+    ``own`` is the term of a use of one word, which is no context of itself, and else -1.
+    """
+
+    rows: NDArray[np.integer]
     firsts: NDArray[np.integer]
     lasts: NDArray[np.integer]
+    own: NDArray[np.integer]
 
     @classmethod
-    def of(
-        cls,
-        words: NDArray[np.integer],
-        phrases: NDArray[np.integer],
-        starts: NDArray[np.integer],
-        lengths: NDArray[np.integer],
-        capitals: NDArray[np.floating],
-    ) -> Mentions:
-        """Every word (-1 is none) and every phrase, so that a phrase costs its words nothing.
+    def joined(cls, parts: Sequence[Mentions]) -> Mentions:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-        A name's last word stands for the whole name: in "Treasurer Wayne Swan", ``swan`` has
-        ``treasurer`` just before it.
-        """
-        positions, ends = np.arange(len(words)), starts + lengths - 1
-        firsts, is_name = positions.copy(), capitals[phrases] > NAME_CAPITALS
-        np.minimum.at(firsts, ends[is_name], starts[is_name])
-        every = cls(*map(np.concatenate, [(words, phrases), (firsts, starts), (positions, ends)]))
-        return every.where(every.terms >= 0)
-
-    def where(self, chosen: NDArray[np.bool_]) -> Mentions:
-        return Mentions(self.terms[chosen], self.firsts[chosen], self.lasts[chosen])
+    def where(self, chosen: NDArray[Any]) -> Mentions:
+        return Mentions(*(values[chosen] for values in self))
 
 
-def count_contexts(
-    words: NDArray[np.integer],
-    articles: NDArray[np.integer],
-    clauses: NDArray[np.integer],
-    mentions: Mentions,
-    channel: Channel,
-    terms: int,
-) -> csr_array:
-    """In how many articles each word stands by each term: (terms, terms).
+class Windows(NamedTuple):
+    """What stands around uses.
 
-    Counting articles rather than uses keeps one repetitive text from defining a term.
-    ``articles`` and ``clauses`` number each position from 0.
+    Attributes
+    ----------
+    words : (uses, 2 × NEAR_WORDS)
+        The terms before and after each use, or -1.
+    ends_clause
+        Whether punctuation follows it.
     """
-    from scipy.sparse import csr_array
 
-    # A gap around each stretch keeps every window inside one, with no test for each pair.
-    reach = max(map(abs, channel.distances))
-    stretches = clauses if channel.within_clause else articles
-    spaced = np.arange(len(words)) + reach * (stretches.astype(np.int64) + 1)
-    text = np.full(spaced[-1] + reach + 1, MOST_TERMS << BITS)
-    text[spaced] = (words.astype(np.int64) & MOST_TERMS) << BITS
+    rows: NDArray[np.integer]
+    articles: NDArray[np.integer]
+    words: NDArray[np.int32]
+    ends_clause: NDArray[np.bool_]
 
-    stems = mentions.terms.astype(np.int64) << 2 * BITS | articles[mentions.firsts]
-    firsts, lasts = spaced[mentions.firsts], spaced[mentions.lasts]
-    by_distance = np.empty((len(channel.distances), len(stems)), np.int64)
-    for row, distance in zip(by_distance, channel.distances, strict=True):
-        np.bitwise_or(text[(firsts if distance < 0 else lasts) + distance], stems, out=row)
-    # Sorting packed keys is several times quicker than SciPy's summing of duplicates.
-    keys = by_distance.ravel()
-    keys.sort()
-    pairs = keys[_run_starts(keys)] >> BITS
-    starts = np.flatnonzero(_run_starts(pairs))
-    counts, pairs = np.diff(starts, append=len(pairs)).astype(np.float32), pairs[starts]
+    @classmethod
+    def around(
+        cls,
+        mentions: Mentions,
+        words: NDArray[np.int32],
+        after_break: NDArray[np.bool_],
+        offsets: NDArray[np.integer],
+    ) -> Windows:
+        """In a text whose articles start at ``offsets``. No window reaches into another article."""
+        rows, firsts, lasts, own = mentions
+        runs = np.lib.stride_tricks.sliding_window_view(np.pad(words, NEAR_WORDS), NEAR_WORDS)
+        sides = runs[np.column_stack([firsts, lasts + NEAR_WORDS + 1])]
+        articles = offsets.searchsorted(firsts, side="right") - 1
+        rooms = firsts - offsets[articles], offsets[articles + 1] - 1 - lasts
+        steps = np.arange(NEAR_WORDS)
+        for side, room, distances in zip((0, 1), rooms, (steps[::-1], steps), strict=True):
+            cut = np.flatnonzero(room < NEAR_WORDS)
+            sides[cut, side] = np.where(distances < room[cut, None], sides[cut, side], -1)
+        around = sides.reshape(len(rows), 2 * NEAR_WORDS)
+        np.putmask(around, around == own.astype(np.int32)[:, None], -1)
+        return cls(rows, articles, around, after_break.take(lasts + 1, mode="clip"))
 
-    rows, columns = (pairs >> BITS).astype(np.int32), (pairs & MOST_TERMS).astype(np.int32)
-    real = (columns != MOST_TERMS) & (columns != rows)
-    indptr = np.searchsorted(rows[real], np.arange(terms + 1, dtype=np.int32)).astype(np.int32)
-    return csr_array((counts[real], columns[real], indptr), shape=(terms, terms))
+    @classmethod
+    def joined(cls, parts: Sequence[Windows]) -> Windows:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def count(self, channel: Channel, shape: tuple[int, int]) -> csr_array:
+        """In how many articles each term stands by each row's uses, as (rows, terms).
+
+        Counting articles rather than uses keeps one repetitive text from defining a term. Each
+        row's uses must come together, in the order of their articles.
+        """
+        from scipy.sparse import csr_array
+
+        first, last = (NEAR_WORDS + d - (d > 0) for d in np.take(channel.distances, [0, -1]))
+        # Sorting packed keys is several times quicker than SciPy's summing of duplicates.
+        keys = (self.words[:, first : last + 1] & MOST_TERMS).astype(np.int64)
+        if channel.within_clause:
+            keys[self.ends_clause] = MOST_TERMS
+        keys <<= BITS
+        article_runs = np.cumsum(run_starts(self.articles)) & MOST_TERMS
+        keys |= (self.rows.astype(np.int64) << 2 * BITS | article_runs)[:, None]
+        keys = keys.ravel()
+        keys.sort()
+        pairs = keys.compress(run_starts(keys))
+        pairs >>= BITS
+        starts = np.flatnonzero(run_starts(pairs))
+        counts, pairs = np.diff(starts, append=len(pairs)).astype(np.float32), pairs.take(starts)
+        columns = pairs.astype(np.int32) & MOST_TERMS
+        indptr = pairs.searchsorted(np.arange(shape[0] + 1) << BITS).astype(np.int32)
+        is_none = columns == MOST_TERMS
+        counts[is_none] = columns[is_none] = 0
+        counted = csr_array((counts, columns, indptr), shape=shape)
+        counted.eliminate_zeros()
+        return counted
 
 
-class CountSum:
-    """Adds up many sparse matrices. Joining those of like size keeps the work near linear."""
+def strongest_contexts(
+    windows: Windows,
+    rows: int,
+    frequencies: NDArray[np.floating],
+    channels: Sequence[Channel] = CHANNELS,
+) -> Contexts:
+    """The weighted contexts of each of ``rows`` rows, from windows in the order of the text."""
+    from scipy.sparse import vstack
 
-    def __init__(self) -> None:
-        self._partial: list[csr_array] = []
-
-    def add(self, counts: csr_array) -> None:
-        while self._partial and self._partial[-1].nnz <= 2 * counts.nnz:
-            counts = counts + self._partial.pop()
-        self._partial.append(counts)
-
-    def total(self) -> csr_array:
-        while len(self._partial) > 1:
-            self._partial.append(self._partial.pop() + self._partial.pop())
-        return self._partial.pop()
+    order = np.sort(windows.rows.astype(np.int64) << 32 | np.arange(len(windows.rows)))
+    places = order.searchsorted(np.arange(rows + 1) << 32)
+    cuts = places.searchsorted(np.arange(_USES_AT_ONCE, len(order), _USES_AT_ONCE))
+    order, frequencies = order.astype(np.int32), frequencies.astype(np.float32)
+    pieces: dict[Channel, list[csr_array]] = {channel: [] for channel in channels}
+    for start, stop in pairwise([0, *np.unique([*cuts, rows]).tolist()]):
+        chosen = order[places[start] : places[stop]]
+        owners, *others = (values.take(chosen, axis=0) for values in windows)
+        batch = Windows(owners - start, *others)
+        for channel, weighted in pieces.items():
+            counts = batch.count(channel, (stop - start, len(frequencies)))
+            weighted.append(weigh_contexts(counts, frequencies, channel).copy())  # Frees the rest.
+    return {channel.name: vstack(weighted, "csr") for channel, weighted in pieces.items()}
 
 
 def weigh_contexts(
@@ -146,36 +181,28 @@ def weigh_contexts(
     ``frequencies`` gives each context's relative frequency in the whole text.
     """
     expected = np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
-    expected *= frequencies.astype(np.float32)[counts.indices]
-    counts.data[counts.data <= expected] = 0
-    expected = expected[counts.data > 0]
-    counts.eliminate_zeros()
-    weights = np.sqrt(np.log(counts.data / expected)) * np.log1p(counts.data)
+    expected *= frequencies.take(counts.indices).astype(np.float32, copy=False)
+    weights = np.sqrt(np.log(np.maximum(counts.data / expected, 1))) * np.log1p(counts.data)
     counts.data = weights ** np.float32(channel.power)
     return keep_strongest(counts, channel.keep)
 
 
 def keep_strongest(matrix: csr_array, most: int) -> csr_array:
     """Prune each row in place to its ``most`` largest entries. Ties go to the earlier ones."""
-    for start, stop in pairwise(matrix.indptr.tolist()):
-        if stop - start > most:
-            row = matrix.data[start:stop]
-            weakest = np.partition(row, -most)[-most]
-            row[np.flatnonzero(row == weakest)[most - np.count_nonzero(row > weakest) :]] = 0
-            row[row < weakest] = 0
+    long = np.flatnonzero(np.diff(matrix.indptr) > most)
+    bounds = matrix.indptr[long].tolist(), matrix.indptr[long + 1].tolist()
+    for start, stop in zip(*bounds, strict=True):
+        row = matrix.data[start:stop]
+        weakest = np.partition(row, -most)[-most]
+        is_kept = row > weakest
+        is_kept[(row == weakest).nonzero()[0][: most - np.count_nonzero(is_kept)]] = True
+        row *= is_kept
     matrix.eliminate_zeros()
     return matrix
 
 
-def join_shares(shares: Iterable[csr_array]) -> csr_array:
-    """One matrix from several that each fill other rows."""
-    total = CountSum()
-    for share in shares:
-        total.add(share)
-    return total.total()
-
-
-def _run_starts(values: NDArray[np.int64]) -> NDArray[np.bool_]:
+def run_starts(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which values differ from the one before."""
     starts = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=starts[1:])
     return starts

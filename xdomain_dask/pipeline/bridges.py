@@ -26,11 +26,12 @@ def choose_bridges(
     if count <= settings.max_bridges:
         return [*map(list, permutations(domains, 2))]
     bridges = [[*pair] for a, b in _neighbours(domains) for pair in ((a, b), (b, a))]
-    tell(
-        f"{len(domains)} domains have {count:,} pairs, more than domains.max_bridges "
-        f"({settings.max_bridges}), so only the {len(bridges)} bridges between neighbours are "
-        f"built. Any other is worked out when asked. --pair '{domains[-1]}:*' builds one base's."
-    )
+    if settings.prepare_bridges:
+        tell(
+            f"{len(domains)} domains have {count:,} pairs, more than domains.max_bridges "
+            f"({settings.max_bridges}), so only the {len(bridges)} bridges between neighbours are "
+            "prepared. Any other is worked out when asked."
+        )
     return bridges
 
 

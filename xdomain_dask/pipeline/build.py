@@ -75,8 +75,8 @@ def build(
         How articles fall into domains: periods such as ``"1983-1991"``, steps such as ``"5y"``,
         and a field such as ``"country"``. They can be combined.
     pairs
-        The bridges to make, each ``"BASE:TARGET"`` or a tuple. ``*`` is every domain. By
-        default every ordered pair or, past ``domains.max_bridges``, those of neighbours.
+        The bridges to prepare, each ``"BASE:TARGET"`` or a tuple. ``*`` is every domain. Any
+        other is worked out when it is first asked, and then kept.
     text_field, date_field
         Where a record has its text and date, if not under a usual name.
     metadata
@@ -107,7 +107,8 @@ def build(
     replace
         Allow the build to leave out articles that the study has. Without it, such a build stops.
     until
-        Stop after this stage. ``"corpus"`` stops after tokenizing.
+        Stop after this stage. ``"corpus"`` stops after tokenizing, and ``"counts"`` as soon as
+        the study can find counterparts and search, before any training.
     dry_run
         Write nothing, and return a ``Plan`` of each stage's tasks, memory, bytes and time.
     refresh_phrases

@@ -19,7 +19,6 @@ from xdomain_dask.redaction import public_name
 from xdomain_dask.stages.documents import similarities
 from xdomain_dask.stages.documents.similarities import Comparison
 from xdomain_dask.store.checksums import checksum, to_json
-from xdomain_dask.store.kinds.documents import metric_name
 from xdomain_dask.store.lease import LEASE, Lease
 from xdomain_dask.store.matches import Matches
 from xdomain_dask.store.objects import Objects
@@ -123,8 +122,12 @@ def score_matrix(bridge: Bridge, *, metric_weight: float = 0.0, block_size: int 
     rows, columns = (da.arange(size, chunks=block_size) for size in sizes)
     token = checksum(to_json(_plan(comparison, 1, block_size)))
     rank = delayed(partial(similarities.rank_share, comparison), name="rank")
-    ranked = [rank(share, dask_key_name=f"rank-{token}-{share}") for share in comparison.shares]
-    join = delayed(partial(similarities.join_shares, comparison), name="translation")
+    prepare = delayed(partial(similarities.prepare_pair, comparison), name="pair")
+    prepared = prepare(dask_key_name=f"pair-{token}")
+    ranked = [
+        rank(share, prepared, dask_key_name=f"rank-{token}-{share}") for share in comparison.shares
+    ]
+    join = delayed(similarities.join_shares, name="translation")
     whole = join(ranked, dask_key_name=f"translation-{token}")
     score, meta = partial(similarities.score_block, comparison), np.empty((0, 0), np.float32)
     operands = whole, None, rows, "i", columns, "j"
@@ -139,6 +142,8 @@ def _comparison(bridge: Bridge, metric_weight: float) -> Comparison:
     if bridge.parts:
         raise SettingsError("All pairs are compared between whole domains, not between subcorpora.")
     check_range(metric_weight, "metric_weight", 0, 1)
+    if metric_weight:
+        bridge.destination.artifact("documents")
     return Comparison(bridge.source.contents, bridge.base, bridge.target, float(metric_weight))
 
 
@@ -181,6 +186,6 @@ def _plan(comparison: Comparison, k: int, block_size: int | None) -> dict[str, A
 def _sources(comparison: Comparison) -> list[str]:
     """The checksums of all that is stored for the two domains, and for either bridge."""
     pair = comparison.base, comparison.target
-    names = {*pair, bridge_name(*pair), bridge_name(*pair[::-1]), metric_name(pair[1])}
+    names = {*pair, bridge_name(*pair), bridge_name(*pair[::-1])}
     held = comparison.contents.snapshot.artifacts.values()
     return sorted(each[name][1] for each in held for name in names & each.keys())

@@ -132,7 +132,9 @@ def _plan(
     pieces: int = 0,
     done: Sequence[str] = (),
 ) -> Plan:
-    work = Workload(sizes, bridges, request.inputs.settings, pieces)
+    work = Workload(
+        sizes, bridges, request.inputs.settings, pieces, request.inputs.prepared(bridges)
+    )
     by_stage = {stage.name: stage.cost(work) for stage in request.stages}
     stages = [
         {

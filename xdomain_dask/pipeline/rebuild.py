@@ -69,10 +69,8 @@ def new_context(
 
 def last_stage(snapshot: Snapshot) -> str:
     """Where to stop for an unfinished snapshot. Vectors from an unfinished stage are kept too."""
-    if "embeddings" in snapshot.artifacts and "embeddings" not in snapshot.stages:
-        return "embeddings"
-    names = {stage.name: stage.part_of or stage.name for stage in STAGES}
-    return next(names[name] for name in reversed(snapshot.stages) if name in names)
+    done = {*snapshot.stages, *{"embeddings"} & snapshot.artifacts.keys()}
+    return next(stage.part_of or stage.name for stage in reversed(STAGES) if stage.name in done)
 
 
 def apply_edits(

@@ -44,8 +44,8 @@ class Request:
 
     @property
     def makes_bridges(self) -> bool:
-        """A build that stops before the vectors does not, and may have a single domain."""
-        return any("embeddings" in stage.makes for stage in self.stages)
+        """A build that stops before the contexts does not, and may have a single domain."""
+        return any({"contexts", "embeddings"} & {*stage.makes} for stage in self.stages)
 
     def bridges_among(
         self, domains: Sequence[str], tell: Callable[[str], None] = lambda _: None

@@ -18,6 +18,7 @@ from xdomain_dask.stages.text.corpus.checks import describe_losses
 from xdomain_dask.store.edits import read_edits
 from xdomain_dask.store.lease import LEASE, Lease
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.on_demand import kept_for
 from xdomain_dask.store.root import (
     FEWEST_TERMS,
     Contents,
@@ -28,6 +29,7 @@ from xdomain_dask.store.root import (
     unused_among,
     write_root,
 )
+from xdomain_dask.store.verify import find_faults
 from xdomain_dask.text.domains import list_names
 from xdomain_dask.version import __version__
 
@@ -71,9 +73,14 @@ def run_build(request: Request, runner: Runner, before: Root) -> None:
             write_root(store, root := Root(finished, building, retired))
             return root
 
+        def goes_over_old_ground() -> bool:
+            """An unfinished study must go on answering while its stages are only checked."""
+            old = None if before.finished else before.building
+            return bool(old and old.includes(snapshot) and len(old.stages) > len(snapshot.stages))
+
         def record_progress() -> None:
             """Show `status` how far the build is, but never for input that may yet be refused."""
-            if snapshot.stages or not before.current:
+            if not before.current or (snapshot.stages and not goes_over_old_ground()):
                 record(before.finished, snapshot)
 
         record_progress()
@@ -93,7 +100,9 @@ def run_build(request: Request, runner: Runner, before: Root) -> None:
             raise
         if request.stages == request.all_stages:
             root = record(snapshot, None)
-            store.each(store.delete, unused_among(stored, [snapshot, *root.retired]))
+            unused = unused_among(stored_folders(store, KINDS), [snapshot, *root.retired])
+            kept = {a.folder for a in kept_for(build.contents) if not find_faults([a])}
+            store.each(store.delete, [folder for folder in unused if folder not in kept])
         elif before.finished and before.finished.includes(snapshot):
             record(before.finished, None)
 

@@ -5,19 +5,23 @@ from __future__ import annotations
 import pkgutil
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import takewhile
 
 from xdomain_dask.config import Settings
 from xdomain_dask.errors import SettingsError, quoted
-from xdomain_dask.stages import documents, models, pairs, text
+from xdomain_dask.stages import counts, documents, models, pairs, text
 from xdomain_dask.stages.models.vectors import IMPORT_STAGE
 from xdomain_dask.stages.stage import Stage
+
+# What ``--until`` calls all the stages that come before training.
+COUNTS = "counts"
 
 
 def find_stages() -> list[Stage]:
     """Every declared stage, folder by folder."""
     modules = (
         import_module(f"{folder.__name__}.{module.name}")
-        for folder in (text, models, pairs, documents)
+        for folder in (text, counts, models, pairs, documents)
         for module in pkgutil.iter_modules(folder.__path__)
     )
     return [module.STAGE for module in modules if hasattr(module, "STAGE")]
@@ -59,8 +63,11 @@ def up_to(stages: Sequence[Stage], until: str | None) -> list[Stage]:
     """The stages that ``--until`` leaves."""
     if until is None:
         return list(stages)
+    if until == COUNTS and "embeddings" not in stages[0].makes:
+        return list(takewhile(lambda stage: "embeddings" not in stage.makes, stages))
     last = [place for place, stage in enumerate(stages) if until in (stage.name, stage.part_of)]
     if not last:
         names = ", ".join(stage.name for stage in stages if not stage.part_of)
-        raise SettingsError(f"There is no stage {quoted(until)}. Choose from {names}.")
+        more = "" if "embeddings" in stages[0].makes else f"; or {COUNTS}, for all before training"
+        raise SettingsError(f"There is no stage {quoted(until)}. Choose from {names}{more}.")
     return list(stages[: last[-1] + 1])

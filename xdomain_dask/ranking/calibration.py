@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,17 @@ from numpy.typing import NDArray
 from xdomain_dask.methods.confidence import RIVALS, Calibration, fit_calibration
 from xdomain_dask.methods.ranking import spread_sample
 from xdomain_dask.ranking.candidates import Candidates
-from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.ranking.pair import DomainPair, PairWork
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.scoring import score
-from xdomain_dask.ranking.similarity import MappedQuery
-from xdomain_dask.ranking.weights import FITTED_FOR_EACH_PAIR
+from xdomain_dask.ranking.similarity import (
+    HUB_NEIGHBOURS,
+    HUB_SAMPLE,
+    HUB_SAMPLE_FOR_COUNTS,
+    MappedQuery,
+)
+from xdomain_dask.ranking.weights import FITTED_FOR_EACH_PAIR, WEIGHTS
+from xdomain_dask.store.kinds.rankings import Arrays
 
 # Enough to fit three numbers, in about a second. The paper's methods have only two.
 QUESTIONS, QUESTIONS_FOR_A_MAP = 400, 200
@@ -23,13 +30,33 @@ LEAST_ANSWER_USES = 10
 # Within one domain every word finds itself, so there is nothing to fit. These values are typical
 # of pairs of domains.
 WITHIN_A_DOMAIN = Calibration(inverse_temperature=10.0, floor=-0.2, pair_weight=0.0)
+WITHIN_A_DOMAIN_FOR_COUNTS = Calibration(inverse_temperature=10.0, floor=-0.3, pair_weight=0.0)
 
 
 def calibration_of(pair: DomainPair, method: str) -> Calibration:
-    if pair.base.name == pair.target.name:
-        return WITHIN_A_DOMAIN
-    fitted = pair.statistic(f"calibration_{method}", lambda: _fit(pair.reopened(), method))
-    return Calibration(*fitted.tolist())
+    """It also loads all else that the method needs of the pair."""
+    pair.require(method)
+    return Calibration(*pair.load(work_for(method))[f"calibration_{method}"].tolist())
+
+
+@cache
+def work_for(method: str) -> PairWork:
+    parameters = {
+        "weights": {signal: list(pair) for signal, pair in WEIGHTS.items()},
+        "hubness": [HUB_SAMPLE, HUB_SAMPLE_FOR_COUNTS, HUB_NEIGHBOURS],
+        "questions": [QUESTIONS, QUESTIONS_FOR_A_MAP],
+    }
+    return PairWork(method, partial(_statistics, method), parameters)
+
+
+def _statistics(method: str, pair: DomainPair) -> Arrays:
+    """Calibrating a method ranks many queries, and so computes all that a query needs."""
+    if pair.base.name != pair.target.name:
+        fitted = _fit(pair, method)
+    else:
+        score(Candidates(MappedQuery(pair, ResolvedQuery.of_term(pair.base, 0, method), method)))
+        fitted = np.array(WITHIN_A_DOMAIN if pair.has_map else WITHIN_A_DOMAIN_FOR_COUNTS)
+    return pair.statistics | {f"calibration_{method}": fitted}
 
 
 def renamed_questions(
@@ -60,7 +87,7 @@ def _fit(pair: DomainPair, method: str) -> NDArray[np.float64]:
 
 def _known_pairs(pair: DomainPair, count: int) -> NDArray[np.integer]:
     """Shared terms of every frequency; or the anchors, if those are not shared spellings."""
-    same, anchors = pair.same_in_target, pair.mapping.anchors
+    same, anchors = pair.same_in_target, pair.anchors
     shared = np.flatnonzero(same >= 0)
     if pair.target.has_text:
         shared = shared[pair.target.vocabulary.counts[same[shared]] >= LEAST_ANSWER_USES]

@@ -15,13 +15,15 @@ from xdomain_dask.corpus import resolver
 from xdomain_dask.corpus.alacarte import induced
 from xdomain_dask.corpus.candidate_pool import FullPool, pool_of
 from xdomain_dask.corpus.case_variants import usual_writing
-from xdomain_dask.corpus.cooccurrence import Contexts, contexts_of, stored_contexts
+from xdomain_dask.corpus.cooccurrence import contexts_of, stored_contexts
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences, find_spelling
 from xdomain_dask.corpus.selection import Selection
+from xdomain_dask.methods.contexts import Contexts
+from xdomain_dask.methods.ranking import top_k
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.similarity import MappedQuery, hubness
-from xdomain_dask.store.kinds.aliases import ANY_CASE
+from xdomain_dask.store.kinds.candidates import ANY_CASE
 from xdomain_dask.text.codes import Case, case_of
 
 # The query's spellings in the target are read from this many of its uses there.
@@ -47,7 +49,8 @@ class Phrase:
             spelling.count(" ") + 1
         )
         cases = case_of(domain.positions.codes_at(places))
-        return cls(spelling, usual_writing(domain, spelling, cases), uses)
+        commonest = [int(np.bincount(column).argmax()) for column in cases.T]
+        return cls(spelling, usual_writing(domain.vocabulary, spelling, commonest), uses)
 
 
 @dataclass
@@ -69,14 +72,27 @@ class Candidates:
         self.phrases = self._unstored_phrases() if isinstance(self.pool, FullPool) else []
 
     @cached_property
-    def columns(self) -> Columns:
-        columns = self.mapped.to_pool() | _query_independent_columns(self.pair, self.mapped.method)
+    def stored_columns(self) -> Columns:
+        """For all the stored candidates."""
+        is_query = np.zeros(len(self.pool), bool)
+        is_query[[n for n in self.same_spelling if n < len(self.pool)]] = not self.as_renamed
+        return self.mapped.to_pool() | self.pair_columns | {"is_query": is_query}
+
+    @cached_property
+    def pair_columns(self) -> Columns:
+        """Those of :attr:`stored_columns` that are the same for every query."""
+        return _query_independent_columns(self.pair, self.mapped.method)
+
+    def columns(self, stored: NDArray[np.integer]) -> Columns:
+        """For these stored candidates, and then for all the ``phrases``."""
+        columns = {name: values[stored] for name, values in self.stored_columns.items()}
         if self.phrases:
-            counted = self._phrase_columns(columns)
+            counted = self._phrase_columns
             columns = {name: np.append(values, counted[name]) for name, values in columns.items()}
-        columns["is_query"] = np.zeros(len(columns["id"]), bool)
-        columns["is_query"][self.same_spelling] = not self.as_renamed
         return columns
+
+    def group_ids(self, candidates: Sequence[int]) -> list[int]:
+        return [int(self.pool.group_ids[n]) if n < len(self.pool) else n for n in candidates]
 
     @cached_property
     def same_spelling(self) -> list[int]:
@@ -105,7 +121,7 @@ class Candidates:
         for alias in () if query.candidate is None else query.pool.aliases(query.candidate):
             if " " in (spelling := query.pool.spellings[alias]):
                 same += self.pool.find(spelling)
-        return set(self.columns["group_id"][same].tolist())
+        return set(self.group_ids(same))
 
     def occurrences(self, candidate: int) -> Occurrences:
         """A candidate's uses in the chosen articles."""
@@ -119,10 +135,13 @@ class Candidates:
             return stored_contexts(self.pair.target, np.array([candidate]))
         return contexts_of(self.pair.target, [self.occurrences(candidate).sample()])
 
-    def vector(self, candidate: int) -> NDArray[np.float32]:
-        if candidate < self.pool.terms:
-            return self.pair.target.space[candidate]
-        return induced(self.pair.target, self.contexts(candidate)["near"])[0]
+    def vectors(self, ids: NDArray[np.integer]) -> NDArray[np.float32]:
+        """In the target's space."""
+        vectors, counted = self.pool.vectors(ids.clip(max=len(self.pool) - 1)), ids - len(self.pool)
+        if (is_counted := counted >= 0).any():
+            of_phrases = induced(self.pair.target, self._phrase_contexts["near"])
+            vectors[is_counted] = of_phrases[counted[is_counted]]
+        return vectors
 
     def id_of_phrase(self, spelling: str) -> int:
         return len(self.pool) + [phrase.spelling for phrase in self.phrases].index(spelling)
@@ -177,22 +196,26 @@ class Candidates:
         uses = {spelling: find_spelling(target.positions, spelling) for spelling in spellings}
         return [Phrase.of(target, *found) for found in uses.items() if len(found[1])]
 
-    def _phrase_columns(self, stored: Columns) -> Columns:
-        base, target, pool = self.pair.base, self.pair.target, self.pool
-        contexts = contexts_of(target, [phrase.uses.sample() for phrase in self.phrases])
+    @cached_property
+    def _phrase_contexts(self) -> Contexts:
+        return contexts_of(self.pair.target, [phrase.uses.sample() for phrase in self.phrases])
+
+    @cached_property
+    def _phrase_columns(self) -> Columns:
+        base, pool = self.pair.base, self.pool
         counts = np.array([len(phrase.uses) for phrase in self.phrases])
         in_base = [len(find_spelling(base.positions, phrase.spelling)) for phrase in self.phrases]
         ids = len(pool) + np.arange(len(counts), dtype=np.int32)
         # Its hubness is that of the stored candidates which are most like it in frequency.
         first = pool.terms if len(pool) > pool.terms + 20 else 0
-        peers = first + np.abs(pool.counts[first:] - counts[:, None]).argsort(kind="stable")[:, :20]
+        peers = first + np.array([top_k(-np.abs(pool.counts[first:] - n), 20) for n in counts])
         return {
-            "map": induced(target, contexts["near"]) @ self.mapped.vector,
-            **self.mapped.to_contexts(contexts),
+            **self.mapped.to_contexts(self._phrase_contexts),
             **_count_columns(self.pair, counts, np.array(in_base)),
             "id": ids,
             "group_id": ids,
-            "hubness": np.median(stored["hubness"][peers], axis=1),
+            "is_query": np.isin(ids, self.same_spelling) & (not self.as_renamed),
+            "hubness": np.median(self.pair_columns["hubness"][peers], axis=1),
             "scrap": np.zeros(len(ids), np.int8),
             "is_phrase": np.ones(len(ids), bool),
             "is_stored": np.zeros(len(ids), bool),

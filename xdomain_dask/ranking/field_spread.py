@@ -43,8 +43,8 @@ def spread_similarity(
     pair: DomainPair, query: ResolvedQuery, ids: NDArray[np.integer]
 ) -> Scores | None:
     """The inner products of the query's profile with those of the candidates."""
-    field = _shared_field(pair)
-    if not field.values:
+    field, usual = pair.base.cached(("shared field", pair.target.name), lambda: _with_shares(pair))
+    if not len(usual):
         return None
     values, weights = pair.statistic("spread_profiles", lambda: _profiles(pair, field))
     articles: NDArray[np.integer]
@@ -52,10 +52,20 @@ def spread_similarity(
         articles = np.unique(query.uses.articles)
     else:
         articles = pair.base.index.postings([query.term])[1]
-    counts = np.bincount(field.base[articles] + 1, minlength=field.values + 1)[1:]
-    profile, is_stored = _excess(counts[None], field.base)[0], ids < len(values)
+    counts = np.bincount(field.base[articles] + 1, minlength=len(usual) + 1)[1:]
+    profile, is_stored = _excess(counts[None], usual)[0], ids < len(values)
     rows = ids * is_stored
     return (profile[values[rows].astype(np.intp)] * weights[rows]).sum(axis=1) * is_stored
+
+
+def _with_shares(pair: DomainPair) -> tuple[SharedField, NDArray[np.float64]]:
+    field = _shared_field(pair)
+    return field, _shares(field.base, field.values)
+
+
+def _shares(codes: NDArray[np.int32], values: int) -> NDArray[np.float64]:
+    """Each value's share of the articles that have one."""
+    return np.bincount(codes[codes >= 0], minlength=values) / max(np.count_nonzero(codes >= 0), 1)
 
 
 def _shared_field(pair: DomainPair) -> SharedField:
@@ -104,14 +114,13 @@ def _profiles(pair: DomainPair, field: SharedField) -> NDArray[np.float32]:
         ids = np.arange(start, min(start + _BATCH, len(pool)))
         rows, articles, _ = pool.postings(ids)
         counts = np.bincount(rows * size + field.target[articles] + 1, minlength=len(ids) * size)
-        excess = _excess(counts.reshape(-1, size)[:, 1:], field.target)
+        excess = _excess(counts.reshape(-1, size)[:, 1:], _shares(field.target, size - 1))
         best = np.argsort(-excess, axis=1, kind="stable")[:, :KEPT_VALUES]
         pieces.append(np.stack([best, np.take_along_axis(excess, best, axis=1)]))
     return np.concatenate(pieces, axis=1, dtype=np.float32)
 
 
-def _excess(counts: NDArray[np.integer], codes: NDArray[np.int32]) -> NDArray[np.float32]:
+def _excess(counts: NDArray[np.integer], usual: NDArray[np.float64]) -> NDArray[np.float32]:
     """Roots of shares, as in Hellinger's distance. One article with a value is taken for chance."""
-    usual = np.bincount(codes[codes >= 0], minlength=counts.shape[1]) / np.count_nonzero(codes >= 0)
     shares = np.maximum(counts - 1, 0) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return np.maximum(np.sqrt(shares) - np.sqrt(usual), 0).astype(np.float32)

@@ -1,38 +1,85 @@
-"""A bridge's anchors and maps, as the mappings stage and a bridge that was not built find them."""
+"""A bridge's anchors and maps, as the mappings stage and a first question find them."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping as Values
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from xdomain_dask.corpus.chunks import current_client
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.errors import InputError, NotBuiltError
+from xdomain_dask.errors import InputError, StoreError
 from xdomain_dask.methods.anchors import choose_anchors
-from xdomain_dask.methods.cluster_maps import MapRule, map_terms, solved_clusters
+from xdomain_dask.methods.cluster_maps import (
+    MapRule,
+    estimate_flops,
+    map_terms,
+    solved_clusters,
+    split_work,
+)
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.tree import Tree
+from xdomain_dask.store import on_demand
 from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json, checksum, to_json
 from xdomain_dask.store.kinds.embeddings import read_space
 from xdomain_dask.store.kinds.hierarchy import read_tree
-from xdomain_dask.store.kinds.mappings import Mapping, Maps, Rows, narrowed
+from xdomain_dask.store.kinds.mappings import Mapping, Maps, narrowed
 from xdomain_dask.store.kinds.terms import Vocabulary
-from xdomain_dask.store.root import bridge_name
+from xdomain_dask.store.root import Contents, bridge_name
+from xdomain_dask.store.writer import Part
 
 LEAST_ANCHORS = 3
+MAPPING_VERSION = 2
+# A second or two of solves is worth a task.
+TASK_FLOPS, MOST_TASKS = 1e11, 64
 
 # The group `mappings`, as a study records it.
 Settings = Values[str, Any]
 
 
 def mapping_of(base: Domain, target: Domain) -> Mapping:
+    """The one that the build or an earlier question stored, or else one that is solved now."""
     contents, name = base.contents, bridge_name(base.name, target.name)
     if contents.has("mappings", name):
         return Mapping(contents.get("mappings", name))
-    return UnbuiltMapping(base, target)
+    base.require_trained()
+    target.require_trained()
+    sources = base.artifact("embeddings"), target.artifact("embeddings"), base.artifact("hierarchy")
+    own = _own_anchors_reversed(base, target)
+    plan = mapping_plan(contents, base.name, target.name, None if own is None else own.tolist())
+    plan |= {"name": name, "code": {"version": MAPPING_VERSION, "parameters": {}}}
+
+    def write(part: Part) -> Json:
+        anchors = anchors_between(base, target) if own is None else own
+        return _solve(*sources, anchors, contents.snapshot.settings["mappings"], part)
+
+    kept = on_demand.find(contents.objects, "mappings", plan)
+    return Mapping(kept or on_demand.make(contents.objects, "mappings", plan, write))
+
+
+def mapping_plan(contents: Contents, base: str, target: str, own_anchors: object) -> Json:
+    kinds = "terms", "embeddings", "hierarchy"
+    plan = on_demand.pair_plan(contents, (base, target), kinds, ["mappings"])
+    return plan | {"anchors": checksum(to_json(own_anchors))}
+
+
+def own_anchors_mark(base: str, target: str, contents: Contents) -> list[str]:
+    """For a plan: checksums of the user's own anchors, which only a build can have stored."""
+    names = [bridge_name(base, target), bridge_name(target, base)]
+    stored = (Mapping(contents.get("mappings", n)) for n in names if contents.has("mappings", n))
+    return [mapping.anchors_checksum for mapping in stored if mapping.has_own_anchors]
+
+
+def anchors_between(base: Domain, target: Domain) -> NDArray[np.int32]:
+    settings = base.contents.snapshot.settings["mappings"]
+    return shared_anchors(base.name, base.vocabulary, target.name, target.vocabulary, settings)
 
 
 def rule_of(settings: Settings) -> MapRule:
@@ -68,10 +115,27 @@ def stored_clusters(
     return solved[: settings["stored_matrices"]].astype(np.int32)
 
 
+def plan_solves(
+    base: Artifact, target: Artifact, tree: Tree, anchors: NDArray[np.int32], settings: Settings
+) -> tuple[list[tuple[int, int]], Json]:
+    """The spans of the tree's order that one task solves each, and the figures for the manifest."""
+    leaves, rule = anchors[:, 0], rule_of(settings)
+    widths = base.info["dimensions"], target.info["dimensions"]
+    flops = estimate_flops(tree, leaves, rule, *widths)
+    tasks = min(MOST_TASKS, math.ceil(flops / TASK_FLOPS))
+    return split_work(tree, leaves, rule, tasks, width=widths[0]), {
+        "prepared": settings["prepare"],
+        "rule": asdict(rule),
+        "anchors": len(anchors),
+        "maps": len(solved_clusters(tree, leaves, rule)),
+        "flops": flops,
+    }
+
+
 def solve_span(
     base: Artifact,
     target: Artifact,
-    tree: Tree,
+    hierarchy: Artifact,
     anchors: NDArray[np.int32],
     settings: Settings,
     span: tuple[int, int],
@@ -79,6 +143,7 @@ def solve_span(
     """The mapped vectors of a span of the tree's order, and the matrices to store of it."""
     targets = read_space(target, prepared=settings["prepare"])[anchors[:, 1]]
     in_base = read_space(base, prepared=settings["prepare"])
+    tree = read_tree(hierarchy)
     keep = stored_clusters(tree, anchors, settings)
     return map_terms(tree, in_base, anchors[:, 0], targets, rule_of(settings), *span, keep=keep)
 
@@ -101,64 +166,36 @@ def assembled(
     return Maps(mapped, clusters, stacked, centre.astype(np.float32))
 
 
-class UnbuiltMapping(Mapping):
-    """Solved on first use, and held in memory."""
-
-    def __init__(self, base: Domain, target: Domain) -> None:
-        self._base, self._target = base, target
-        self._settings = base.contents.snapshot.settings["mappings"]
-
-    @property
-    def artifact(self) -> Artifact:
-        base, target = self._base.name, self._target.name
-        raise NotBuiltError(
-            f"The bridge from {base} to {target} is worked out when asked, so it has no stored "
-            f"arrays. Add --pair {base}:{target} to the build command, or use `export`."
-        )
-
-    @property
-    def prepared(self) -> bool:
-        return bool(self._settings["prepare"])
-
-    @property
-    def rule(self) -> MapRule:
-        return rule_of(self._settings)
-
-    @cached_property
-    def anchors(self) -> NDArray[np.int32]:
-        """The user's own pairs serve the way back too, as they do in a build."""
-        base, target = self._base, self._target
-        back = mapping_of(target, base)
-        if not isinstance(back, UnbuiltMapping) and back.has_own_anchors:
-            return back.anchors[:, ::-1].copy()
-        sides = base.name, base.vocabulary, target.name, target.vocabulary
-        return shared_anchors(*sides, self._settings)
-
-    def _array(self, name: str) -> Rows:
-        return _Held(getattr(self._maps, name))
-
-    @property
-    def is_solved(self) -> bool:
-        return "_maps" in vars(self)
-
-    @cached_property
-    def _maps(self) -> Maps:
-        from threadpoolctl import threadpool_limits
-
-        in_base, in_target = self._base.artifact("embeddings"), self._target.artifact("embeddings")
-        given = read_tree(self._base.artifact("hierarchy")), self.anchors, self._settings
-        # On a busy machine, BLAS's threads make these small solves ten times slower.
-        with threadpool_limits(1, user_api="blas"):
-            solved = solve_span(in_base, in_target, *given, (0, len(self._base.vocabulary)))
-            return assembled(in_base, *given, *solved)
+def _own_anchors_reversed(base: Domain, target: Domain) -> NDArray[np.int32] | None:
+    """The user's own pairs serve the way back too, as they do in a build."""
+    contents, name = base.contents, bridge_name(target.name, base.name)
+    back = contents.has("mappings", name) and Mapping(contents.get("mappings", name))
+    return back.anchors[:, ::-1].copy() if back and back.has_own_anchors else None
 
 
-class _Held:
-    def __init__(self, values: NDArray[Any]) -> None:
-        self._values = values
+def _solve(
+    base: Artifact,
+    target: Artifact,
+    hierarchy: Artifact,
+    anchors: NDArray[np.int32],
+    settings: Settings,
+    part: Part,
+) -> Json:
+    """The spans are tasks on the caller's Dask client, if there is one."""
+    from threadpoolctl import threadpool_limits
 
-    def read(self) -> NDArray[Any]:
-        return self._values.copy()
-
-    def take(self, rows: ArrayLike) -> NDArray[Any]:
-        return self._values[np.asarray(rows, np.int64)]
+    tree = read_tree(hierarchy)
+    spans, figures = plan_solves(base, target, tree, anchors, settings)
+    solve = partial(solve_span, base, target, hierarchy, anchors, settings)
+    solved = None
+    if len(spans) > 1 and (client := current_client()):
+        with suppress(StoreError):  # The workers may not see a local folder.
+            solved = client.gather(client.map(solve, spans, pure=False))
+    # As on a worker, so that the last bits are the same. Such small solves gain nothing from more.
+    with threadpool_limits(1, user_api="blas"):
+        pieces, by_cluster = zip(*(solved or map(solve, spans)), strict=True)
+        matrices = {cluster: matrix for each in by_cluster for cluster, matrix in each.items()}
+        maps = assembled(base, tree, anchors, settings, np.vstack(pieces), matrices)
+    Mapping.write_anchors(part, anchors)
+    Mapping.write(part, maps)
+    return figures

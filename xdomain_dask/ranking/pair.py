@@ -2,54 +2,151 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.errors import NotBuiltError, SettingsError, quoted
+from xdomain_dask.errors import DamagedStoreError, NotBuiltError, SettingsError, quoted
 from xdomain_dask.methods.maps import unit_rows
-from xdomain_dask.ranking.mapping import mapping_of
+from xdomain_dask.ranking.mapping import anchors_between, mapping_of, own_anchors_mark
+from xdomain_dask.store import on_demand
 from xdomain_dask.store.arrays import StoredArray
+from xdomain_dask.store.artifact import Artifact
+from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.kinds.joint import joint_vectors
-from xdomain_dask.store.kinds.rankings import read_statistic
+from xdomain_dask.store.kinds.mappings import Mapping
+from xdomain_dask.store.kinds.rankings import Arrays, read_statistics, write_statistics
 from xdomain_dask.store.root import Contents, bridge_name, joint_name
+from xdomain_dask.store.writer import Part
 
 METHODS = ("fused", "cluster", "global", "joint")
 
 
+# Raise it when the same plan would give other statistics.
+STATISTICS_VERSION = 5
+# All that any statistic reads of the two domains.
+_SOURCES = (
+    "terms",
+    "fields",
+    "contexts",
+    "candidates",
+    "articles",
+    "embeddings",
+    "hierarchy",
+    "aliases",
+    "names",
+)
+_LOG = logging.getLogger("xdomain_dask")
+
+
+class PairWork(NamedTuple):
+    """Statistics that are worked out together when a question first needs them, and then kept.
+
+    ``compute`` gives them by name. ``parameters`` are the fixed values that they
+    depend on.
+    """
+
+    name: str
+    compute: Callable[[DomainPair], Arrays]
+    parameters: Json
+
+
 class DomainPair:
-    """A pair that was not built computes its statistics on first use, with the same results."""
+    """Its statistics are the same whether a build, an earlier question or this one makes them."""
 
     def __init__(self, base: Domain, target: Domain) -> None:
         self.base, self.target = base, target
-        self.mapping = mapping_of(base, target)
         self.statistics: dict[str, NDArray[Any]] = {}
         self._contents = base.contents
+        self._loaded: set[str] = set()
 
     @classmethod
     def between(cls, contents: Contents, base: str, target: str) -> DomainPair:
         """On newly opened domains, which have no tokenizer."""
         return cls(Domain(contents, base, None), Domain(contents, target, None))
 
-    def reopened(self) -> DomainPair:
-        """A copy for scoring thousands of terms, so that what it reads is freed with it."""
-        copy = DomainPair.between(self._contents, self.base.name, self.target.name)
-        copy.mapping, copy.statistics = self.mapping, self.statistics
-        return copy
+    @cached_property
+    def has_map(self) -> bool:
+        """Whether the build has got far enough. Until then, answers rest on counts alone."""
+        return self.base.is_trained and self.target.is_trained
+
+    @property
+    def missing_signals(self) -> list[str]:
+        """The signals that a finished build would add."""
+        wants_encoder = self._contents.snapshot.settings["encoder"]["model"]
+        lacks_encoder = bool(wants_encoder) and not self._contents.has("names", self.target.name)
+        return ["map"] * (not self.has_map) + ["encoder"] * lacks_encoder
+
+    @cached_property
+    def mapping(self) -> Mapping:
+        return mapping_of(self.base, self.target)
+
+    @property
+    def anchors(self) -> NDArray[np.int32]:
+        """Rows of (base id, target id). With no map yet, the shared terms that it will have."""
+        return self.mapping.anchors if self.has_map else anchors_between(self.base, self.target)
 
     def statistic(self, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-        """An array that the rankings stage stores under ``name``, or else the computed one."""
+        """An array that has been loaded under ``name``, or else the computed one."""
         if name not in self.statistics:
-            stored = read_statistic(
-                self._contents, bridge_name(self.base.name, self.target.name), name
-            )
-            self.statistics[name] = compute() if stored is None else stored
+            self.statistics[name] = compute()
         return self.statistics[name]
+
+    def load(self, work: PairWork) -> dict[str, NDArray[Any]]:
+        """The statistics, with those of ``work`` among them."""
+        if work.name not in self._loaded:
+            self.statistics |= self._read(work)
+            self._loaded.add(work.name)
+        return self.statistics
+
+    def is_ready(self, work: PairWork) -> bool:
+        """Whether :meth:`load` would only read."""
+        return work.name in self._loaded or self._find(work) is not None
+
+    def name_of(self, work: PairWork) -> str:
+        return f"{bridge_name(self.base.name, self.target.name)} ({work.name})"
+
+    def plan_of(self, work: PairWork) -> Json:
+        contents, pair = self._contents, (self.base.name, self.target.name)
+        plan = on_demand.pair_plan(contents, pair, _SOURCES, ["mappings", "rankings"])
+        if work.name == "joint":
+            plan["joint"] = contents.get("joint", joint_name(*pair)).checksum
+        return plan | {"anchors": own_anchors_mark(*pair, contents), "parameters": work.parameters}
+
+    def write(self, work: PairWork, part: Part) -> Json:
+        """It asks thousands of questions of a copy, so that what those read is freed with it."""
+        from threadpoolctl import threadpool_limits
+
+        copy = DomainPair.between(self._contents, self.base.name, self.target.name)
+        with threadpool_limits(1, user_api="blas"):  # As on a worker, for the same last bits.
+            return write_statistics(part, work.compute(copy))
+
+    def _read(self, work: PairWork) -> Arrays:
+        if self._contents.has("rankings", self.name_of(work)):
+            return read_statistics(self._contents.get("rankings", self.name_of(work)))
+        with suppress(DamagedStoreError):  # What a question has kept, another can make again.
+            if kept := self._find(work):
+                return read_statistics(kept)
+        _LOG.info("Working out %s, which later questions reuse", self.name_of(work))
+        objects, write = self._contents.objects, partial(self.write, work)
+        return read_statistics(on_demand.make(objects, "rankings", self._full_plan(work), write))
+
+    def _find(self, work: PairWork) -> Artifact | None:
+        if self._contents.has("rankings", self.name_of(work)):
+            return self._contents.get("rankings", self.name_of(work))
+        return on_demand.find(self._contents.objects, "rankings", self._full_plan(work))
+
+    def _full_plan(self, work: PairWork) -> Json:
+        """As the rankings stage has it, so that a build reuses what a question has kept."""
+        code = {"version": STATISTICS_VERSION, "parameters": {}}
+        return self.plan_of(work) | {"name": self.name_of(work), "code": code}
 
     @cached_property
     def same_in_target(self) -> NDArray[np.int32]:
@@ -68,6 +165,8 @@ class DomainPair:
     @property
     def methods(self) -> tuple[str, ...]:
         """The methods that this pair can answer with."""
+        if not self.has_map:
+            return ("fused",)
         has_joint = self._contents.has("joint", joint_name(self.base.name, self.target.name))
         return tuple(method for method in METHODS if has_joint or method != "joint")
 
@@ -80,6 +179,16 @@ class DomainPair:
         mapped = self.mapping.mapped.take(terms)
         return mapped if method == "cluster" else unit_rows(mapped)
 
+    def require(self, method: str) -> None:
+        """Raise an error that says what to build, unless the pair can answer with this method."""
+        if method == "joint" and self.has_map and method not in self.methods:
+            raise NotBuiltError(
+                "The joint method needs a space trained on both domains' articles, and this "
+                "study has none. Build it from the articles with --joint."
+            )
+        for domain in (self.base, self.target) if method != "fused" else ():
+            domain.require_trained()
+
     def space(self, method: str) -> NDArray[np.float32]:
         return self._joint[1] if method == "joint" else self.target.space
 
@@ -89,11 +198,6 @@ class DomainPair:
 
     @cached_property
     def _joint(self) -> tuple[StoredArray, NDArray[np.float32]]:
-        if "joint" not in self.methods:
-            raise NotBuiltError(
-                "The joint method needs a space trained on both domains' articles, and this "
-                "study has none. Build it from the articles with --joint."
-            )
         base, target = self.base.name, self.target.name
         joint = self._contents.get("joint", joint_name(base, target))
         target_space = unit_rows(joint_vectors(joint, target, base).read())

@@ -11,10 +11,11 @@ from xdomain_dask.corpus import resolver
 from xdomain_dask.corpus.alacarte import induced
 from xdomain_dask.corpus.candidate_pool import pool_of
 from xdomain_dask.corpus.case_variants import in_case
-from xdomain_dask.corpus.cooccurrence import Contexts, contexts_of, stored_contexts
+from xdomain_dask.corpus.cooccurrence import contexts_of, stored_contexts
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import Occurrences
-from xdomain_dask.store.kinds.aliases import ANY_CASE
+from xdomain_dask.methods.contexts import Contexts
+from xdomain_dask.store.kinds.candidates import ANY_CASE
 from xdomain_dask.text.codes import Case, after_break, case_of
 from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import check_query, has_operators

@@ -18,7 +18,7 @@ from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import NO_FILTERS, ResolvedQuery
 from xdomain_dask.ranking.scoring import SHORTLIST, Shortlist, score
 from xdomain_dask.ranking.similarity import MappedQuery
-from xdomain_dask.store.kinds.aliases import ANY_CASE
+from xdomain_dask.store.kinds.candidates import ANY_CASE
 from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import literal
 

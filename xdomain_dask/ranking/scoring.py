@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.methods.ranking import Scores, top_k
 from xdomain_dask.ranking.candidates import Candidates, Columns
-from xdomain_dask.ranking.signals import SIGNALS
+from xdomain_dask.ranking.signals import SIGNALS, Step
 from xdomain_dask.ranking.similarity import SIMILARITIES, combined
 
 # Holds the first hundred groups of aliases, and whatever the later signals could lift among them.
@@ -49,45 +49,67 @@ class Shortlist(NamedTuple):
 
 def score(candidates: Candidates, size: int = SHORTLIST) -> Shortlist:
     """The ``size`` best candidates by the screening signals, and the query's own, fully scored."""
-    weights = candidates.mapped.weights
-    everything = candidates.columns | {"score": np.zeros_like(candidates.columns["map"])}
-    screening = _add_signals(candidates, everything, weights, screens=True)
-    rows, chosen_counts = _shortlist(candidates, everything, size)
-    columns = {name: values[rows] for name, values in everything.items()}
-    columns["chosen_count"] = chosen_counts
-    signals = {name: values[rows] for name, values in screening.items()}
-    if len(rows):
-        signals |= _add_signals(candidates, columns, weights, screens=False)
-    shortlist = Shortlist(columns["id"], columns["group_id"], columns["score"], signals, weights)
+    weights, values = candidates.mapped.weights, {}
+    columns = _shortlist(candidates, _screening_scores(candidates), size)
+    columns["score"] = np.zeros(len(columns["id"]), np.float32)
+    for name, weight in weights.items() if len(columns["id"]) else ():
+        if (found := SIGNALS[name].values(candidates, columns)) is not None:
+            values[name] = found
+            columns["score"] += np.multiply(found, weight, dtype=np.float32)
+    shortlist = Shortlist(columns["id"], columns["group_id"], columns["score"], values, weights)
     return shortlist.take(np.argsort(-shortlist.scores, kind="stable"))
 
 
-def _add_signals(
-    candidates: Candidates, columns: Columns, weights: Mapping[str, float], *, screens: bool
-) -> dict[str, Scores]:
-    """Add each weighted signal to the column "score", and return their values."""
-    computed = {}
+def _screening_scores(candidates: Candidates) -> Scores:
+    """Of all the stored candidates."""
+    mapped = candidates.mapped
+    key = "priors", candidates.pair.target.name, mapped.method
+    for_words, more_for_names = candidates.pair.base.cached(key, lambda: _priors(candidates))
+    scores = more_for_names * np.float32(candidates.query.capitals)
+    scores += for_words
+    return _add(scores, candidates, candidates.stored_columns, mapped.weights, Step.SCREEN)
+
+
+def _priors(candidates: Candidates) -> tuple[Scores, Scores]:
+    """What the signals that know no query add for an ordinary word, and what more for a name."""
+    word, name = (
+        _add(
+            np.zeros(len(candidates.pool), np.float32),
+            candidates,
+            candidates.pair_columns,
+            w,
+            Step.PRIOR,
+        )
+        for w in map(candidates.mapped.weights_for, (0, 1))
+    )
+    return word, name - word
+
+
+def _add(
+    scores: Scores,
+    candidates: Candidates,
+    columns: Columns,
+    weights: Mapping[str, float],
+    step: Step,
+) -> Scores:
     for name, weight in weights.items():
         signal = SIGNALS[name]
-        if signal.screens == screens and (values := signal.values(candidates, columns)) is not None:
-            computed[name] = values
-            columns["score"] += np.multiply(values, weight, dtype=np.float32)
-    return computed
+        if signal.step is step and (values := signal.values(candidates, columns)) is not None:
+            scores += np.multiply(values, weight, dtype=np.float32)
+    return scores
 
 
-def _shortlist(
-    candidates: Candidates, columns: Columns, size: int
-) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-    """The best candidates that the chosen articles use, and their counts there."""
-    scores, depth = columns["score"], size
-    always = [*candidates.same_spelling, *range(len(candidates.pool), len(scores))]
+def _shortlist(candidates: Candidates, scores: Scores, size: int) -> Columns:
+    """The best candidates that the chosen articles use, with their counts there."""
+    always, depth = [n for n in candidates.same_spelling if n < len(scores)], size
     while True:
-        rows = np.union1d(top_k(scores, depth), np.array(always, np.intp))
+        columns = candidates.columns(np.union1d(top_k(scores, depth), np.array(always, np.intp)))
         if candidates.chosen is not None:
-            counts, _ = candidates.count_chosen(rows)
+            counts, _ = candidates.count_chosen(columns["id"])
         else:
-            counts = columns["count"][rows] if "count" in columns else np.ones(len(rows), np.int64)
+            counts = columns.get("count", np.ones(len(columns["id"])))
         # A narrow filter leaves few of the best, so the search goes deeper.
         if 2 * np.count_nonzero(counts) >= size or depth >= len(scores):
-            return rows[counts > 0], counts[counts > 0]
+            columns["chosen_count"] = counts
+            return columns if counts.all() else {n: v[counts > 0] for n, v in columns.items()}
         depth *= 8

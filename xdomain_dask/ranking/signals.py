@@ -6,6 +6,7 @@ To add one, write its function here and give it a weight in ``weights.py``.
 from __future__ import annotations
 
 from collections.abc import Callable
+from enum import Enum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,11 @@ from numpy.typing import NDArray
 from xdomain_dask.corpus.candidate_pool import FullPool
 from xdomain_dask.corpus.cooccurrence import contexts_of
 from xdomain_dask.corpus.encodings import encode, name_vectors
+from xdomain_dask.methods.contexts import CHANNELS
 from xdomain_dask.methods.spelling import dice, signatures
 from xdomain_dask.ranking.candidates import Candidates, Columns
 from xdomain_dask.ranking.field_spread import spread_similarity
-from xdomain_dask.ranking.similarity import SIMILARITIES, combined
+from xdomain_dask.ranking.similarity import combined
 from xdomain_dask.text.grammar import spellings
 
 # Under the target's filters, so many of the best get their contexts counted again, each from so
@@ -31,22 +33,28 @@ CHANCE_DICE = 0.4
 Values = Callable[[Candidates, Columns], NDArray[Any] | None]
 
 
-class Signal(NamedTuple):
-    """A signal that ``screens`` is computed for every candidate, and helps to draw the shortlist.
+class Step(Enum):
+    """For which candidates a signal is computed, in order to draw the shortlist.
 
-    The others are computed for the shortlist alone, which comes in order of the score so far.
+    Then all the signals are computed for the shortlist.
     """
 
+    PRIOR = "for all of them, once for every query to a pair"
+    SCREEN = "for all of them"
+    RERANK = "for none"
+
+
+class Signal(NamedTuple):
     values: Values
-    screens: bool
+    step: Step
 
 
 SIGNALS: dict[str, Signal] = {}
 
 
-def signal(name: str, *, screens: bool = False) -> Callable[[Values], Values]:
+def signal(name: str, step: Step = Step.RERANK) -> Callable[[Values], Values]:
     def declare(values: Values) -> Values:
-        SIGNALS[name] = Signal(values, screens)
+        SIGNALS[name] = Signal(values, step)
         return values
 
     return declare
@@ -56,18 +64,30 @@ def _column(name: str) -> Values:
     return lambda _, columns: columns[name]
 
 
-# These are computed in similarity.py, for all candidates at once.
-for _name in (*SIMILARITIES, "hubness"):
-    signal(_name, screens=True)(_column(_name))
+# These are computed in similarity.py.
+signal("hubness", Step.PRIOR)(_column("hubness"))
+for _channel in CHANNELS:
+    signal(f"contexts {_channel.name}", Step.SCREEN)(_column(f"contexts {_channel.name}"))
 
 
-@signal("prominence", screens=True)
+@signal("map", Step.SCREEN)
+def by_map(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
+    """The cosine with the mapped query. Where there are contexts, they draw the shortlist alone.
+
+    That changes hardly any answer, and saves a pass over all the vectors.
+    """
+    if "map" in columns or columns is candidates.stored_columns:
+        return columns.get("map")
+    return candidates.vectors(columns["id"]) @ candidates.mapped.vector
+
+
+@signal("prominence", Step.PRIOR)
 def prominence(_: Candidates, columns: Columns) -> NDArray[Any]:
     """How much more typical the candidate is of the target than of the base."""
     return columns["log_ratio"].clip(-1, 3)
 
 
-@signal("few uses", screens=True)
+@signal("few uses", Step.PRIOR)
 def few_uses(_: Candidates, columns: Columns) -> NDArray[Any]:
     """A candidate with few uses can look similar by chance."""
     return 1 / np.sqrt(np.maximum(columns["count"], 1))
@@ -79,7 +99,7 @@ def spelling(_: Candidates, columns: Columns) -> NDArray[Any]:
     return columns["is_query"]
 
 
-@signal("scrap", screens=True)
+@signal("scrap", Step.SCREEN)
 def scrap(candidates: Candidates, columns: Columns) -> NDArray[Any]:
     """A number, a heading, a part of names or a scanning error answers only one of its own kind."""
     query = candidates.query
@@ -87,13 +107,13 @@ def scrap(candidates: Candidates, columns: Columns) -> NDArray[Any]:
     return (columns["scrap"] != 0) & (columns["scrap"] != kind) & ~columns["is_query"]
 
 
-@signal("induced", screens=True)
+@signal("induced", Step.PRIOR)
 def induced(candidates: Candidates, columns: Columns) -> NDArray[Any]:
     """For a candidate that is no term. Its vector is induced, and so lies nearer to everything."""
     return columns["id"] >= candidates.pool.terms
 
 
-@signal("phrase for phrase", screens=True)
+@signal("phrase for phrase", Step.SCREEN)
 def phrase_for_phrase(candidates: Candidates, columns: Columns) -> NDArray[Any] | None:
     """What takes several words to say in one domain usually does in the other."""
     return columns["is_phrase"] if " " in candidates.query.spelling else None
@@ -137,7 +157,7 @@ def shared_words(candidates: Candidates, columns: Columns) -> NDArray[Any] | Non
     overlaps = [
         (query in s and padded in f" {s} ") or (s in query and f" {s} " in padded) for s in others
     ]
-    own_groups = candidates.columns["group_id"][candidates.same_spelling]
+    own_groups = candidates.group_ids(candidates.same_spelling)
     is_other = ~np.isin(columns["group_id"], own_groups)
     return np.array(overlaps) & is_other & columns["is_stored"]
 

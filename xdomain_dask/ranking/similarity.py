@@ -12,18 +12,20 @@ from numpy.typing import NDArray
 
 from xdomain_dask.corpus.alacarte import frequent_means
 from xdomain_dask.corpus.candidate_pool import FullPool, pool_of
-from xdomain_dask.corpus.cooccurrence import Contexts
 from xdomain_dask.methods.alacarte import fit_induction, mean_contexts
-from xdomain_dask.methods.contexts import CHANNELS
+from xdomain_dask.methods.contexts import CHANNELS, Contexts
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.ranking import Scores, mean_of_largest, spread_sample, top_k
-from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.ranking.pair import DomainPair, PairWork
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.weights import NEUTRAL, weights_of
+from xdomain_dask.store.kinds.rankings import Arrays
 
 # Hubness is the mean similarity to the nearest ten of so many base terms, as in CSLS. Half as many
 # cost office holders 0.01 in MRR.
 HUB_SAMPLE, HUB_NEIGHBOURS = 2000, 10
+# Before training, a first answer is worth more than that last hundredth.
+HUB_SAMPLE_FOR_COUNTS = 1000
 SCORES_AT_ONCE = 4_000_000
 
 # By signal: the map's cosine, and the square root of each channel's. The root lets a few shared
@@ -44,7 +46,11 @@ class MappedQuery:
     ) -> None:
         self.pair, self.query, self.method = pair, query, method
         self.pool = pool_of(pair.target, method)
-        self.weights = weights_of(method, query.capitals, pair_weight, has_text=pair.base.has_text)
+        self.weights = self.weights_for(query.capitals, pair_weight)
+
+    def weights_for(self, capitals: float, pair_weight: float | None = 0) -> Mapping[str, float]:
+        held = {"has_text": self.pair.base.has_text, "has_map": self.pair.has_map}
+        return weights_of(self.method, capitals, pair_weight, **held)
 
     @cached_property
     def vector(self) -> NDArray[np.float32]:
@@ -76,8 +82,10 @@ class MappedQuery:
         return shared
 
     def to_pool(self) -> Similarities:
-        """To every candidate that the target has stored."""
-        return {"map": _by_map(self.pair, self.vector, self.method)} | self.to_stored_contexts()
+        """To every stored candidate: by their contexts, or by the map if they have none."""
+        if isinstance(self.pool, FullPool):
+            return self.to_stored_contexts()
+        return {"map": _by_map(self.pair, self.vector, self.method)}
 
     def to_stored_contexts(self) -> Similarities:
         channels = self.contexts if isinstance(self.pool, FullPool) else {}
@@ -129,16 +137,19 @@ def hubness(pair: DomainPair) -> Scores:
             for channel in CHANNELS:
                 pool.domain.contexts(channel.name).by_context.read_all()
                 pool.added_contexts(channel.name).read_all()
-        sample = spread_sample(pair.base.vocabulary.frequencies, HUB_SAMPLE)
+        size = HUB_SAMPLE if pair.has_map else HUB_SAMPLE_FOR_COUNTS
+        sample = spread_sample(pair.base.vocabulary.frequencies, size)
         blocks = np.array_split(sample, len(sample) * len(pool) // SCORES_AT_ONCE + 1)
         return mean_of_largest(chain.from_iterable(map(similarities, blocks)), HUB_NEIGHBOURS)
 
     def similarities(terms: NDArray[np.intp]) -> Iterator[Scores]:
         """One product for a block of terms is many times quicker than one for each."""
         pool = pool_of(pair.target)
-        for term, by_map in zip(terms, _by_map(pair, pair.vectors(terms, "fused")), strict=True):
+        by_map = _by_map(pair, pair.vectors(terms, "fused")) if pair.has_map else None
+        for number, term in enumerate(terms):
             mapped = MappedQuery(pair, ResolvedQuery.of_term(pair.base, term))
-            row = combined({"map": by_map} | mapped.to_stored_contexts(), NEUTRAL)
+            signals = {} if by_map is None else {"map": by_map[number]}
+            row = combined(signals | mapped.to_stored_contexts(), NEUTRAL)
             if pair.base.name == pair.target.name:  # Being like itself makes no term a hub.
                 row[pool.aliases(term)] = 0
             yield row
@@ -148,15 +159,18 @@ def hubness(pair: DomainPair) -> Scores:
 
 def self_similarity(pair: DomainPair) -> Scores:
     """Each base term's combined similarity to its own spelling in the target, or NaN."""
+    return pair.load(SELF_SIMILARITY)["self_similarity"]
 
-    def compute() -> Scores:
-        shared = np.flatnonzero(pair.same_in_target >= 0)
-        values = np.full(len(pair.same_in_target), np.nan, np.float32)
-        for terms in np.array_split(shared, len(shared) // 10_000 + 1):
-            values[terms] = combined(_to_own_spellings(pair, terms), NEUTRAL)
-        return values
 
-    return pair.statistic("self_similarity", compute)
+def _self_similarity(pair: DomainPair) -> Arrays:
+    shared = np.flatnonzero(pair.same_in_target >= 0)
+    values = np.full(len(pair.same_in_target), np.nan, np.float32)
+    for terms in np.array_split(shared, len(shared) // 10_000 + 1):
+        values[terms] = combined(_to_own_spellings(pair, terms), NEUTRAL)
+    return {"self_similarity": values}
+
+
+SELF_SIMILARITY = PairWork("own spellings", _self_similarity, {n: NEUTRAL[n] for n in SIMILARITIES})
 
 
 def _by_map(pair: DomainPair, vectors: NDArray[np.float32], method: str = "fused") -> Scores:
@@ -169,8 +183,9 @@ def _by_map(pair: DomainPair, vectors: NDArray[np.float32], method: str = "fused
 
 def _to_own_spellings(pair: DomainPair, terms: NDArray[np.intp]) -> Similarities:
     base, target, same = pair.base, pair.target, pair.same_in_target
-    by_map = (pair.vectors(terms, "fused") * target.space[same[terms]]).sum(axis=1)
-    similarities, shared = {"map": by_map}, np.flatnonzero(same >= 0)
+    similarities, shared = {}, np.flatnonzero(same >= 0)
+    if pair.has_map:
+        similarities["map"] = (pair.vectors(terms, "fused") * target.space[same[terms]]).sum(axis=1)
     for channel in CHANNELS if base.has_text else ():
         left = base.contexts(channel.name).by_term.rows(terms, len(same))[:, shared]
         right = target.contexts(channel.name).by_term.rows(same[terms], len(target.vocabulary))

@@ -33,7 +33,7 @@ NEUTRAL = {signal: sum(pair) / 2 for signal, pair in WEIGHTS.items()}
 
 
 def weights_of(
-    method: str, capitals: float, pair_weight: float | None, *, has_text: bool
+    method: str, capitals: float, pair_weight: float | None, *, has_text: bool, has_map: bool
 ) -> Mapping[str, float]:
     """For a query with this share of capitals. A signal with no weight is not computed.
 
@@ -45,4 +45,6 @@ def weights_of(
     if not has_text:
         return {signal: NEUTRAL[signal] for signal in ("map", "hubness")}
     weights = {signal: word + capitals * (name - word) for signal, (word, name) in WEIGHTS.items()}
+    if not has_map:
+        del weights["map"]
     return weights if pair_weight == 0 else {FITTED_FOR_EACH_PAIR: pair_weight or 0.0} | weights

@@ -12,23 +12,17 @@ from scipy.sparse import csr_array
 from xdomain_dask.methods import documents
 from xdomain_dask.methods.documents import ARTICLE_STEP, QUERY_STEP, rounded
 from xdomain_dask.methods.matching import Articles, all_scores
-from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.ranking.calibration import work_for
+from xdomain_dask.ranking.pair import DomainPair, PairWork
 from xdomain_dask.retrieval.translator import Translator
-from xdomain_dask.store.kinds.documents import (
-    ArticleMetric,
-    ArticleVectors,
-    HubDiscounts,
-    metric_name,
-)
-from xdomain_dask.store.root import bridge_name
+from xdomain_dask.store.kinds.documents import ArticleMetric, ArticleVectors
+from xdomain_dask.store.kinds.rankings import Arrays
 
 # A hub is a target article that is near many of a sample of this many base articles.
 HUB_SAMPLE_ARTICLES = 1000
 # Translating this many of the sample's heaviest terms finds the same hubs as translating all.
 HUB_SAMPLE_TERMS = 800
-
-# The whole translation table and all the discounts, which `compare` works out only once.
-Precomputed = tuple[csr_array, NDArray[np.float32]]
+_CSR = "data", "indices", "indptr"
 
 
 class Matcher:
@@ -37,17 +31,16 @@ class Matcher:
     The base article is translated first. ``w`` is the ``metric_weight``.
     """
 
-    def __init__(self, pair: DomainPair, precomputed: Precomputed | None = None) -> None:
+    def __init__(self, pair: DomainPair, table: csr_array | None = None) -> None:
+        """``table`` is the whole translation table, which ``compare`` works out only once."""
         self.pair, self.base, self.target = pair, pair.base, pair.target
-        self.translator = Translator(pair)
-        self.base_vectors = ArticleVectors(self.base.artifact("documents"))
-        self.target_vectors = ArticleVectors(self.target.artifact("documents"))
-        contents, key = self.base.contents, bridge_name(self.base.name, self.target.name)
-        self.metric = ArticleMetric(contents.get("documents", metric_name(self.target.name)))
-        is_built = contents.has("documents", key)
-        self._hubs = HubDiscounts(contents.get("documents", key)) if is_built else None
-        self._table: csr_array | None = precomputed[0] if precomputed else None
-        self._discounts: NDArray[np.float32] | None = precomputed[1] if precomputed else None
+        self.translator, self._table = Translator(pair), table
+        self.base_vectors = ArticleVectors(self.base.artifact("articles"))
+        self.target_vectors = ArticleVectors(self.target.artifact("articles"))
+
+    @cached_property
+    def metric(self) -> ArticleMetric:
+        return ArticleMetric(self.target.artifact("documents"))
 
     def table_for(self, vectors: csr_array) -> csr_array:
         """(base terms, target terms), with the rows that these base articles need."""
@@ -72,12 +65,7 @@ class Matcher:
 
     def discounts(self, metric_weight: float) -> NDArray[np.float32]:
         """For every target article, the factor that holds it back if it is a hub."""
-        if self._discounts is None and self._hubs:
-            self._discounts = self._hubs.read_discounts()
-        elif self._discounts is None:
-            segments = (self.target_vectors.read(*s) for s in pairwise(self.target_vectors.bounds))
-            self._discounts = np.concatenate([self.discounts_of(s, 0) for s in segments])
-        return _faded(self._discounts, metric_weight)
+        return _faded(self.pair.load(HUB_ARTICLES)["discounts"], metric_weight)
 
     def discounts_of(self, target_vectors: csr_array, metric_weight: float) -> NDArray[np.float32]:
         """For any vectors over the target's terms, whether or not the study has their articles."""
@@ -86,13 +74,9 @@ class Matcher:
     @cached_property
     def hub_sample(self) -> csr_array:
         """Evenly spaced base articles, in the target's terms."""
-        if self._hubs:
-            return self._hubs.read_sample(len(self.target.vocabulary))
-        sample = self.base_vectors.sample(HUB_SAMPLE_ARTICLES)
-        terms = self.translator.in_doubt(sample.indices)
-        heaviest = np.argsort(-sample.power(2).sum(axis=0)[terms], kind="stable")
-        table = self.translator.table(terms[heaviest[:HUB_SAMPLE_TERMS]])
-        return self.queries(sample, 0, table).terms
+        stored = self.pair.load(HUB_ARTICLES)
+        data, indices, indptr = (stored[f"hub_sample_{name}"].copy() for name in _CSR)
+        return csr_array((data, indices, indptr), (len(indptr) - 1, len(self.target.vocabulary)))
 
     def scores(self, query: Articles, metric_weight: float) -> NDArray[np.float32]:
         """One query against every target article."""
@@ -110,6 +94,31 @@ class Matcher:
 
     def _place(self, terms: csr_array) -> NDArray[np.float64]:
         return self.metric.space.place(documents.mean_vectors(terms, self.target.space))
+
+
+def _hub_articles(pair: DomainPair) -> Arrays:
+    matcher = Matcher(pair)
+    vectors, translator = matcher.base_vectors.sample(HUB_SAMPLE_ARTICLES), matcher.translator
+    terms = translator.in_doubt(vectors.indices)
+    heaviest = np.argsort(-vectors.power(2).sum(axis=0)[terms], kind="stable")
+    sample = matcher.queries(vectors, 0, translator.table(terms[heaviest[:HUB_SAMPLE_TERMS]])).terms
+    targets = matcher.target_vectors
+    discounts = [
+        documents.hub_discounts(targets.read(*s), sample) for s in pairwise(targets.bounds)
+    ]
+    arrays = {f"hub_sample_{name}": getattr(sample, name) for name in _CSR}
+    return arrays | {"discounts": np.concatenate(discounts)}
+
+
+HUB_ARTICLES = PairWork(
+    "hub articles",
+    _hub_articles,
+    {
+        "hubs": [documents.HUB_NEIGHBOURS, documents.HUB_STRENGTH],
+        "hub sample": [HUB_SAMPLE_ARTICLES, HUB_SAMPLE_TERMS],
+        "ranking": work_for("fused").parameters,
+    },
+)
 
 
 def _faded(discounts: NDArray[np.float32], metric_weight: float) -> NDArray[np.float32]:

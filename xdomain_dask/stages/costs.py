@@ -67,12 +67,16 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True)
 class Workload:
-    """What a stage's cost follows from. ``pieces`` are those of the input."""
+    """What a stage's cost follows from. ``pieces`` are those of the input.
+
+    ``prepared`` are the bridges whose work the build does.
+    """
 
     sizes: Mapping[str, Size]
     bridges: Sequence[Sequence[str]]
     settings: Settings
     pieces: int = 0
+    prepared: Sequence[Sequence[str]] = ()
 
     @property
     def domains(self) -> list[Size]:
@@ -80,8 +84,8 @@ class Workload:
 
     @property
     def pairs(self) -> list[tuple[Size, Size]]:
-        """The base and the target of each bridge."""
-        return [(self.sizes[base], self.sizes[target]) for base, target in self.bridges]
+        """The base and the target of each prepared bridge."""
+        return [(self.sizes[base], self.sizes[target]) for base, target in self.prepared]
 
 
 def peak_memory(costs: Iterable[Cost]) -> float:

@@ -37,6 +37,11 @@ class BuildInputs:
     edits: Edits = field(default_factory=Edits)
     trained: Trained | None = None
 
+    def prepared(self, bridges: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
+        """The bridges whose work the build does. That of others waits for their first question."""
+        domains = self.settings.domains
+        return bridges if domains.pairs or domains.prepare_bridges or self.anchors else []
+
     @property
     def partition(self) -> Partition:
         domains = self.settings.domains

@@ -72,21 +72,19 @@ class Matches:
             self._delete([self._marker])
         return {start: receipt for start, receipt in zip(starts, receipts, strict=True) if receipt}
 
-    def write_prepared(self, table: csr_array, discounts: NDArray[np.float32]) -> None:
-        """What every block needs, so that it is worked out once."""
+    def write_prepared(self, table: csr_array) -> None:
+        """The translation table, which every block needs, so that it is worked out once."""
         sink = io.BytesIO()
-        np.savez(sink, table.data, table.indices, table.indptr, table.shape, discounts)
+        np.savez(sink, table.data, table.indices, table.indptr, table.shape)
         self.objects.put(PREPARED, sink.getvalue())
 
-    def read_prepared(self) -> tuple[csr_array, NDArray[np.float32]] | None:
+    def read_prepared(self) -> csr_array | None:
         """None if it is missing or damaged."""
         try:
-            *entries, shape, discounts = np.load(
-                io.BytesIO(self.objects.get(PREPARED) or b"")
-            ).values()
+            *entries, shape = np.load(io.BytesIO(self.objects.get(PREPARED) or b"")).values()
         except (BadZipFile, EOFError, ValueError):
             return None
-        return csr_array(tuple(entries), shape=tuple(shape)), discounts
+        return csr_array(tuple(entries), shape=tuple(shape))
 
     def write_block(
         self, start: int, base_ids: pa.Array, target_ids: pa.Array, scores: NDArray[np.float32]

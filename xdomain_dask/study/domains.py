@@ -33,8 +33,13 @@ class StudyDomains:
 
     @property
     def complete(self) -> bool:
-        """Whether a build has finished. Until then, it can be asked about its text alone."""
+        """Whether a build has finished. Until then, questions use the stages that it has done."""
         return self._root.finished is not None
+
+    @property
+    def has_counterparts(self) -> bool:
+        """Whether the build has got far enough for counterparts, as with ``until="counts"``."""
+        return self.complete or "candidates" in self._contents.snapshot.stages
 
     @property
     def domains(self) -> list[str]:
@@ -53,7 +58,7 @@ class StudyDomains:
 
     def domain(self, name: str) -> Domain:
         """The domain with this name, with this unambiguous part of a name, or of this country."""
-        self._check_complete()
+        self._check_counted()
         return self._domain(name)
 
     def select(
@@ -97,7 +102,7 @@ class StudyDomains:
                 )
             return domain
         if "positions" not in self._contents.snapshot.stages:
-            self._check_complete()
+            self._check_counted()
         if domain is not None and not as_list(domain):
             raise SettingsError("The list of domains is empty. Name one, or give None for all.")
         named = {self._domain(name).name for name in as_list(domain)} or self.domains
@@ -107,11 +112,11 @@ class StudyDomains:
         name = one_domain(as_typed(str(name)), self.domains)
         return self._domains.setdefault(name, Domain(self._contents, name, self._tokenizer))
 
-    def _check_complete(self) -> None:
-        if not self.complete:
+    def _check_counted(self) -> None:
+        if not self.has_counterparts:
             stages = self._contents.snapshot.stages
             reached = f"stopped after the {stages[-1]} stage" if stages else "has finished no stage"
             raise NotBuiltError(
                 f"{self._contents.objects} is not complete: its build {reached}. "
-                "Run the build command again, without --until, to finish it."
+                "Run the build command again, without --until or with --until counts."
             )

@@ -13,12 +13,13 @@ import pandas as pd
 from xdomain_dask.checks import check_count
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.display import exports
-from xdomain_dask.errors import SettingsError
+from xdomain_dask.errors import NotBuiltError, SettingsError
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.store.edits import EDITS, fault_in_edits, was_edited
 from xdomain_dask.store.kinds.catalog import rejected_records
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.on_demand import is_kept, kept_for
 from xdomain_dask.store.verify import find_faults
 from xdomain_dask.study.bridge import Bridge
 from xdomain_dask.study.domains import Scope
@@ -87,7 +88,7 @@ class Study(CorpusQuestions):
 
     @property
     def bridges(self) -> list[tuple[str, str]]:
-        """The (base, target) of each bridge that was built. Any other pair can be asked too."""
+        """The (base, target) of every pair, or of those that the build named. Any can be asked."""
         return [(base, target) for base, target in self._contents.snapshot.bridges]
 
     @property
@@ -139,7 +140,7 @@ class Study(CorpusQuestions):
 
     def verify(self) -> pd.DataFrame:
         """Read every stored object. Returns the path and the fault of each damaged one."""
-        faults = find_faults(dict.fromkeys(self._contents))
+        faults = find_faults(dict.fromkeys([*self._contents, *kept_for(self._contents)]))
         edits = self._contents.objects.get(EDITS) if was_edited(self._root) else None
         if fault := fault_in_edits(edits, self._root):
             faults = {EDITS: fault} | faults
@@ -148,10 +149,10 @@ class Study(CorpusQuestions):
     def bridge(self, base: str | Subcorpus, target: str | Subcorpus) -> Bridge:
         """The bridge from the domain or subcorpus that you know to the one that you search.
 
-        One that was not built is worked out as questions need it, with the same answers.
+        Unless the build named it, its first question takes some seconds, and its work is kept.
         """
         if isinstance(base, Subcorpus) or isinstance(target, Subcorpus):
-            self._check_complete()
+            self._check_counted()
             return SubcorpusBridge(self.subcorpus(base), self.subcorpus(target), self._between)
         if (source := self.domain(base)) is (destination := self.domain(target)):
             raise SettingsError(
@@ -171,7 +172,7 @@ class Study(CorpusQuestions):
         """
         from xdomain_dask.study.terms.senses import find_senses
 
-        self._check_complete()
+        self._check_counted()
         scope, part, chosen = self._narrow(domain, filters)
         table = find_senses(part, query, chosen)
         table.attrs |= part.remarks(query, chosen.of_uses)
@@ -180,7 +181,7 @@ class Study(CorpusQuestions):
     def passages(self, term: str, domain: Scope, *, k: int = 5, **filters: Any) -> pd.DataFrame:
         """Dated passages from ``k`` articles, in which ``passage[start:stop]`` is the query."""
         check_count(k)
-        self._check_complete()
+        self._check_counted()
         scope, part, chosen = self._narrow(domain, filters)
         table = passages_in(part, term, scope.filters & chosen, k)
         table.attrs |= part.remarks(term, chosen.of_uses)
@@ -293,7 +294,7 @@ class Study(CorpusQuestions):
         from xdomain_dask.study.evaluation.evaluate import evaluate
         from xdomain_dask.study.evaluation.gold import read_gold
 
-        self._check_complete()
+        self._check_counted()
         methods = [method] if isinstance(method, str) else list(dict.fromkeys(method))
         arguments = Request.of(**filters).as_arguments() | {"method": methods}
         questions = read_gold(gold, self.domains)
@@ -340,30 +341,35 @@ class Study(CorpusQuestions):
         """
         if into:
             artifact = self.bridge(domain, into).mapping.artifact
+            if not is_kept(artifact):
+                raise NotBuiltError(
+                    f"{self.url} cannot be written to, so the bridge from {domain} to {into} has "
+                    f"no stored arrays. Build it with --pair {domain}:{into}, or use `export`."
+                )
         else:
             artifact = self.domain(domain).artifact("embeddings" if name == "vectors" else "terms")
         return artifact.url(name)
 
     def _bases(self, base: Scope, request: Request) -> tuple[list[Domain], Request]:
         """The domains that a query may be asked from, and the request with the base's filters."""
-        self._check_complete()
+        self._check_counted()
         if isinstance(base, Subcorpus):
             bases = [selection.domain for selection in self.subcorpus(base).selections]
             return bases, replace(request, filters=base.filters & request.filters)
-        return [*map(self.domain, as_list(base or None))] or self._trained("hierarchy"), request
+        return [*map(self.domain, as_list(base or None))] or self._searchable(), request
 
     def _between(self, base: Domain, target: Domain) -> Bridge:
         return self._bridges.setdefault((base.name, target.name), Bridge(base, target))
 
-    def _trained(self, kind: str = "embeddings") -> list[Domain]:
-        """The domains that can be searched; with ``hierarchy``, those that can be a base."""
-        return [self.domain(name) for name in self.domains if self._contents.has(kind, name)]
+    def _searchable(self) -> list[Domain]:
+        """The domains with enough terms for counterparts."""
+        return [*map(self.domain, self._contents.snapshot.prepared_domains)]
 
     def _pairs(self, home: Domain) -> dict[str, DomainPair | None]:
         """For each domain in order, with None for ``home`` itself."""
         return {
             target.name: None if target is home else self._between(home, target).pair
-            for target in self._trained()
+            for target in self._searchable()
         }
 
     def _options_for(self, url: str) -> Mapping[str, Any] | None:

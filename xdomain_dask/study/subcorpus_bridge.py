@@ -174,8 +174,8 @@ def _filters_in(domain: Domain, part: Subcorpus) -> Filters:
 
 
 def _trained(part: Subcorpus) -> list[Selection]:
-    """Its selections in the domains that have vectors, from the largest."""
-    trained = [s for s in part.selections if s.domain.contents.has("embeddings", s.domain.name)]
+    """Its selections in the domains that have candidates, from the largest."""
+    trained = [s for s in part.selections if s.domain.contents.has("candidates", s.domain.name)]
     if not trained:
         raise NotBuiltError(
             f"{part} lies in no domain with enough text to train. Choose a larger subcorpus."

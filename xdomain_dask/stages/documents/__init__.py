@@ -1,1 +1,1 @@
-"""Stages that prepare and compare whole articles."""
+"""Stages and jobs that compare whole articles."""

@@ -17,12 +17,12 @@ from xdomain_dask.methods.neighbours import merge_top_k
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.retrieval import matcher as matcher_module
 from xdomain_dask.retrieval import translator
-from xdomain_dask.retrieval.matcher import Matcher, Precomputed
+from xdomain_dask.retrieval.matcher import Matcher
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.matches import Matches
 from xdomain_dask.store.root import Contents
 
-VERSION = 2
+VERSION = 3
 TARGETS_AT_ONCE = 65_536  # Bounds a task's memory.
 TERMS_A_TASK = 8000  # Takes several times longer to translate than the bridge takes to open.
 
@@ -36,8 +36,8 @@ class Comparison:
     target: str
     metric_weight: float
 
-    def open(self, precomputed: Precomputed | None = None) -> Matcher:
-        return Matcher(DomainPair.between(self.contents, self.base, self.target), precomputed)
+    def open(self, table: csr_array | None = None) -> Matcher:
+        return Matcher(DomainPair.between(self.contents, self.base, self.target), table)
 
     @property
     def shares(self) -> range:
@@ -64,39 +64,41 @@ def run(runner: Runner, comparison: Comparison, out: Matches) -> list[Json]:
     starts = range(0, out.plan["articles"], out.plan["block_size"])
     missing = [start for start in starts if start not in receipts]
     if missing and out.read_prepared() is None:
+        runner.submit("translation", [partial(prepare_pair, comparison)])
         shares = [partial(rank_share, comparison, start) for start in comparison.shares]
         rows = runner.submit("translation", shares)
-        runner.submit("translation", [partial(_prepare, comparison, rows, out)])
+        out.write_prepared(join_shares(rows))
     tasks = [partial(_write_block, comparison, out, start) for start in missing]
     receipts.update(zip(missing, runner.submit("similarities", tasks), strict=True))
     out.finish()
     return [receipts[start] for start in starts]
 
 
-def rank_share(comparison: Comparison, start: int) -> csr_array:
+def prepare_pair(comparison: Comparison) -> None:
+    """Do what a first question does for the pair, so that not every task does."""
+    comparison.open().discounts(0)
+
+
+def rank_share(comparison: Comparison, start: int, _: None = None) -> csr_array:
     """One share's rows of the translation table."""
     matcher = comparison.open()
     terms = np.arange(len(matcher.base.vocabulary))[start : start + TERMS_A_TASK]
     return matcher.translator.table(terms)[terms]
 
 
-def join_shares(comparison: Comparison, rows: Sequence[csr_array]) -> Precomputed:
-    return vstack(rows, format="csr"), comparison.open().discounts(0)
+def join_shares(rows: Sequence[csr_array]) -> csr_array:
+    return vstack(rows, format="csr")
 
 
 def score_block(
-    comparison: Comparison, precomputed: Precomputed, rows: NDArray, columns: NDArray
+    comparison: Comparison, table: csr_array, rows: NDArray, columns: NDArray
 ) -> NDArray[np.float32]:
     """The scores of consecutive base positions ``rows`` against target positions ``columns``."""
-    matcher, weight = comparison.open(precomputed), comparison.metric_weight
+    matcher, weight = comparison.open(table), comparison.metric_weight
     queries = comparison.queries(matcher, rows[0], rows[-1] + 1)
     scores = all_scores(queries, matcher.targets(columns[0], columns[-1] + 1, weight))
     scores *= matcher.discounts(weight)[columns]
     return scores
-
-
-def _prepare(comparison: Comparison, rows: Sequence[csr_array], out: Matches) -> None:
-    out.write_prepared(*join_shares(comparison, rows))
 
 
 def _write_block(comparison: Comparison, out: Matches, start: int) -> Json:

@@ -1,28 +1,33 @@
-"""The aliases stage: each domain's candidates beyond its terms, and which are one thing."""
+"""The aliases stage: what trained vectors add to a domain's candidates.
+
+They show which words are misprints, inflections or acronyms of others, and which have several
+senses. The phrases and case variants get vectors of their own.
+"""
 
 from __future__ import annotations
 
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
+from numpy.typing import NDArray
 
 from xdomain_dask.change import senses
-from xdomain_dask.corpus import aliases, case_variants, text_sample
-from xdomain_dask.corpus import phrase_candidates as phrases
-from xdomain_dask.corpus.candidate_pool import TRUSTED_TOKENS
-from xdomain_dask.corpus.candidate_table import CandidateTable
+from xdomain_dask.corpus.alacarte import induced
+from xdomain_dask.corpus.candidate_pool import FullPool
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.errors import warn
 from xdomain_dask.execution.jobs import BuildContext, Job
-from xdomain_dask.methods.spelling import signatures
-from xdomain_dask.stages.costs import Cost, Workload, text_pass
+from xdomain_dask.methods import aliases
+from xdomain_dask.stages.costs import MB, Cost, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.aliases import AliasGroups
+from xdomain_dask.store.kinds.candidates import StoredCandidates
 from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
-from xdomain_dask.text.domains import list_names
+
+# Up to about ten seconds of work.
+TERMS_A_SENSES_TASK = 10_000
+_TERMS_AT_ONCE = 20_000
 
 
 def run(build: BuildContext, inputs: BuildInputs) -> None:
@@ -30,8 +35,14 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 
     def make(name: str) -> None:
         def fill(job: Job) -> Json:
-            parts = {"candidates": _write_candidates, "senses": _count_senses}
-            return job.run({part: partial(f, contents, name) for part, f in parts.items()})[0]
+            frequent = len(senses.frequent_terms(Domain(contents, name, None)))
+            shares = -(-frequent // TERMS_A_SENSES_TASK)
+            parts = {"groups": partial(_write_groups, contents, name)}
+            for n in range(shares):
+                parts[f"senses-{n}"] = partial(_count_senses, contents, name, n, shares)
+            job.scratch += list(parts)[1:]
+            counts = (pair for info in job.run(parts)[1:] for pair in info["senses"])
+            return AliasGroups.senses_record(dict(counts))
 
         plan = {
             "built_on": [contents.get(kind, name).checksum for kind in STAGE.needs],
@@ -42,62 +53,73 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
     build.each_domain(make)
 
 
-def warn_if_small(build: BuildContext, inputs: BuildInputs) -> None:
-    sizes = {name: own["tokens"] for name, own in build.contents.snapshot.domains.items()}
-    if small := [f"{name} ({n:,})" for name, n in sizes.items() if n < TRUSTED_TOKENS]:
-        warn(
-            f"Too few words to trust the counterparts: {list_names(small, 5)}. A domain needs "
-            f"{TRUSTED_TOKENS:,}, and does better with a million. Add articles or widen the "
-            "periods. Counts and concordances are exact at any size."
-        )
+def _write_groups(contents: Contents, name: str, part: Part) -> Json:
+    domain = Domain(contents, name, None)
+    vocabulary = domain.vocabulary
+    pool = FullPool(domain, StoredCandidates(domain.artifact("candidates")), None)
+    vectors = _induced_vectors(pool)
+
+    def similarity(a: int, b: int) -> float:
+        """The cosine of their trained vectors, or of their induced ones if either has no other."""
+        space = domain.space if max(a, b) < pool.terms else vectors
+        return float(space[a] @ space[b])
+
+    pairs = list(enumerate(pool.canonical_ids.tolist()))
+    pairs += aliases.find_misprints(vocabulary.terms.tolist(), vocabulary.counts, domain.space)
+    canonical = aliases.join_groups(pairs, pool.counts)
+    added = enumerate(pool.spellings[pool.terms :].tolist(), pool.terms)
+    ids = {spelling: candidate for candidate, spelling in added} | vocabulary.ids
+    pairs += aliases.find_inflections(ids, similarity)
+    pairs += aliases.find_acronyms(pool.written.tolist(), pool.counts, similarity)
+    groups = {
+        "canonical_id": canonical,
+        "group_id": aliases.join_groups(pairs, pool.counts),
+        "name_id": pool.name_ids[canonical],
+        "is_person": np.isin(canonical, canonical[pool.is_person]),
+        "scrap": pool.scraps[canonical],
+    }
+    AliasGroups.write(part, groups, vectors[pool.terms :])
+    return {}
 
 
-def _write_candidates(contents: Contents, name: str, part: Part) -> Json:
-    table = CandidateTable(Domain(contents, name, None))
-    AliasGroups.write_added(
-        part, table.added_contexts, table.induced_vectors[table.terms :], table.added_postings
-    )
-    groups = aliases.group_candidates(table)
-    columns = {"uses": table.counts, "articles": table.articles, "case": table.cases}
-    columns["is_phrase"] = np.array([len(ngram) > 1 for ngram in table.ngrams])
-    columns |= {f"signature {n}": bits for n, bits in enumerate(signatures(table.spellings))}
-    for name, texts in (("spelling", table.spellings), ("written", table.written)):
-        columns[name] = pa.array([None] * table.terms + texts[table.terms :].tolist(), pa.string())
-    AliasGroups.write_candidates(part, columns | {"capitals": table.capitals} | groups)
-    return {"added": len(table) - table.terms}
+def _induced_vectors(pool: FullPool) -> NDArray[np.float32]:
+    """Every candidate's vector, as induced from its contexts."""
+    domain, terms = pool.domain, pool.terms
+    stored = domain.contexts("near").by_term
+    pieces = [
+        induced(domain, stored.read(terms, start, min(start + _TERMS_AT_ONCE, terms)))
+        for start in range(0, terms, _TERMS_AT_ONCE)
+    ]
+    added = pool.added_contexts("near").read(len(pool) - terms).T
+    return np.vstack([*pieces, induced(domain, added)])
 
 
-def _count_senses(contents: Contents, name: str, _: Part) -> Json:
-    return AliasGroups.senses_record(senses.count_for_terms(Domain(contents, name, None)))
+def _count_senses(contents: Contents, name: str, share: int, shares: int, _: Part) -> Json:
+    domain = Domain(contents, name, None)
+    terms = senses.frequent_terms(domain)[share::shares]
+    return {"senses": list(map(list, senses.count_for_terms(domain, terms)))}
 
 
 def _cost(work: Workload) -> list[Cost]:
-    passes = ((s, text_pass(s, 3, memory=8, stored=0, ns=300)) for s in work.domains)
     return [
-        cost._replace(
-            memory=cost.memory
-            + 40 * min(size.tokens, text_sample.MOST_TOKENS)
-            + 2500 * size.terms
-            + 2 * size.vector_bytes,
-            stored=400 * size.terms,
-            seconds=cost.seconds + 5e-4 * size.terms,
+        Cost(
+            tasks=2,
+            memory=min(8 * size.tokens, 600 * MB) + 2500 * size.terms + 2 * size.vector_bytes,
+            stored=90 * size.terms,
+            seconds=6e-5 * size.terms + 1.2e-3 * size.tokens**0.5,
         )
-        for size, cost in passes
+        for size in work.domains
     ]
 
 
 STAGE = Stage(
     name="aliases",
     makes=("aliases",),
-    needs=("positions", "terms", "embeddings", "contexts", "index"),
+    needs=("positions", "candidates", "embeddings"),
     settings=("mappings",),
-    version=6,
-    parameters={
-        "case variants": [case_variants.LEAST_VARIANT_USES, case_variants.MOST_VARIANT_COSINE],
-        "phrases": [phrases.LEAST_PHRASE_USES, phrases.LEAST_NPMI, phrases.FRAGMENT_SHARE],
-        "sampled tokens": text_sample.MOST_TOKENS,
-    },
+    version=7,
+    parameters={"cosines": [aliases.ALIKE_WORDS, aliases.ALIKE_FORMS, aliases.ALIKE_ACRONYMS]},
     cost=_cost,
     run=run,
-    check=warn_if_small,
+    to_lower="terms.max_terms or embeddings.dimensions",
 )

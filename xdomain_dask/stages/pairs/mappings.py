@@ -1,4 +1,4 @@
-"""The mappings stage: each bridge's anchors, its clusters' maps, and every term's mapped vector."""
+"""The mappings stage: a named bridge's anchors, its clusters' maps, and the mapped vectors."""
 
 from __future__ import annotations
 
@@ -16,31 +16,26 @@ from xdomain_dask.config import MappingSettings, Settings
 from xdomain_dask.errors import InputError, SettingsError, XDomainWarning
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.inputs.anchor_files import read_anchor_pairs
-from xdomain_dask.methods.cluster_maps import (
-    MapRule,
-    estimate_flops,
-    solved_clusters,
-    split_work,
-)
 from xdomain_dask.ranking.mapping import (
     LEAST_ANCHORS,
+    MAPPING_VERSION,
+    MOST_TASKS,
+    TASK_FLOPS,
     assembled,
-    rule_of,
+    mapping_plan,
+    plan_solves,
     shared_anchors,
     solve_span,
 )
 from xdomain_dask.stages.costs import FLOPS_A_SECOND, Cost, Size, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.checksums import Json, checksum, to_json
+from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.hierarchy import read_tree
 from xdomain_dask.store.kinds.mappings import Mapping
 from xdomain_dask.store.kinds.terms import Vocabulary
 from xdomain_dask.store.root import Contents, bridge_name
 from xdomain_dask.store.writer import Part
-
-TASK_FLOPS = 1e11
-MOST_TASKS = 64
 
 # The user's own anchors, for each (base, target) that has some.
 GivenAnchors = dict[tuple[str, str], Sequence[tuple[str, str]]]
@@ -54,10 +49,6 @@ class _Sources:
     target: Artifact
     hierarchy: Artifact
     settings: MappingSettings
-
-    @property
-    def rule(self) -> MapRule:
-        return rule_of(asdict(self.settings))
 
 
 def check_anchors(build: BuildContext, inputs: BuildInputs) -> None:
@@ -105,25 +96,22 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
             contents.get("hierarchy", base),
             settings,
         )
-        plan = {
-            "built_on": [a.checksum for a in (sources.base, sources.target, sources.hierarchy)],
-            "terms": [contents.get("terms", domain).checksum for domain in (base, target)],
-            "anchors": checksum(to_json(own.get((base, target)))),
-            "settings": asdict(settings),
-        }
+        plan = mapping_plan(contents, base, target, own.get((base, target)))
 
         def fill(job: Job) -> Json:
             with build.client_memory:
                 anchors = _anchors(contents, base, target, settings, own)
                 job.here("anchors", partial(Mapping.write_anchors, anchors=anchors))
-                spans, figures = _plan_work(sources, anchors)
+                given = read_tree(sources.hierarchy), anchors, asdict(settings)
+                spans, figures = plan_solves(sources.base, sources.target, *given)
             _tell_if_slow(build, bridge_name(base, target), sources, figures["flops"])
-            return {**figures, **_solve(job, sources, spans)}
+            _solve(job, sources, spans)
+            return figures
 
         name = bridge_name(base, target)
         build.make("mappings", name, plan, fill)
 
-    build.each_bridge(make)
+    build.runner.each(lambda pair: make(*pair), inputs.prepared(contents.snapshot.bridges))
 
 
 def _anchors(
@@ -155,20 +143,6 @@ def _look_up(
     return np.array(known, np.int32)
 
 
-def _plan_work(sources: _Sources, anchors: NDArray[np.int32]) -> tuple[list[tuple[int, int]], Json]:
-    tree, leaves = read_tree(sources.hierarchy), anchors[:, 0]
-    widths = sources.base.info["dimensions"], sources.target.info["dimensions"]
-    flops = estimate_flops(tree, leaves, sources.rule, *widths)
-    tasks = min(MOST_TASKS, math.ceil(flops / TASK_FLOPS))
-    return split_work(tree, leaves, sources.rule, tasks, width=widths[0]), {
-        "prepared": sources.settings.prepare,
-        "rule": asdict(sources.rule),
-        "anchors": len(anchors),
-        "maps": len(solved_clusters(tree, leaves, sources.rule)),
-        "flops": flops,
-    }
-
-
 def _tell_if_slow(build: BuildContext, bridge: str, sources: _Sources, flops: float) -> None:
     depth = sources.hierarchy.info["mean_depth"]
     if depth > 100 and flops > 10 * FLOPS_A_SECOND:
@@ -179,16 +153,16 @@ def _tell_if_slow(build: BuildContext, bridge: str, sources: _Sources, flops: fl
         )
 
 
-def _solve(job: Job, sources: _Sources, spans: list[tuple[int, int]]) -> Json:
+def _solve(job: Job, sources: _Sources, spans: list[tuple[int, int]]) -> None:
     anchors = job.writer.so_far(["anchors"])
     batches = job.prepare(
         {f"batch-{a}-{b}": partial(_solve_batch, sources, anchors, a, b) for a, b in spans}
     )
-    return job.one("maps", partial(_assemble, sources, anchors, batches))
+    job.one("maps", partial(_assemble, sources, anchors, batches))
 
 
 def _solve_batch(sources: _Sources, chosen: Artifact, start: int, stop: int, part: Part) -> Json:
-    inputs = read_tree(sources.hierarchy), Mapping(chosen).anchors, asdict(sources.settings)
+    inputs = sources.hierarchy, Mapping(chosen).anchors, asdict(sources.settings)
     mapped, matrices = solve_span(sources.base, sources.target, *inputs, (start, stop))
     part.array(f"{part.name}/mapped", mapped)
     if matrices:
@@ -196,7 +170,7 @@ def _solve_batch(sources: _Sources, chosen: Artifact, start: int, stop: int, par
     return {"start": start, "stop": stop, "clusters": list(matrices)}
 
 
-def _assemble(sources: _Sources, chosen: Artifact, batches: Artifact, part: Part) -> Json:
+def _assemble(sources: _Sources, chosen: Artifact, batches: Artifact, part: Part) -> None:
     """Batches follow the tree's order; a query wants the vocabulary's."""
     tree = read_tree(sources.hierarchy)
     mapped = np.empty((tree.n_leaves, sources.target.info["dimensions"]), np.float32)
@@ -208,9 +182,7 @@ def _assemble(sources: _Sources, chosen: Artifact, batches: Artifact, part: Part
             solved = batches.array(f"{name}/matrices").read()
             matrices.update(zip(batch["clusters"], solved, strict=True))
     inputs = tree, Mapping(chosen).anchors, asdict(sources.settings)
-    maps = assembled(sources.base, *inputs, mapped, matrices)
-    Mapping.write(part, maps)
-    return {"stored_matrices": len(maps.clusters)}
+    Mapping.write(part, assembled(sources.base, *inputs, mapped, matrices))
 
 
 def _cost(work: Workload) -> list[Cost]:
@@ -235,7 +207,7 @@ STAGE = Stage(
     makes=("mappings",),
     needs=("terms", "embeddings", "hierarchy"),
     settings=("mappings",),
-    version=1,
+    version=MAPPING_VERSION,
     cost=_cost,
     run=run,
     check=check_anchors,

@@ -1,52 +1,40 @@
-"""The rankings stage: what the fused score, the confidences and `changes` need of each bridge."""
+"""The rankings stage: for each bridge that was named, all that its first questions would do."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from functools import partial
 
 from xdomain_dask.execution.jobs import BuildContext, Job
-from xdomain_dask.ranking import calibration, similarity, weights
-from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.ranking import calibration, similarity
+from xdomain_dask.ranking.pair import STATISTICS_VERSION, DomainPair, PairWork
+from xdomain_dask.retrieval import matcher
 from xdomain_dask.stages.costs import MB, Cost, Size, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.kinds.rankings import write_statistics
-from xdomain_dask.store.root import Contents, bridge_name, joint_name
+from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
 
 
 def run(build: BuildContext, inputs: BuildInputs) -> None:
-    contents, settings = build.contents, inputs.settings.rankings
+    contents = build.contents
 
     def make(base: str, target: str) -> None:
-        name = bridge_name(base, target)
-        sources = [
-            ("mappings", name),
-            ("aliases", base),
-            ("aliases", target),
-            ("fields", base),
-            ("fields", target),
-            ("joint", joint_name(base, target)),
-        ]
-        built_on = [contents.get(*source).checksum for source in sources if contents.has(*source)]
-        plan = {"built_on": built_on, "settings": asdict(settings)}
-        build.make("rankings", name, plan, partial(_fill, contents, base, target))
+        pair = DomainPair.between(contents, base, target)
+        works = [*map(calibration.work_for, pair.methods), similarity.SELF_SIMILARITY]
+        # Each may read what the earlier ones stored.
+        for work in works + [matcher.HUB_ARTICLES] * pair.base.has_text:
+            fill = partial(_fill, contents, base, target, work)
+            build.make("rankings", pair.name_of(work), pair.plan_of(work), fill)
 
-    build.each_bridge(make)
+    build.runner.each(lambda pair: make(*pair), inputs.prepared(contents.snapshot.bridges))
 
 
-def _fill(contents: Contents, base: str, target: str, job: Job) -> Json:
-    return job.one("statistics", partial(_write, contents, base, target))
+def _fill(contents: Contents, base: str, target: str, work: PairWork, job: Job) -> Json:
+    return job.one("rankings", partial(_write, contents, base, target, work))
 
 
-def _write(contents: Contents, base: str, target: str, part: Part) -> Json:
-    """Calibrating a method ranks many queries, and so computes all that a query needs."""
-    pair = DomainPair.between(contents, base, target)
-    for method in pair.methods:
-        calibration.calibration_of(pair, method)
-    similarity.self_similarity(pair)
-    return write_statistics(part, pair.statistics)
+def _write(contents: Contents, base: str, target: str, work: PairWork, part: Part) -> Json:
+    return DomainPair.between(contents, base, target).write(work, part)
 
 
 def _cost(work: Workload) -> list[Cost]:
@@ -54,12 +42,12 @@ def _cost(work: Workload) -> list[Cost]:
 
 
 def _bridge_cost(base: Size, target: Size) -> Cost:
-    scored = min(base.terms, similarity.HUB_SAMPLE + calibration.QUESTIONS)
+    asked = similarity.HUB_SAMPLE + calibration.QUESTIONS + matcher.HUB_SAMPLE_TERMS
     return Cost(
-        tasks=1,
-        memory=100 * MB + base.vector_bytes + 2 * target.vector_bytes + 20 * target.context_entries,
-        stored=8 * base.terms + 24 * target.terms,
-        seconds=scored * target.terms * (1.1e-7 if base.tokens else 4e-8),
+        tasks=5 if base.tokens else 4,
+        memory=100 * MB + base.vector_bytes + 2 * target.vector_bytes + 14 * target.context_entries,
+        stored=8 * base.terms + 40 * target.terms + 500_000 * bool(base.tokens),
+        seconds=min(base.terms, asked) * (1e-3 + target.terms * (5e-8 if base.tokens else 3e-8)),
     )
 
 
@@ -68,13 +56,7 @@ STAGE = Stage(
     makes=("rankings",),
     needs=("mappings",),
     settings=("rankings",),
-    version=4,
-    parameters={
-        "weights": {signal: list(pair) for signal, pair in weights.WEIGHTS.items()},
-        "hub sample": similarity.HUB_SAMPLE,
-        "hub neighbours": similarity.HUB_NEIGHBOURS,
-        "calibration questions": calibration.QUESTIONS,
-    },
+    version=STATISTICS_VERSION,
     cost=_cost,
     run=run,
     to_lower="terms.max_terms or embeddings.dimensions",

@@ -1,32 +1,19 @@
-"""A domain's candidates, and which of them are aliases of each other.
-
-The candidates are the domain's terms, followed by the *added* ones: case variants such as "Key"
-beside "key", and phrases that are no terms. Added candidates have contexts and vectors here.
-"""
+"""What a domain's trained vectors add to its candidates: more aliases, vectors and senses."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from xdomain_dask.store.arrays import StoredSparse
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.kinds.contexts import Weights, write_weights
-from xdomain_dask.store.kinds.index import write_narrow
 from xdomain_dask.store.writer import Part
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-# The case of a candidate that stands for its spelling in every letter case.
-ANY_CASE = -1
 
 
 @dataclass(frozen=True)
@@ -34,45 +21,22 @@ class AliasGroups:
     artifact: Artifact
 
     @staticmethod
-    def write_candidates(part: Part, columns: Mapping[str, Any]) -> None:
-        """A row for each candidate. A term has no ``spelling`` or ``written`` here."""
-        part.table("candidates", pa.table(columns))
-
-    @staticmethod
-    def write_added(
-        part: Part,
-        contexts: Mapping[str, csr_array],
-        vectors: NDArray[np.float32],
-        postings: csr_array,
-    ) -> None:
-        """Each has a row for each added candidate. ``postings`` counts its uses in each article."""
-        for channel, matrix in contexts.items():
-            write_weights(part, channel, matrix.T.tocsr())
+    def write(part: Part, groups: Mapping[str, Any], vectors: NDArray[np.float32]) -> None:
+        """``groups`` replace the candidates' columns of these names. ``vectors`` are the added."""
+        part.table("groups", pa.table(groups))
         part.array("vectors", vectors.astype(np.float16))
-        write_narrow(part, "postings", postings)
 
     @staticmethod
-    def senses_record(counts: NDArray[np.integer]) -> Json:
-        """The figures of the part "senses". Few terms have several, so the manifest holds them."""
-        return {str(term): int(counts[term]) for term in np.flatnonzero(counts > 1)}
+    def senses_record(counts: Mapping[int, int]) -> Json:
+        """The figures for the manifest, which can hold them since few terms have several."""
+        return {"senses": {str(term): count for term, count in counts.items() if count > 1}}
 
-    def column(self, name: str) -> NDArray[Any]:
-        return self._candidates[name].to_numpy()
+    @cached_property
+    def table(self) -> pa.Table:
+        return self.artifact.table("groups")
 
     def read_vectors(self) -> NDArray[np.float32]:
         return self.artifact.array("vectors").read().astype(np.float32)
 
-    def contexts(self, channel: str) -> Weights:
-        """(contexts, added candidates)."""
-        return Weights(self.artifact, channel)
-
-    @cached_property
-    def postings(self) -> StoredSparse:
-        return self.artifact.sparse("postings")
-
     def large_senses(self, term: int) -> int:
-        return self.artifact.part_info("senses").get(str(term), 1)
-
-    @cached_property
-    def _candidates(self) -> pa.Table:
-        return self.artifact.table("candidates")
+        return self.artifact.info["senses"].get(str(term), 1)

@@ -17,7 +17,7 @@ from xdomain_dask.store.writer import Part
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# A packed weight is the nearest of 256 levels, which are 3.5% apart.
+# A packed weight is the nearest of 255 levels, which are 3.5% apart.
 LEVELS_AN_OCTAVE = 20
 LOWEST_OCTAVE = -5
 _levels = np.exp2(np.arange(256) / LEVELS_AN_OCTAVE + LOWEST_OCTAVE).astype(np.float32)
@@ -35,9 +35,9 @@ class Contexts:
     channel: str
 
     @staticmethod
-    def write(part: Part, channel: str, by_context: csr_array, *, full_precision: bool) -> None:
-        for name, matrix in (("by_context", by_context), ("by_term", by_context.T.tocsr())):
-            write_weights(part, f"{channel}/{name}", matrix, full_precision=full_precision)
+    def write(part: Part, channel: str, by_context: csr_array) -> None:
+        write_weights(part, f"{channel}/by_context", by_context)
+        write_weights(part, f"{channel}/by_term", by_context.T.tocsr())
 
     @cached_property
     def by_term(self) -> Weights:
@@ -48,14 +48,27 @@ class Contexts:
         return Weights(self.artifact, f"{self.channel}/by_context")
 
 
-def write_weights(
-    part: Part, name: str, matrix: csr_array, *, full_precision: bool = False
-) -> None:
-    if full_precision:
+def in_levels(weights: csr_array) -> csr_array:
+    """The same matrix at one byte a weight, which :func:`write_weights` then packs."""
+    from scipy.sparse import csr_array
+
+    levels = np.rint((np.log2(weights.data) - LOWEST_OCTAVE) * LEVELS_AN_OCTAVE).clip(1, 255)
+    return csr_array((levels.astype(np.uint8), weights.indices, weights.indptr), weights.shape)
+
+
+def write_weights(part: Part, name: str, matrix: csr_array) -> None:
+    """A packed entry is its distance from the column before it in its row, and then its level."""
+    if matrix.dtype != np.uint8:
         part.sparse(name, matrix)
-    else:
-        part.array(f"{name}/indptr", matrix.indptr)
-        part.array(f"{name}/entries", _packed(matrix))
+        return
+    entries = matrix.indices.astype(np.int32)
+    entries[1:] -= matrix.indices[:-1]
+    firsts = matrix.indptr[:-1][np.diff(matrix.indptr) > 0]
+    entries[firsts] = matrix.indices[firsts]
+    entries <<= 8
+    entries |= matrix.data
+    part.array(f"{name}/indptr", matrix.indptr)
+    part.array(f"{name}/entries", entries, compression="shuffle")
 
 
 class Weights:
@@ -76,11 +89,11 @@ class Weights:
         """The given rows as (entries in each row, their columns, their values)."""
         rows = np.asarray(rows, np.int64)
         starts, stops = self._pointers.take([rows, rows + 1])
+        sizes = stops - starts
         if len(rows) == 1:  # Half the time, for what every query asks.
-            places = np.arange(starts[0], stops[0])
-            return stops - starts, *_unpacked(*(array.take(places) for array in self._arrays))
+            return sizes, *_unpacked(sizes, *(a.run(starts[0], stops[0]) for a in self._arrays))
         bounds = starts.tolist(), stops.tolist()
-        return stops - starts, *_unpacked(*(array.runs(*bounds) for array in self._arrays))
+        return sizes, *_unpacked(sizes, *(array.runs(*bounds) for array in self._arrays))
 
     def rows(self, rows: ArrayLike, columns: int) -> csr_array:
         """The given rows as a SciPy matrix with ``columns`` columns."""
@@ -95,7 +108,8 @@ class Weights:
         from scipy.sparse import csr_array
 
         indptr = self._pointers.read(start, None if stop is None else stop + 1)
-        indices, values = _unpacked(*(a.read(indptr[0], indptr[-1]) for a in self._arrays))
+        stored = (array.read(indptr[0], indptr[-1]) for array in self._arrays)
+        indices, values = _unpacked(np.diff(indptr), *stored)
         entries = values, indices, (indptr - indptr[0]).astype(np.int32)
         return csr_array(entries, shape=(len(indptr) - 1, columns))
 
@@ -120,7 +134,7 @@ class Weights:
 
     def read_all(self) -> None:
         """Before very many calls of :meth:`add_rows`, which would each read a little."""
-        entries = _unpacked(*(array.read() for array in self._arrays))
+        entries = _unpacked(np.diff(self._indptr), *(array.read() for array in self._arrays))
         with self._lock:
             self._held, self._is_held[:] = entries, True
 
@@ -145,17 +159,13 @@ class Weights:
             return self._held
 
 
-def _packed(matrix: csr_array) -> NDArray[np.uint8]:
-    """For each entry its weight's level, then its column in two or three bytes, lowest first."""
-    levels = np.rint((np.log2(matrix.data) - LOWEST_OCTAVE) * LEVELS_AN_OCTAVE).clip(0, 255)
-    entries = (matrix.indices.astype("<u4") << 8 | levels.astype(np.uint8)).astype("<u4")
-    return entries.view(np.uint8).reshape(-1, 4)[:, : 3 if matrix.shape[1] <= 1 << 16 else 4]
-
-
-def _unpacked(entries: NDArray[Any], values: NDArray[np.float32] | None = None) -> Entries:
+def _unpacked(
+    sizes: NDArray[np.integer], entries: NDArray[Any], values: NDArray[np.float32] | None = None
+) -> Entries:
+    """The columns and the values of whole rows of these ``sizes``."""
     if values is not None:
         return entries, values
-    columns = entries[:, 1:3].view("<u2")[:, 0].astype(np.int32)
-    if entries.shape[1] == 4:
-        columns |= entries[:, 3].astype(np.int32) << 16
-    return columns, _levels.take(entries[:, 0])
+    gaps, firsts = entries >> 8, (np.cumsum(sizes) - sizes)[sizes > 0]
+    if len(firsts) > 1:  # So that one running sum starts anew in each row.
+        gaps[firsts[1:]] -= np.add.reduceat(gaps, firsts, dtype=np.int32)[:-1]
+    return np.cumsum(gaps, out=gaps), _levels[entries.astype(np.uint8)]

@@ -1,4 +1,4 @@
-"""Stored article vectors, a domain's learned metric, and a bridge's discounts for hubs."""
+"""A domain's article vectors, and the metric that is learned for them."""
 
 from __future__ import annotations
 
@@ -17,11 +17,6 @@ from xdomain_dask.store.arrays import StoredSparse
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.kinds.index import write_narrow
 from xdomain_dask.store.writer import Part
-
-
-def metric_name(domain: str) -> str:
-    """The name under which a domain's metric is listed among the documents."""
-    return f"{domain} (metric)"
 
 
 def _overlaps(bounds: Sequence[int], start: int, stop: int) -> Iterator[tuple[int, int, int]]:
@@ -153,28 +148,3 @@ class ArticleMetric:
     def placed(self) -> NDArray[np.float32]:
         """All the articles."""
         return self.read(0, self.artifact.info["bounds"][-1])
-
-
-@dataclass(frozen=True)
-class HubDiscounts:
-    """A bridge's discounts for hubs, and their sample."""
-
-    artifact: Artifact
-
-    @staticmethod
-    def write_sample(part: Part, sample: csr_array) -> None:
-        write_narrow(part, "sample", _in_steps(sample))
-
-    @staticmethod
-    def write_discounts(part: Part, segment: int, discounts: NDArray[np.float32]) -> None:
-        part.array(f"discounts-{segment}", discounts)
-
-    def read_sample(self, target_terms: int) -> csr_array:
-        """The translated base articles against which hubs are measured."""
-        return _in_units(self.artifact.sparse("sample").read(target_terms))
-
-    def read_discounts(self) -> NDArray[np.float32]:
-        """For each target article, the factor that holds a hub back."""
-        names = [f"discounts-{number}" for number in range(self.artifact.info["segments"])]
-        read = self.artifact.objects.each(lambda name: self.artifact.array(name).read(), names)
-        return np.concatenate(read)

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 
 def write_narrow(part: Part, name: str, matrix: csr_array) -> None:
-    """As ``Part.sparse``, but with the columns in two bytes where they fit."""
-    part.array(f"{name}/indptr", matrix.indptr)
+    """As ``Part.sparse``, but compressed, and with the columns in two bytes where they fit."""
     fitting = np.uint16 if matrix.shape[1] <= 1 << 16 else np.int32
-    part.array(f"{name}/indices", matrix.indices.astype(fitting, copy=False))
-    part.array(f"{name}/data", matrix.data)
+    part.array(f"{name}/indptr", matrix.indptr)
+    part.array(f"{name}/indices", matrix.indices.astype(fitting, copy=False), compression="shuffle")
+    part.array(f"{name}/data", matrix.data, compression="shuffle")
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from xdomain_dask.methods.cluster_maps import MapRule
 from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.store.arrays import StoredArray
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import checksum, to_json
 from xdomain_dask.store.writer import Part
@@ -25,12 +26,6 @@ class Maps(NamedTuple):
     centre: NDArray[np.float32]
 
 
-class Rows(Protocol):
-    def read(self) -> NDArray[Any]: ...
-
-    def take(self, rows: ArrayLike) -> NDArray[Any]: ...
-
-
 def narrowed(mapped: NDArray[np.float32]) -> NDArray[np.float16]:
     """Mapped vectors are no longer than 1, so a cosine moves by less than 0.0005."""
     return mapped.astype(np.float16)
@@ -40,7 +35,7 @@ class Mapping:
     """One bridge's anchors, matrices and mapped vectors."""
 
     def __init__(self, artifact: Artifact) -> None:
-        self._artifact = artifact
+        self.artifact = artifact
 
     @staticmethod
     def write_anchors(part: Part, anchors: NDArray[np.int32]) -> None:
@@ -52,10 +47,6 @@ class Mapping:
             part.array(name, values)
 
     @property
-    def artifact(self) -> Artifact:
-        return self._artifact
-
-    @property
     def prepared(self) -> bool:
         return bool(self.artifact.info["prepared"])
 
@@ -63,28 +54,33 @@ class Mapping:
     def rule(self) -> MapRule:
         return MapRule(**self.artifact.info["rule"])
 
+    @cached_property
+    def anchors_checksum(self) -> str:
+        """Of the pairs as the user gave them."""
+        return self.artifact.plan["anchors"]
+
     @property
     def has_own_anchors(self) -> bool:
-        return self.artifact.plan["anchors"] != checksum(to_json(None))
+        return self.anchors_checksum != checksum(to_json(None))
 
     @cached_property
     def anchors(self) -> NDArray[np.int32]:
         """Rows of (base id, target id)."""
-        return self._array("anchors").read()
+        return self.artifact.array("anchors").read()
 
     @cached_property
-    def mapped(self) -> Rows:
+    def mapped(self) -> _Widened:
         """Each base term in the target's space: the mean over its clusters, not of unit length."""
-        return _Widened(self._array("mapped"))
+        return _Widened(self.artifact.array("mapped"))
 
     @cached_property
     def clusters(self) -> NDArray[np.int32]:
         """The cluster of each stored matrix. The first is the root, whose map is the global one."""
-        return self._array("clusters").read()
+        return self.artifact.array("clusters").read()
 
     @cached_property
-    def matrices(self) -> Rows:
-        return self._array("matrices")
+    def matrices(self) -> StoredArray:
+        return self.artifact.array("matrices")
 
     def map_globally(self, vectors: ArrayLike) -> NDArray[np.float32]:
         """Base vectors, as trained, under the global map and of unit length."""
@@ -94,15 +90,12 @@ class Mapping:
 
     @cached_property
     def _centre(self) -> NDArray[np.float32]:
-        return self._array("centre").read()
-
-    def _array(self, name: str) -> Rows:
-        return self.artifact.array(name)
+        return self.artifact.array("centre").read()
 
 
 @dataclass(frozen=True)
 class _Widened:
-    stored: Rows
+    stored: StoredArray
 
     def read(self) -> NDArray[np.float32]:
         return self.stored.read().astype(np.float32, copy=False)

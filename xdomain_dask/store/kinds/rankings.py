@@ -1,27 +1,33 @@
-"""A pair of domains' statistics, such as each candidate's hubness: named arrays."""
+"""A pair of domains' statistics, such as each candidate's hubness: named arrays in one table."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
 
-
-def write_statistics(part: Part, statistics: Mapping[str, NDArray[Any]]) -> Json:
-    """Returns the figures for the manifest."""
-    for name, values in statistics.items():
-        part.array(name, values)
-    return {"statistics": sorted(statistics)}
+Arrays = Mapping[str, NDArray[Any]]
 
 
-def read_statistic(contents: Contents, bridge: str, name: str) -> NDArray[Any] | None:
-    """None if the bridge was not built, or did not store it."""
-    if not contents.has("rankings", bridge):
-        return None
-    artifact = contents.get("rankings", bridge)
-    return artifact.array(name).read() if name in artifact.info["statistics"] else None
+def write_statistics(part: Part, statistics: Arrays) -> Json:
+    """The table has one row, of lists, so that one request reads it. Returns the figures."""
+    lists = {
+        name: pa.ListArray.from_arrays([0, values.size], values.ravel())
+        for name, values in sorted(statistics.items())
+    }
+    part.table("statistics", pa.table(lists), use_byte_stream_split=True)
+    return {"shapes": {name: list(values.shape) for name, values in statistics.items()}}
+
+
+def read_statistics(artifact: Artifact) -> Arrays:
+    table = artifact.table("statistics")
+    return {
+        name: table[name].combine_chunks().values.to_numpy().reshape(shape)
+        for name, shape in artifact.info["shapes"].items()
+    }

@@ -15,7 +15,7 @@ from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.kinds.words import WordText
 from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
-from xdomain_dask.text.blocks import TermBlock
+from xdomain_dask.text.blocks import TermBlock, WordBlock
 from xdomain_dask.text.tokens import normalise
 
 
@@ -135,9 +135,10 @@ class TermText:
         """By word id. Its last value is a -1 that serves every word too rare to be listed."""
         return self._term_ids[0]
 
-    def block(self, number: int) -> TermBlock:
+    def block(self, number: int, words: WordBlock | None = None) -> TermBlock:
+        """``words`` is the same block of words, if it has been read already."""
         term_of_word, term_of_phrase = self._term_ids
-        words = self.words.block(number)
+        words = words or self.words.block(number)
         uses = self.terms.table(f"phrases/{number}")
         starts, lengths, phrases = (uses[c].to_numpy() for c in ("start", "length", "phrase"))
         terms = term_of_phrase[phrases]

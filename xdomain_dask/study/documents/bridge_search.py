@@ -81,6 +81,7 @@ class BridgeSearch(ABC):
 
     def __init__(self, matcher: Matcher, request: SearchRequest) -> None:
         self._matcher, self.request, self.target = matcher, request, matcher.target
+        self.pair = matcher.pair
         self.chosen = resolver.require_articles(matcher.target, request.target)
 
     @abstractmethod

@@ -45,7 +45,7 @@ def vector_of_id(domain: Domain, article_id: str) -> csr_array:
         raise UnknownNameError(
             f"No article of {domain.name} has the id {quoted(article_id)}. {hint}"
         )
-    vector = ArticleVectors(domain.artifact("documents")).take(np.array([position]))
+    vector = ArticleVectors(domain.artifact("articles")).take(np.array([position]))
     if not vector.nnz:
         raise no_known_term(domain, f"The article {article_id}")
     return vector
@@ -54,7 +54,7 @@ def vector_of_id(domain: Domain, article_id: str) -> csr_array:
 def vector_of_text(domain: Domain, text: str, title: str | None = None) -> csr_array:
     check_text(text)
     settings = domain.contents.snapshot.settings["documents"]
-    weights = ArticleVectors(domain.artifact("documents")).weights
+    weights = ArticleVectors(domain.artifact("articles")).weights
     body, heading = count_terms(domain, [text]), count_terms(domain, [title])
     counts = with_titles(body, heading, most=settings["title_weight"])
     vector = article_vectors(counts, weights, terms=settings["terms"])

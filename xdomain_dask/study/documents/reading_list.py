@@ -20,6 +20,7 @@ from xdomain_dask.study.documents.bridge_search import BridgeSearch, Scored, Tex
 from xdomain_dask.study.documents.search import as_table, warn_of_idle_words
 from xdomain_dask.study.documents.search_request import SearchRequest, query_key, spellings_of
 from xdomain_dask.study.documents.snippets import Matches
+from xdomain_dask.study.terms.counterparts import lacking
 from xdomain_dask.text.domains import list_names
 
 __all__ = ["SearchRequest", "list_articles", "list_expansions"]
@@ -33,7 +34,7 @@ def list_expansions(searches: Sequence[BridgeSearch]) -> pd.DataFrame:
         for e in s.expansions
     ]
     table = pd.DataFrame(rows, columns=["word", "expansion", "weight", "articles", "domain"])
-    return table if len(searches) > 1 else table.drop(columns="domain")
+    return _finished(table, searches)
 
 
 def list_articles(
@@ -69,7 +70,14 @@ def list_articles(
             tables.append(table.assign(rank=rows + 1, domain=search.target.name))
         first += len(each.scores)
     table = pd.concat(tables).sort_values("rank", ignore_index=True)
-    return with_total(table if len(searches) > 1 else table.drop(columns="domain"), total)
+    table.loc[0, "note"] = "; ".join(filter(None, [table["note"][0], lacking(searches[0].pair)]))
+    return with_total(_finished(table, searches), total)
+
+
+def _finished(table: pd.DataFrame, searches: Sequence[BridgeSearch]) -> pd.DataFrame:
+    table = table if len(searches) > 1 else table.drop(columns="domain")
+    table.attrs["missing_signals"] = searches[0].pair.missing_signals
+    return table
 
 
 def _table(search: BridgeSearch, scored: Scored, articles: NDArray[np.intp]) -> pd.DataFrame:

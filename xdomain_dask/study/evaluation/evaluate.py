@@ -122,7 +122,7 @@ def evaluate(
 
 
 def _ask(pair: DomainPair, question: Question, request: Request) -> dict[str, Any]:
-    pair.space(request.method)
+    pair.require(request.method)
     try:
         found = answer(pair, request.ask(pair.base, question.query), request)
     except NotBuiltError:

@@ -26,7 +26,7 @@ from xdomain_dask.errors import (
 from xdomain_dask.ranking.pair import DomainPair, check_method
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import Ranking, rank
-from xdomain_dask.store.kinds.aliases import ANY_CASE
+from xdomain_dask.store.kinds.candidates import ANY_CASE
 from xdomain_dask.text.filters import Filters
 
 # A first answer with a lower confidence is wrong about five times in six.
@@ -117,12 +117,14 @@ def answer(pair: DomainPair, query: ResolvedQuery, request: Request) -> pd.DataF
             "kept_name": np.full(rows, ranking.kept_confidence >= 0.5),
             "kept_confidence": np.full(rows, ranking.kept_confidence),
         }
-    return pd.DataFrame(columns, copy=False)
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs["missing_signals"] = pair.missing_signals
+    return table
 
 
 def check_request(pair: DomainPair, request: Request) -> None:
     """Refuse what would fail for every query of a list."""
-    pair.space(request.method)
+    pair.require(request.method)
     if request.filters:
         resolver.check_fields([pair.base], request.filters)
     if request.target:
@@ -147,7 +149,13 @@ def stacked(name: str, keys: list[Any], tables: list[pd.DataFrame]) -> pd.DataFr
     table = pd.concat(tables, ignore_index=True).reindex(columns=list(columns))
     table.insert(0, name, np.repeat(np.array(keys, object), list(map(len, tables))).tolist())
     has_gaps = [count for count in _COUNTS if count in table and table[count].isna().any()]
-    return table.astype(dict.fromkeys(has_gaps, "Int64"))
+    table = table.astype(dict.fromkeys(has_gaps, "Int64"))
+    table.attrs["missing_signals"] = missing_signals_in(tables)
+    return table
+
+
+def missing_signals_in(tables: Iterable[pd.DataFrame]) -> list[str]:
+    return [*dict.fromkeys(s for table in tables for s in table.attrs.get("missing_signals", ()))]
 
 
 def remarks(pair: DomainPair, query: ResolvedQuery, confidence: float) -> list[str]:
@@ -171,8 +179,10 @@ def remarks(pair: DomainPair, query: ResolvedQuery, confidence: float) -> list[s
         variants = pool.written[pool.find(query.spelling)]
         others = " or ".join(variants[variants != query.written])
         notes.append(f"read as {query.written}, not {others}")
-    if query.term is not None:
-        senses = pool.stored.large_senses(query.term)
+    if pool.trained is None:
+        senses = 1
+    elif query.term is not None:
+        senses = pool.trained.large_senses(query.term)
     else:
         senses = 1 if query.filters.near else count_large(base, query.uses)
     if senses > 1:
@@ -180,7 +190,13 @@ def remarks(pair: DomainPair, query: ResolvedQuery, confidence: float) -> list[s
     for domain in (base, pair.target):
         if (words := domain.vocabulary.tokens or 0) < TRUSTED_TOKENS:
             notes.append(f"{domain.name} is too small to trust ({words:,} words)")
-    return notes
+    return notes + list(filter(None, [lacking(pair)]))
+
+
+def lacking(pair: DomainPair) -> str:
+    """A note that names the signals which an unfinished build has not made, if there are any."""
+    missing = " and the ".join(pair.missing_signals)
+    return missing and f"found without the {missing}, which a finished build adds"
 
 
 def few_uses(uses: int, domain: Domain) -> str:

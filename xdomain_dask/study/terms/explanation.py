@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from xdomain_dask.errors import InputError, counted, quoted
 from xdomain_dask.methods.contexts import CHANNELS
 from xdomain_dask.methods.ranking import top_k
+from xdomain_dask.ranking.candidates import Candidates
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import Ranking
-from xdomain_dask.store.kinds.aliases import ANY_CASE
+from xdomain_dask.store.kinds.candidates import ANY_CASE
 from xdomain_dask.study.terms.counterparts import Request, few_uses, remarks
 from xdomain_dask.study.terms.tree_view import cluster_members
 from xdomain_dask.study.usage.passages import COLUMNS, passages_of
@@ -56,6 +56,8 @@ class Explanation:
         The ``base_uses``, ``base_articles``, ``target_uses`` and ``target_articles`` behind it.
     notes
         Reasons for doubt, and evidence that this study cannot give.
+    missing_signals
+        Those that the score lacks because the build is not finished, such as ``map``.
     base_query, base_match_case, target_query, target_match_case
         What a concordance needs to list the term's uses, and those of all the answer's variants.
     """
@@ -74,6 +76,7 @@ class Explanation:
     passages: pd.DataFrame
     notes: list[str]
     support: dict[str, int]
+    missing_signals: list[str]
     base_query: str
     base_match_case: bool
     target_query: str
@@ -174,6 +177,7 @@ def explain(
         notes.append(few_uses(uses, target))
     else:
         notes.append("A study of imported vectors has no contexts or passages to show.")
+    term = base.find(query.text)
     return Explanation(
         term=query.written,
         counterpart=names[0],
@@ -184,11 +188,12 @@ def explain(
         confidence=confidence,
         signals=pd.DataFrame(signals),
         contexts=contexts,
-        anchors=_nearest_anchors(pair, query, canonical, candidates.vector(canonical)),
-        cluster=[] if (term := base.find(query.text)) is None else cluster_members(base, term),
+        anchors=_nearest_anchors(candidates, canonical),
+        cluster=cluster_members(base, term) if term is not None and pair.has_map else [],
         passages=shown,
         notes=list(filter(None, notes)),
         support=support,
+        missing_signals=pair.missing_signals,
         base_query=query.text if query.case == ANY_CASE else literal(query.written),
         base_match_case=query.filters.match_case or query.case != ANY_CASE,
         target_query=ranking.query_for(row),
@@ -212,15 +217,18 @@ def _find_row(
         ranking = replace(request, k=k).rank(pair, query, also=phrase)
         candidates = ranking.candidates
         wanted = candidates.id_of_phrase(phrase) if phrase else other.candidate
-        is_wanted = ranking.answers.group_ids == candidates.columns["group_id"][wanted]
+        assert wanted is not None
+        is_wanted = ranking.answers.group_ids == candidates.group_ids([wanted])[0]
         if is_wanted.any():
             return ranking, int(is_wanted.argmax())
     raise InputError(f"{quoted(counterpart)} is the query itself, which exclude_self leaves out.")
 
 
-def _nearest_anchors(
-    pair: DomainPair, query: ResolvedQuery, counterpart: int, vector: NDArray[np.float32]
-) -> pd.DataFrame:
+def _nearest_anchors(candidates: Candidates, counterpart: int) -> pd.DataFrame:
+    pair, query = candidates.pair, candidates.query
+    if not pair.has_map:
+        return pd.DataFrame(columns=["anchor", "in_target", "to_term", "to_counterpart"])
+    vector = candidates.vectors(np.array([counterpart]))[0]
     base, target, anchors = pair.base, pair.target, pair.mapping.anchors
     in_base, in_target = anchors[(anchors != [query.candidate, counterpart]).all(axis=1)].T
     to_term, to_counterpart = base.space[in_base] @ query.vector, target.space[in_target] @ vector

@@ -8,12 +8,12 @@ import pandas as pd
 
 from xdomain_dask.corpus import resolver
 from xdomain_dask.errors import UnknownNameError, warn
-from xdomain_dask.ranking.mapping import UnbuiltMapping
+from xdomain_dask.ranking.calibration import work_for
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.study.terms.counterparts import Request, answer, stacked
 
-# So many unbuilt bridges take about a minute.
+# So many new bridges take about a minute.
 WORTH_A_WARNING = 15
 
 
@@ -25,12 +25,16 @@ def follow(
     A domain of which the target's filters leave nothing has one row, whose note says so.
     """
     resolver.check_fields([each.target for each in pairs.values() if each], request.target)
-    mappings = [each.mapping for each in pairs.values() if each]
-    waiting = sum(isinstance(each, UnbuiltMapping) and not each.is_solved for each in mappings)
+    work = work_for(request.method)
+    waiting = sum(
+        request.method in each.methods and not each.is_ready(work)
+        for each in pairs.values()
+        if each
+    )
     if waiting >= WORTH_A_WARNING:
         warn(
-            f"Working out {waiting} bridges that were not built, which takes seconds for each. "
-            f"To store them, add --pair '{query.domain.name}:*' to the build command.",
+            f"Working out {waiting} bridges for the first time, which takes seconds for each. "
+            f"A build with --pair '{query.domain.name}:*' does that on all its workers.",
             stacklevel=3,
         )
     frames, failures = [], []

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from xdomain_dask.checks import check_count, check_range
 from xdomain_dask.corpus.chunks import Chunk
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.corpus.occurrences import NEAR_WORDS, Occurrences
+from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.corpus.query_plan import QueryPlan
 from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.corpus.word_counts import (
@@ -35,6 +35,7 @@ from xdomain_dask.methods.association import (
     log_likelihood,
     strength,
 )
+from xdomain_dask.methods.contexts import NEAR_WORDS
 from xdomain_dask.study.subcorpus import Subcorpus
 from xdomain_dask.text.codes import number_of
 from xdomain_dask.text.encoding import concatenated_ranges

@@ -41,7 +41,7 @@ class CorpusQuestions(StudyDomains):
     def suggest(self, start: str, domain: Scope = None, k: int = 10) -> list[str]:
         """The ``k`` most frequent terms that start with ``start``; words, in an untrained study."""
         check_count(k)
-        is_named = isinstance(domain, str | int | None) and self.complete
+        is_named = isinstance(domain, str | int | None) and self.has_counterparts
         names = as_list(domain) or self.domains if is_named else self.subcorpus(domain).domains
         return overview.complete([*map(self._domain, names)], check_query(start), k)
 
@@ -298,7 +298,7 @@ class CorpusQuestions(StudyDomains):
         With a ``query``, ``matches`` has the (start, stop) of each of its uses in the text.
         """
         if "corpus" not in self._contents.snapshot.stages:
-            self._check_complete()
+            self._check_counted()
         chosen, id = Filters.from_arguments(filters), as_typed(str(id))
         names = domain.domains if isinstance(domain, Subcorpus) else as_list(domain or self.domains)
         for home in map(self._domain, names):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xdomain_dask.stages.text.corpus.identity import hash_of, heading_key
-from xdomain_dask.store.checksums import Json, checksum
+from xdomain_dask.store.checksums import Json, checksum, to_json
 from xdomain_dask.store.edits import Annotation, Edits, added_fields
 from xdomain_dask.store.kinds.catalog import Catalog
 from xdomain_dask.store.kinds.shards import Shard, open_shards
@@ -57,6 +57,7 @@ def write_catalog(
         "reprints": reprints,
         "dropped": reprints if drop_reprints else 0,
         "renamed": renamed,
+        "titles": checksum(to_json(headings["title"].to_pylist())),
         "annotated": bool(edits.annotations),
         "digest": checksum(tokenizer.encode() + headings["hash"].to_numpy().tobytes()),
     }

@@ -1,4 +1,4 @@
-"""Part of the documents stage: the metric of a domain's articles, from labels or from passages."""
+"""The documents stage: the metric of a domain's articles, from labels or from passages."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ from xdomain_dask.errors import SettingsError, quoted
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.methods import documents
 from xdomain_dask.methods.metric import Scatter, learn_metric, merge, scatter
+from xdomain_dask.stages.costs import MB, Cost, Workload
+from xdomain_dask.stages.stage import BuildInputs, Stage
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
-from xdomain_dask.store.kinds.documents import ArticleMetric, ArticleVectors, metric_name
+from xdomain_dask.store.kinds.documents import ArticleMetric, ArticleVectors
 from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.root import Contents
 from xdomain_dask.store.writer import Part
@@ -30,9 +32,13 @@ SAMPLED_BLOCKS = 3  # Some 15,000 passages: plenty for a few hundred dimensions.
 CENTRE_ARTICLES = 2000  # The centre is a mean of whole articles, which is not that of passages.
 
 
-def make(build: BuildContext, name: str, settings: DocumentSettings) -> None:
+def run(build: BuildContext, inputs: BuildInputs) -> None:
+    build.each_domain(partial(_make, build, inputs.settings.documents))
+
+
+def _make(build: BuildContext, settings: DocumentSettings, name: str) -> None:
     contents = build.contents
-    sources = ["documents", "embeddings", *(["fields"] if settings.label_field else [])]
+    sources = ["articles", "embeddings", *(["fields"] if settings.label_field else [])]
     plan = {
         "built_on": [contents.get(kind, name).checksum for kind in sources],
         "prepared": contents.snapshot.settings["mappings"]["prepare"],
@@ -42,19 +48,19 @@ def make(build: BuildContext, name: str, settings: DocumentSettings) -> None:
 
     def fill(job: Job) -> Json:
         figures = job.one("metric", partial(_write_metric, contents, name, settings))
-        bounds = contents.get("documents", name).info["bounds"]
+        bounds = contents.get("articles", name).info["bounds"]
         write = partial(_write_places, contents, name, job.writer.so_far(["metric"]))
         job.run(
             {f"segment-{n}": partial(write, n, *span) for n, span in enumerate(pairwise(bounds))}
         )
         return {**figures, "bounds": bounds}
 
-    build.make("documents", metric_name(name), plan, fill)
+    build.make("documents", name, plan, fill)
 
 
 def _write_metric(contents: Contents, name: str, settings: DocumentSettings, part: Part) -> Json:
     domain = Domain(contents, name, None)
-    vectors, field = ArticleVectors(domain.artifact("documents")), settings.label_field
+    vectors, field = ArticleVectors(domain.artifact("articles")), settings.label_field
     parts = _by_label(domain, vectors, field) if field else _by_article(domain, vectors, settings)
     summary = reduce(lambda first, second: merge([first, second]), parts)
     components = learn_metric(summary, shrinkage=settings.shrinkage)
@@ -110,6 +116,30 @@ def _write_places(
     contents: Contents, name: str, metric: Artifact, number: int, start: int, stop: int, part: Part
 ) -> None:
     domain = Domain(contents, name, None)
-    articles = ArticleVectors(domain.artifact("documents")).read(start, stop)
+    articles = ArticleVectors(domain.artifact("articles")).read(start, stop)
     placed = ArticleMetric(metric).space.place(documents.mean_vectors(articles, domain.space))
     ArticleMetric.write_segment(part, number, documents.rounded(placed, documents.ARTICLE_STEP))
+
+
+def _cost(work: Workload) -> list[Cost]:
+    return [
+        Cost(
+            tasks=1 + size.spans(2),
+            memory=50 * MB + 4 * size.vector_bytes + 8 * size.span_tokens,
+            stored=size.tokens / 2,
+            seconds=3e-7 * min(size.tokens, 2_000_000) + 3e-8 * size.tokens,
+        )
+        for size in work.domains
+    ]
+
+
+STAGE = Stage(
+    name="documents",
+    makes=("documents",),
+    needs=("fields", "articles", "embeddings"),
+    settings=("documents",),
+    version=4,
+    parameters={"metric": [PASSAGE_WORDS, SAMPLED_BLOCKS, CENTRE_ARTICLES]},
+    cost=_cost,
+    run=run,
+)

@@ -22,7 +22,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
         text = TermText.of(build.contents, domain)
         build.make("index", domain, {"terms": text.terms.checksum}, partial(_fill, text))
 
-    build.each_domain(make)
+    build.runner.each(make, build.contents.snapshot.prepared_domains)
 
 
 def _fill(text: TermText, job: Job) -> Json:
@@ -58,7 +58,7 @@ STAGE = Stage(
     name="index",
     makes=("index",),
     needs=("words", "terms"),
-    version=1,
+    version=2,
     cost=_cost,
     run=run,
 )
