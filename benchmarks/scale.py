@@ -1,20 +1,20 @@
-"""The paper's scale on synthetic text: time, peak memory, busy cores and planted counterparts."""
+"""The paper's scale on synthetic text: time, memory, the client's share, and planted counterparts.
+
+Every build resumes, so run the same command again after an interruption. Delete a study from
+`--work` to time it afresh.
+"""
 
 import os
 import shutil
-import subprocess
-import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, suppress
-from functools import cache
+from contextlib import ExitStack
+from functools import cache, partial
 from itertools import permutations
 
 import dask
 import numpy as np
 import pandas as pd
-import psutil
 from distributed import LocalCluster
 from isal import igzip
 from scipy.stats import ortho_group
@@ -29,119 +29,123 @@ from benchmarks.harness import (
     xdomain,
 )
 from benchmarks.synthetic import Language, json_lines
+from benchmarks.watch import beside_dry_run, dry_run, totals, watched_build
 from xdomain_dask.config import Settings
 from xdomain_dask.execution.cluster import LOCAL_CONFIG, Capacity
 from xdomain_dask.inputs.vector_files import write_vectors
-from xdomain_dask.pipeline.stages import STAGES
+from xdomain_dask.pipeline.stages import stages_for
 from xdomain_dask.stages import costs
 
-LARGE, SMALL = "1985", "2015"
-ARTICLE_WORDS = 600
-ARTICLES_A_PART = 1500
+# As in the paper's 1.8 million articles of a billion words.
+PERIODS = "1987", "1992", "1997", "2002"
+ARTICLE_WORDS = 558
+ARTICLES_A_FILE = 5000
 
 
 @cache
 def language():
-    return Language(words=600_000, planted=200, ranks=(300, 5000), names=0)
+    return Language(words=900_000, planted=200, ranks=(300, 5000), names=0)
 
 
-def compressed_part(part):
-    period = int(part % 11 == 5)  # One domain is ten times the other.
-    records = language().articles(
-        period, (LARGE, SMALL)[period], ARTICLES_A_PART, ARTICLE_WORDS, part
-    )
-    return igzip.compress(json_lines(records), compresslevel=1)
-
-
-def one_huge_file(args, articles):
-    path = args.work / f"synthetic-{articles}.jsonl.gz"
+def write_file(folder, number):
+    path, period = folder / f"{number:04}.jsonl.gz", number % len(PERIODS)
     if not path.exists():
-        parts = max(round(articles / ARTICLES_A_PART), 1)
-        with ProcessPoolExecutor() as pool, open(path.with_suffix(".part"), "wb") as file:
-            file.writelines(pool.map(compressed_part, range(parts)))
-        path.with_suffix(".part").rename(path)
-    return path
+        shape = ARTICLES_A_FILE, ARTICLE_WORDS
+        records = language().articles(period, PERIODS[period], *shape, number)
+        unfinished = folder.with_name(f"{folder.name}-{number}.part")
+        unfinished.write_bytes(igzip.compress(json_lines(records), compresslevel=1))
+        unfinished.rename(path)
 
 
-def watched_build(label, store, *arguments):
-    """Run the real command afresh, and sample its processes."""
-    shutil.rmtree(store, ignore_errors=True)
-    command = [sys.executable, "-m", "xdomain_dask", "build", "--store", store, *arguments]
-    peaks, cpu, started = {}, {}, time.perf_counter()
-    with tempfile.TemporaryFile("w+") as log:
-        client = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=log)
-        while client.poll() is None:
-            with suppress(psutil.Error):
-                for process in (client, *client.children(recursive=True)):
-                    peaks[process.pid] = max(peaks.get(process.pid, 0), process.memory_info().rss)
-                    cpu[process.pid] = sum(process.cpu_times()[:2])
-            time.sleep(0.2)
-        seconds = time.perf_counter() - started
-        log.seek(0)
-        progress = log.read()
-    if client.returncode:
-        raise SystemExit(progress)
-    tasks = sum(
-        int(line.split()[1].replace(",", "")) for line in progress.splitlines() if " in " in line
-    )
-    print(f"{label}: {stage_seconds(progress)}", flush=True)
-    return {
-        "Job": label,
-        "Seconds": round(seconds),
-        "Tasks": tasks,
-        "Cores busy": f"{sum(cpu.values()) / seconds / os.cpu_count():.0%}",
-        "Client GB": peaks.pop(client.pid) / 1e9,
-        "Worker GB": max(peaks.values()) / 1e9,
-        "Stored GB": sum(path.stat().st_size for path in store.rglob("*")) / 1e9,
-    }
+def corpus(args, words):
+    folder = args.work / f"synthetic-{words}"
+    folder.mkdir(exist_ok=True)
+    files = len(PERIODS) * max(round(words / ARTICLE_WORDS / ARTICLES_A_FILE / len(PERIODS)), 1)
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(partial(write_file, folder), range(files)))
+    return folder
+
+
+def timed(function, *arguments):
+    started = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - started
 
 
 def warm_query(bridge, queries, answers):
-    """A question's median time, against gensim's for its answer among the same vectors."""
+    """A question's median time, against gensim's for its answer among as many vectors.
+
+    A study that is not trained has none, so gensim gets random ones, which take as long.
+    """
     from gensim.models import KeyedVectors
 
-    space = bridge.destination.space
+    target = bridge.destination
+    space = np.random.default_rng(0).random((len(target.vocabulary), 100), np.float32)
+    space = target.space if target.is_trained else space
     theirs = KeyedVectors(space.shape[1])
-    theirs.add_vectors(bridge.destination.vocabulary.terms.tolist(), space)
+    theirs.add_vectors(target.vocabulary.terms.tolist(), space)
     pairs = [(q, a) for q, a in zip(queries, answers, strict=True) if q in bridge and a in theirs]
     times = [
         (timed(bridge.counterparts, query), timed(theirs.most_similar, answer))
-        for query, answer in pairs[:100] * 2
+        for query, answer in pairs[::2] * 2
     ]
     ours, baseline = 1000 * np.median(times[len(times) // 2 :], axis=0)
     return {
         "Target terms": f"{len(space):,}",
-        "Warm query": f"{ours:.1f} ms, {ours / baseline:.1f} times most_similar",
+        "Warm ms": ours,
+        "Times most_similar": ours / baseline,
     }
 
 
-def questions(bridge, queries, answers):
+def planted(bridge, queries, answers):
+    figures = {"First question s": timed(bridge.counterparts, queries[0])}
     found = [bridge.counterparts(q, k=1)["term"][0] if q in bridge else None for q in queries]
-    planted = {"Planted first": float(np.mean(np.array(found) == answers))}
-    return planted | warm_query(bridge, queries, answers)
+    figures["Planted first"] = float(np.mean(np.array(found) == answers))
+    return figures | warm_query(bridge, queries, answers)
 
 
-def timed(function, argument):
-    started = time.perf_counter()
-    function(argument)
-    return time.perf_counter() - started
-
-
-def ingest(args):
-    for articles in (args.articles // 10, args.articles):
-        flags = ["--every", "1y", "--until", "corpus"]
-        file, store = one_huge_file(args, articles), args.work / "ingested.study"
-        yield watched_build(f"Ingest {articles:,} articles", store, file, *flags)
+def question_milliseconds(study, words):
+    """The median of each kind of question, for words that it has not been asked before."""
+    base, target = PERIODS[-1], PERIODS[0]
+    bridge, ids = study.bridge(base, target), study.domain(base).catalog.column("id")
+    cue = study.domain(base).vocabulary.terms[100]
+    kinds = {
+        "Counterparts": bridge.counterparts,
+        "Of alternatives": lambda word: bridge.counterparts(f"{word}|{words[-1]}"),
+        "With near": lambda word: bridge.counterparts(f"{word}|{words[0]}", near=cue),
+        "With target_where": partial(bridge.counterparts, target_where="date=*-01-*"),
+        "Evidence": bridge.explain,
+        "Search across": lambda word: bridge.similar_documents(text=word),
+        "Like an article": lambda word: bridge.similar_documents(ids[words.index(word)].as_py()),
+        "Search": lambda word: study.search(word, base),
+        "Concordance": lambda word: study.concordance(word, base),
+        "Collocates": lambda word: study.collocates(word, base),
+        "Frequency": lambda word: study.frequency(word, "month"),
+    }
+    return {
+        kind: 1000 * np.median([timed(ask, word) for word in words[n :: len(kinds)][:8]][1:])
+        for n, (kind, ask) in enumerate(kinds.items())
+    }
 
 
 def text(args):
-    for words in (args.words // 10, args.words):
-        file, store = one_huge_file(args, words // ARTICLE_WORDS), args.work / f"text-{words}.study"
-        flags = ["--every", "1y", "--pair", f"{SMALL}:{LARGE}"]
-        flags += ["--set", f"embeddings.epochs={args.epochs}"] if args.epochs else []
-        figures = watched_build(f"Whole build, {words:,} words", store, file, *flags)
-        planted = map(language().planted_terms, (1, 0))
-        yield figures | questions(xd.open(store).bridge(SMALL, LARGE), *planted)
+    times = {}
+    for words in args.words:
+        store = args.work / f"text-{words}.study"
+        flags = [corpus(args, words), "--every", "1y", *["--until", args.until] * bool(args.until)]
+        stages = watched_build(store, *flags)
+        print_table(f"{words:,} words", beside_dry_run(stages, dry_run(store, *flags), store))
+        study, whole = xd.open(store), totals(stages)
+        sizes = pd.DataFrame(study.status()["domains"].values())[["articles", "tokens"]].sum()
+        terms = [language().planted_terms(period) for period in (len(PERIODS) - 1, 0)]
+        yield {
+            "Articles": f"{sizes['articles']:,}",
+            "Words": f"{sizes['tokens']:,}",
+            "µs a word": 1e6 * whole["Workers' s"] / sizes["tokens"],
+            "Client alone": "{:.2%}".format(whole["Client alone s"] / whole["Workers' s"]),
+        } | planted(study.bridge(PERIODS[-1], PERIODS[0]), *terms)
+        times[f"{words:,}, ms"] = question_milliseconds(xd.open(store), terms[0])
+    print_table("Questions", pd.DataFrame(times).reset_index(names="Question").to_dict("records"))
 
 
 def vector_files(args, terms):
@@ -165,10 +169,10 @@ def vector_files(args, terms):
 def vectors(args):
     flags, names = vector_files(args, args.terms)
     store = args.work / "vectors.study"
-    figures = watched_build(f"Vectors, {args.terms:,} × 200", store, *flags)
+    figures = totals(watched_build(store, *flags))
     bridge = xd.open(store).bridge("new", "old")
     print(f"Cluster maps: {bridge.mapping.artifact.info['maps']:,}")
-    yield figures | questions(bridge, names["new"][999::1000], names["old"][999::1000])
+    yield figures | planted(bridge, names["new"][999::1000], names["old"][999::1000])
 
 
 def one_worker_against_all(args, label, *flags, prestart=False):
@@ -190,8 +194,8 @@ def one_worker_against_all(args, label, *flags, prestart=False):
 
 
 def text_workers(args):
-    flags = [one_huge_file(args, args.words // ARTICLE_WORDS), "--every", "1y", "--until", "terms"]
-    return one_worker_against_all(args, f"{args.words:,} words", *flags)
+    flags = [corpus(args, args.words[0]), "--every", "1y", "--until", "terms"]
+    return one_worker_against_all(args, f"{args.words[0]:,} words", *flags)
 
 
 def vector_workers(args):
@@ -203,13 +207,15 @@ def vector_workers(args):
 def projection(_):
     """What the dry run's model expects of a billion words in four periods. Nothing is run."""
     sizes = dict.fromkeys("abcd", costs.Size(250_000_000, 300_000, 100))
-    work = costs.Workload(sizes, list(permutations(sizes, 2)), Settings(), pieces=250)
-    by_stage = {stage.name: stage.cost(work) for stage in STAGES}
-    clusters = {f"{n} workers, minutes": Capacity(n, None) for n in (8, 64)}
+    work = costs.Workload(sizes, list(permutations(sizes, 2)), Settings(), pieces=120)
+    by_stage = {
+        stage.name: stage.cost(work) for stage in stages_for(Settings(), ready_vectors=False)
+    }
+    clusters = {f"{n} workers, s": Capacity(n, None) for n in (2, 8, 64)}
     rows = [
         {"Stage": stage, "Worker GB": costs.peak_memory(each) / 1e9}
         | {"Stored GB": sum(cost.stored for cost in each) / 1e9}
-        | {name: costs.elapsed_seconds(each, size) / 60 for name, size in clusters.items()}
+        | {name: costs.elapsed_seconds(each, size) for name, size in clusters.items()}
         for stage, each in by_stage.items()
     ]
     print_table("A projection", rows)
@@ -217,13 +223,12 @@ def projection(_):
 
 
 def main():
-    jobs = ingest, text, vectors, text_workers, vector_workers, projection
+    jobs = text, vectors, text_workers, vector_workers, projection
     parts = {part.__name__: part for part in jobs}
     parser = parser_for(__doc__)
     parser.add_argument("--only", action="append", choices=list(parts))
-    parser.add_argument("--articles", type=int, default=1_800_000)
-    parser.add_argument("--words", type=int, default=100_000_000)
-    parser.add_argument("--epochs", type=int, help="fewer than the default, to save time")
+    parser.add_argument("--words", type=int, nargs="+", default=[10**8, 10**9])
+    parser.add_argument("--until", default="counts", help='a stage, or "" for the whole build')
     parser.add_argument("--terms", type=int, default=300_000)
     parser.add_argument("--repeats", type=int, default=3, help="turns of one worker and of all")
     args = parser.parse_args()

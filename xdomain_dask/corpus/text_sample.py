@@ -149,7 +149,7 @@ class TextSample:
         own = np.where(uses.firsts == uses.lasts, self.words[uses.firsts], -1)
         mentions = Mentions(rows, uses.firsts, uses.lasts, own)
         windows = Windows.around(mentions, self.words, self.after_break, self.offsets)
-        near = strongest_contexts(windows, len(groups), self.vocabulary.frequencies, CHANNELS[:1])
+        near = strongest_contexts([windows], len(groups), self.vocabulary.frequencies, CHANNELS[:1])
         return unit_rows(near["near"] @ self._basis)
 
     @cached_property

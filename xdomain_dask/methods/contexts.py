@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import getitem
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -100,11 +101,15 @@ class Windows(NamedTuple):
         after_break: NDArray[np.bool_],
         offsets: NDArray[np.integer],
     ) -> Windows:
-        """In a text whose articles start at ``offsets``. No window reaches into another article."""
-        rows, firsts, lasts, own = mentions
+        """In a text whose articles start at ``offsets``. They come in the order of their rows.
+
+        No window reaches into another article.
+        """
+        keys = np.sort(mentions.rows.astype(np.int64) << 32 | np.arange(len(mentions.rows)))
+        rows, firsts, lasts, own = mentions.where(keys.astype(np.int32))
         runs = np.lib.stride_tricks.sliding_window_view(np.pad(words, NEAR_WORDS), NEAR_WORDS)
         sides = runs[np.column_stack([firsts, lasts + NEAR_WORDS + 1])]
-        articles = offsets.searchsorted(firsts, side="right") - 1
+        articles = np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))[firsts]
         rooms = firsts - offsets[articles], offsets[articles + 1] - 1 - lasts
         steps = np.arange(NEAR_WORDS)
         for side, room, distances in zip((0, 1), rooms, (steps[::-1], steps), strict=True):
@@ -114,15 +119,11 @@ class Windows(NamedTuple):
         np.putmask(around, around == own.astype(np.int32)[:, None], -1)
         return cls(rows, articles, around, after_break.take(lasts + 1, mode="clip"))
 
-    @classmethod
-    def joined(cls, parts: Sequence[Windows]) -> Windows:
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
     def count(self, channel: Channel, shape: tuple[int, int]) -> csr_array:
         """In how many articles each term stands by each row's uses, as (rows, terms).
 
-        Counting articles rather than uses keeps one repetitive text from defining a term. Each
-        row's uses must come together, in the order of their articles.
+        Counting articles rather than uses keeps one repetitive text from defining a term. A
+        row's uses in one article must come together.
         """
         from scipy.sparse import csr_array
 
@@ -150,22 +151,28 @@ class Windows(NamedTuple):
 
 
 def strongest_contexts(
-    windows: Windows,
+    windows: Sequence[Windows],
     rows: int,
     frequencies: NDArray[np.floating],
     channels: Sequence[Channel] = CHANNELS,
 ) -> Contexts:
-    """The weighted contexts of each of ``rows`` rows, from windows in the order of the text."""
+    """The weighted contexts of each of ``rows`` rows, from the windows of parts of a text."""
     from scipy.sparse import vstack
 
-    order = np.sort(windows.rows.astype(np.int64) << 32 | np.arange(len(windows.rows)))
-    places = order.searchsorted(np.arange(rows + 1) << 32)
-    cuts = places.searchsorted(np.arange(_USES_AT_ONCE, len(order), _USES_AT_ONCE))
-    order, frequencies = order.astype(np.int32), frequencies.astype(np.float32)
+    uses = np.zeros(rows, np.int64)
+    for part in windows:
+        np.add.at(uses, part.rows, 1)
+    ends = np.cumsum(uses).searchsorted(np.arange(_USES_AT_ONCE, uses.sum(), _USES_AT_ONCE)) + 1
+    cuts = [0, *np.unique([*ends, rows]).tolist()]
+    places = [part.rows.searchsorted(cuts).tolist() for part in windows]
+    frequencies = frequencies.astype(np.float32)
     pieces: dict[Channel, list[csr_array]] = {channel: [] for channel in channels}
-    for start, stop in pairwise([0, *np.unique([*cuts, rows]).tolist()]):
-        chosen = order[places[start] : places[stop]]
-        owners, *others = (values.take(chosen, axis=0) for values in windows)
+    for number, (start, stop) in enumerate(pairwise(cuts)):
+        spans = [slice(*bounds[number : number + 2]) for bounds in places]
+        owners, *others = (
+            np.concatenate(list(map(getitem, columns, spans)))
+            for columns in zip(*windows, strict=True)
+        )
         batch = Windows(owners - start, *others)
         for channel, weighted in pieces.items():
             counts = batch.count(channel, (stop - start, len(frequencies)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -43,6 +44,8 @@ _SOURCES = (
     "aliases",
     "names",
 )
+# With more, the threads of a first question would only wait for Python.
+MOST_THREADS = 4
 _LOG = logging.getLogger("xdomain_dask")
 
 
@@ -66,6 +69,7 @@ class DomainPair:
         self.statistics: dict[str, NDArray[Any]] = {}
         self._contents = base.contents
         self._loaded: set[str] = set()
+        self.threads = 1
 
     @classmethod
     def between(cls, contents: Contents, base: str, target: str) -> DomainPair:
@@ -120,11 +124,12 @@ class DomainPair:
             plan["joint"] = contents.get("joint", joint_name(*pair)).checksum
         return plan | {"anchors": own_anchors_mark(*pair, contents), "parameters": work.parameters}
 
-    def write(self, work: PairWork, part: Part) -> Json:
+    def write(self, work: PairWork, part: Part, threads: int = 1) -> Json:
         """It asks thousands of questions of a copy, so that what those read is freed with it."""
         from threadpoolctl import threadpool_limits
 
         copy = DomainPair.between(self._contents, self.base.name, self.target.name)
+        copy.threads = threads
         with threadpool_limits(1, user_api="blas"):  # As on a worker, for the same last bits.
             return write_statistics(part, work.compute(copy))
 
@@ -135,7 +140,8 @@ class DomainPair:
             if kept := self._find(work):
                 return read_statistics(kept)
         _LOG.info("Working out %s, which later questions reuse", self.name_of(work))
-        objects, write = self._contents.objects, partial(self.write, work)
+        threads = min(os.cpu_count() or 1, MOST_THREADS)
+        objects, write = self._contents.objects, partial(self.write, work, threads=threads)
         return read_statistics(on_demand.make(objects, "rankings", self._full_plan(work), write))
 
     def _find(self, work: PairWork) -> Artifact | None:

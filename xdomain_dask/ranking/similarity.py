@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -26,7 +27,7 @@ from xdomain_dask.store.kinds.rankings import Arrays
 HUB_SAMPLE, HUB_NEIGHBOURS = 2000, 10
 # Before training, a first answer is worth more than that last hundredth.
 HUB_SAMPLE_FOR_COUNTS = 1000
-SCORES_AT_ONCE = 4_000_000
+SCORES_AT_ONCE = 3_000_000
 
 # By signal: the map's cosine, and the square root of each channel's. The root lets a few shared
 # contexts count, which is all that rare terms have.
@@ -140,11 +141,17 @@ def hubness(pair: DomainPair) -> Scores:
         size = HUB_SAMPLE if pair.has_map else HUB_SAMPLE_FOR_COUNTS
         sample = spread_sample(pair.base.vocabulary.frequencies, size)
         blocks = np.array_split(sample, len(sample) * len(pool) // SCORES_AT_ONCE + 1)
-        return mean_of_largest(chain.from_iterable(map(similarities, blocks)), HUB_NEIGHBOURS)
+        first = similarities(blocks[0])  # Alone, since it computes what the others share.
+        with ThreadPoolExecutor(pair.threads) as threads:
+            turns = (
+                blocks[n : n + 4 * pair.threads] for n in range(1, len(blocks), 4 * pair.threads)
+            )
+            others = chain.from_iterable(threads.map(similarities, turn) for turn in turns)
+            return mean_of_largest(chain(first, chain.from_iterable(others)), HUB_NEIGHBOURS)
 
-    def similarities(terms: NDArray[np.intp]) -> Iterator[Scores]:
+    def similarities(terms: NDArray[np.intp]) -> list[Scores]:
         """One product for a block of terms is many times quicker than one for each."""
-        pool = pool_of(pair.target)
+        pool, rows = pool_of(pair.target), []
         by_map = _by_map(pair, pair.vectors(terms, "fused")) if pair.has_map else None
         for number, term in enumerate(terms):
             mapped = MappedQuery(pair, ResolvedQuery.of_term(pair.base, term))
@@ -152,7 +159,8 @@ def hubness(pair: DomainPair) -> Scores:
             row = combined(signals | mapped.to_stored_contexts(), NEUTRAL)
             if pair.base.name == pair.target.name:  # Being like itself makes no term a hub.
                 row[pool.aliases(term)] = 0
-            yield row
+            rows.append(row)
+        return rows
 
     return pair.statistic("hubness", compute)
 

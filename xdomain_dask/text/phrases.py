@@ -5,7 +5,7 @@ An n-gram is one integer: its word ids plus one, 21 bits each, the first word hi
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,14 +63,17 @@ class NgramCounts:
         keys, capitalised = [], []
         for block in blocks:
             capital = block.cases != Case.LOWER
-            for length, starts, ngrams in _ngrams(block, words):
-                keys.append(ngrams)
-                capitalised.append(ngrams[capital[starts] & capital[starts + length - 1]])
+            ngrams = last_words = (block.ids + 1).astype(np.uint64)
+            for length, fits in _unbroken_runs(block, words):
+                ngrams = ngrams[:-1] << np.uint64(BITS) | last_words[length - 1 :]
+                keys.append(ngrams.compress(fits))
+                is_name = fits & capital[: len(fits)] & capital[length - 1 :]
+                capitalised.append(ngrams.compress(is_name))
         uses = np.concatenate(keys)
         keys.clear()
         uses.sort()
         # Most n-grams occur once, and are gone before anything else is made for them.
-        again = uses[1:][uses[1:] == uses[:-1]]
+        again = uses[1:].compress(uses[1:] == uses[:-1])
         firsts = _run_starts(again)
         distinct, repeats = again[firsts], np.diff(firsts, append=len(again))
         names = np.sort(np.concatenate(capitalised))
@@ -109,7 +112,8 @@ class NgramCounts:
         return np.where(rows < 0, 0, self.counts[rows])
 
     def _where(self, kept: NDArray[np.bool_]) -> NgramCounts:
-        return NgramCounts(self.keys[kept], self.counts[kept], self.capitalised[kept])
+        rows = np.flatnonzero(kept)
+        return NgramCounts(self.keys[rows], self.counts[rows], self.capitalised[rows])
 
     @classmethod
     def _summed(
@@ -179,37 +183,36 @@ class PhraseFinder:
         order = np.argsort(keys := pack(rows))
         self._keys = keys[order]
         self._numbers = np.array(list(spelt), np.int32)[order]
-        self._words = len(ids)
-        self._can_finish = np.zeros(len(ids), bool)
+        # The last flag serves all rarer words.
+        self._can_start, self._can_finish = np.zeros((2, len(ids) + 1), bool)
+        self._can_start[np.where(rows[:, 0] < 0, rows[:, 1], rows[:, 0])] = True
         self._can_finish[rows[:, -1]] = True
 
     def find(
         self, block: WordBlock
     ) -> tuple[NDArray[np.int32], NDArray[np.int8], NDArray[np.int32]]:
         """Each occurrence's start, length and number in ``phrases``, by start and longest first."""
-        ids = block.ids
-        uses = []
-        for length, starts, keys in _ngrams(block, self._words):
-            likely = self._can_finish[ids[starts + length - 1]]
-            rows = _rows_of(keys[likely], self._keys)
-            starts, rows = starts[likely][rows >= 0], rows[rows >= 0]
+        ids, uses = block.ids, []
+        can_start, can_finish = (
+            f.take(ids, mode="clip") for f in (self._can_start, self._can_finish)
+        )
+        for length, fits in _unbroken_runs(block, len(self._can_start) - 1):
+            starts = np.flatnonzero(fits & can_start[: len(fits)] & can_finish[length - 1 :])
+            rows = _rows_of(pack(ids[starts[:, None] + np.arange(length)]), self._keys)
+            starts, rows = starts[rows >= 0], rows[rows >= 0]
             uses.append((starts, np.full(len(starts), length), self._numbers[rows]))
         starts, lengths, numbers = map(np.concatenate, zip(*uses, strict=True))
         order = np.lexsort((-lengths, starts))
         return starts[order].astype(np.int32), lengths[order].astype(np.int8), numbers[order]
 
 
-def _ngrams(block: WordBlock, words: int) -> Iterable[tuple[int, NDArray[np.intp], Keys]]:
-    ids = block.ids
-    usable = ids < min(words, MOST_WORD_IDS)
-    continues = np.append(usable & ~block.after_break, False)
-    starts = np.flatnonzero(usable)
-    keys = pack(ids[starts, None])
+def _unbroken_runs(block: WordBlock, words: int) -> Iterator[tuple[int, NDArray[np.bool_]]]:
+    """For each length from two, where so many of the first ``words`` words stand with no break."""
+    fits = block.ids < min(words, MOST_WORD_IDS)
+    continues = fits & ~block.after_break
     for length in range(2, PHRASE_WORDS + 1):
-        longer = continues[starts + length - 1]
-        starts = starts[longer]
-        keys = keys[longer] << np.uint64(BITS) | pack(ids[starts + length - 1, None])
-        yield length, starts, keys
+        fits = fits[:-1] & continues[length - 1 :]
+        yield length, fits
 
 
 def _run_starts(keys: Keys) -> NDArray[np.intp]:

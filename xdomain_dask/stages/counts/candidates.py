@@ -103,7 +103,7 @@ def _count(text: TermText, chosen: Artifact, share: range, part: Part) -> None:
         is_drawn = sampling.draws(len(block.words))[mentions.lasts] < chances[mentions.rows]
         windows.append(sampling.windows_in(text, number, block, mentions.where(is_drawn)))
     part.sparse(f"{part.name}/postings", sparse.vstack(postings, "csr").T.tocsr())
-    sampling.write_share(part, sampling.weighted(text, windows, len(ids)))
+    sampling.write_share(part, text, windows, len(ids))
 
 
 class _Finder:

@@ -56,8 +56,7 @@ def _count(text: TermText, share: range, full_precision: bool, part: Part) -> No
         mentions = _mentions(text, block, chances)
         mentions = mentions._replace(rows=mentions.rows - share.start)
         windows.append(sampling.windows_in(text, number, block, mentions))
-    contexts = sampling.weighted(text, windows, len(share))
-    sampling.write_share(part, contexts, full_precision=full_precision)
+    sampling.write_share(part, text, windows, len(share), full_precision=full_precision)
 
 
 def _mentions(text: TermText, block: TermBlock, chances: np.ndarray) -> Mentions:

@@ -12,7 +12,6 @@ from scipy import sparse
 
 from xdomain_dask.methods.contexts import (
     NAME_CAPITALS,
-    Contexts,
     Mentions,
     Windows,
     strongest_contexts,
@@ -27,7 +26,7 @@ from xdomain_dask.text.blocks import TermBlock
 # text, and the more so the longer it is.
 MOST_USES = 3000
 # The windows of so many uses take a gigabyte to count.
-MOST_USES_A_TASK = 3_500_000
+MOST_USES_A_TASK = 5_000_000
 _USES_IN_ONE_TASK = 1_000_000
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -81,14 +80,10 @@ def windows_in(text: TermText, number: int, block: TermBlock, mentions: Mentions
     return Windows(rows.astype(np.int32), articles, *around)
 
 
-def weighted(text: TermText, windows: list[Windows], rows: int) -> Contexts:
-    """The strongest contexts of a share. It empties ``windows``, to free their memory."""
-    joined = Windows.joined(windows)
-    windows.clear()
-    return strongest_contexts(joined, rows, text.vocabulary.frequencies)
-
-
-def write_share(part: Part, contexts: Contexts, *, full_precision: bool = False) -> None:
+def write_share(
+    part: Part, text: TermText, windows: list[Windows], rows: int, *, full_precision: bool = False
+) -> None:
+    contexts = strongest_contexts(windows, rows, text.vocabulary.frequencies)
     for channel, weights in contexts.items():
         part.sparse(f"{part.name}/{channel}", weights if full_precision else in_levels(weights))
 

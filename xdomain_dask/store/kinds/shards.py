@@ -20,16 +20,20 @@ from xdomain_dask.text.encoding import TAGS, Encoded
 
 
 def write_ragged(part: Part, name: str, codes: NDArray[Any], offsets: NDArray[np.integer]) -> None:
-    """One row of ``codes`` for each article."""
-    table = pa.table({"codes": pa.ListArray.from_arrays(offsets.astype(np.int32), codes)})
+    """One column: the codes, and then the offsets of the articles, whose last is the codes' number.
+
+    A Parquet column of lists would take several times as long to read.
+    """
+    values = np.concatenate([codes, offsets], dtype=np.int32, casting="same_kind")
+    table = pa.table([values], pa.schema([pa.field("codes", pa.int32(), nullable=False)]))
     # The high bytes are mostly zero, so apart they pack smaller and several times as fast.
-    part.table(name, table, use_byte_stream_split=["codes.list.element"])
+    part.table(name, table, use_byte_stream_split=True, write_batch_size=1 << 16)
 
 
 def ragged_arrays(table: pa.Table) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
     """The codes and offsets that :func:`write_ragged` was given."""
-    codes = table["codes"].combine_chunks()
-    return codes.values.to_numpy(), codes.offsets.to_numpy().astype(np.int64)
+    values = table["codes"].to_numpy()
+    return values[: values[-1]], values[values[-1] :].astype(np.int64)
 
 
 @dataclass(frozen=True)
