@@ -36,7 +36,6 @@ def build_bridge(arguments):
         pd.concat(pd.DataFrame({"text": texts, "side": side}) for side, texts in sides.items()),
         arguments.work / "pieces",
         by="side",
-        pairs=["late:early"],
         # Better vectors would change which terms are linked, but hardly how many.
         config={"embeddings": {"dimensions": 32, "epochs": 1}},
     )

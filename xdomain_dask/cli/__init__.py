@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import logging
 import os
 import pkgutil
 import signal
@@ -28,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A job scheduler's stop should clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with _plain_warnings():
+        with _plain_warnings(), _notices_shown():
             code = args.run(args) or 0
         sys.stdout.flush()
     except XDomainError as error:
@@ -64,6 +65,19 @@ def find_commands() -> dict[str, Command]:
         value for module in map(importlib.import_module, names) for value in vars(module).values()
     )
     return {value.run.__name__: value for value in values if isinstance(value, Command)}
+
+
+@contextmanager
+def _notices_shown() -> Iterator[None]:
+    """Tell someone at a terminal why a first question takes a while."""
+    logger, handler = logging.getLogger("xdomain_dask"), logging.StreamHandler()
+    if sys.stderr.isatty():
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 @contextmanager

@@ -52,7 +52,7 @@ DOMAINS = group(
         dest="pairs",
         action="append",
         metavar="BASE:TARGET",
-        help="only these bridges; * is any",
+        help="prepare these bridges now, not on their first question; * is any",
     ),
     argument("--vectors", action="append", metavar="NAME=FILE", help="a domain from ready vectors"),
 )
@@ -75,7 +75,11 @@ METHOD = group(
         help="a pretrained sentence encoder; a name on the Hugging Face Hub is downloaded",
     ),
     argument("--refresh-phrases", action="store_true", help="learn phrases again, and so retrain"),
-    argument("--until", metavar="STAGE", help="stop after this stage, such as corpus"),
+    argument(
+        "--until",
+        metavar="STAGE",
+        help="stop after this stage; counts gives first answers, with no training",
+    ),
     argument(
         "--dry-run", action="store_true", help="only print each stage's tasks, memory and time"
     ),

@@ -43,6 +43,8 @@ def describe(status: dict[str, Any]) -> str:
     state = "complete" if status["complete"] else f"not complete ({_done(status['stages'])})"
     bridges = len(status["bridges"])
     lines = [f"{status['url']}: {state}" + f", {counted(bridges, 'bridge')}" * bool(bridges)]
+    if status["has_counterparts"] and not status["complete"]:
+        lines.append("It finds counterparts and searches already. A plain build adds the rest.")
     if rebuild := status["unfinished_rebuild"]:
         lines.append(f"A rebuild is running or has stopped ({_done(rebuild['stages'])}).")
     if status["domains"]:

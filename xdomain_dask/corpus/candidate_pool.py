@@ -100,8 +100,9 @@ class CandidatePool:
         """What the thing that the candidate stands for is called."""
         return self.written[self.name_ids[candidate]]
 
-    def vectors(self, candidates: NDArray[np.integer]) -> NDArray[np.float32]:
-        return self.domain.space[candidates]
+    def vectors(self, candidates: NDArray[np.integer] | None = None) -> NDArray[np.float32]:
+        """Some candidates' unit vectors, or else all."""
+        return self.domain.space if candidates is None else self.domain.space[candidates]
 
     def occurrences(self, candidate: int) -> Occurrences:
         uses = find_spelling(self.domain.positions, self.spellings[candidate])
@@ -146,15 +147,8 @@ class FullPool(CandidatePool):
         added = self._column("written")[self.terms :]
         return np.append(self.domain.vocabulary.written, added)
 
-    @cached_property
-    def added_vectors(self) -> NDArray[np.float32]:
-        return AliasGroups(self.domain.artifact("aliases")).read_vectors()
-
-    def vectors(self, candidates: NDArray[np.integer]) -> NDArray[np.float32]:
-        vectors = self.domain.space.take(candidates, axis=0, mode="clip")
-        added = np.flatnonzero(candidates >= self.terms)
-        vectors[added] = self.added_vectors[candidates[added] - self.terms]
-        return vectors
+    def vectors(self, candidates: NDArray[np.integer] | None = None) -> NDArray[np.float32]:
+        return (self.trained or AliasGroups(self.domain.artifact("aliases"))).vectors(candidates)
 
     def added_contexts(self, channel: str) -> Weights:
         if channel not in self._contexts:

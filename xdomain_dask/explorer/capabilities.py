@@ -44,13 +44,18 @@ class Capabilities:
         self.has_turns = self.has_text and study.has_turns
 
     def farthest_from(self, domain: str) -> str:
-        """The other domain to compare with, if none is named: the farthest with a built bridge."""
+        """The other domain to compare with, if none is named: the farthest of its bridges."""
         if domain not in self.domains:  # A subcorpus.
             return self.domains[0]
         built = [target for base, target in self.study.bridges if base == domain]
         others = built or [name for name in self.domains if name != domain] or [domain]
         place = self.domains.index
         return max(others, key=lambda name: (abs(place(name) - place(domain)), -place(name)))
+
+    def count_waiting(self, base: str) -> int:
+        """How many of the bridges from this domain would have to be worked out first."""
+        others = [name for name in self.domains if name != base] * (base in self.domains)
+        return sum(not self.study.bridge(base, target).is_ready for target in others)
 
     @cached_property
     def widest_pair(self) -> tuple[str, str]:

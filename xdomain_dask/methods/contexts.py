@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import getitem
@@ -21,7 +21,7 @@ NAME_CAPITALS = 0.7
 # The reach of a term's contexts, and of the filter ``near``: about one sentence on each side.
 NEAR_WORDS = 15
 # The keys of so many uses are sorted together, within the processor's cache.
-_USES_AT_ONCE = 1 << 14
+_USES_AT_ONCE = 1 << 13
 
 # For each channel, (rows, terms). A row is a term, or any other group of uses.
 Contexts = dict[str, "csr_array"]
@@ -155,8 +155,12 @@ def strongest_contexts(
     rows: int,
     frequencies: NDArray[np.floating],
     channels: Sequence[Channel] = CHANNELS,
+    narrow: Callable[[csr_array], csr_array] | None = None,
 ) -> Contexts:
-    """The weighted contexts of each of ``rows`` rows, from the windows of parts of a text."""
+    """The weighted contexts of each of ``rows`` rows, from the windows of parts of a text.
+
+    ``narrow`` is applied to a few rows at a time, so that all are never held at full precision.
+    """
     from scipy.sparse import vstack
 
     uses = np.zeros(rows, np.int64)
@@ -176,8 +180,9 @@ def strongest_contexts(
         batch = Windows(owners - start, *others)
         for channel, weighted in pieces.items():
             counts = batch.count(channel, (stop - start, len(frequencies)))
-            weighted.append(weigh_contexts(counts, frequencies, channel).copy())  # Frees the rest.
-    return {channel.name: vstack(weighted, "csr") for channel, weighted in pieces.items()}
+            weights = weigh_contexts(counts, frequencies, channel).copy()  # Frees what was pruned.
+            weighted.append(narrow(weights) if narrow else weights)
+    return {channel.name: vstack(pieces.pop(channel), "csr") for channel in channels}
 
 
 def weigh_contexts(

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from scipy.linalg.blas import sgemm
 from scipy.sparse import csr_array
 
+from xdomain_dask.methods.row_sums import RowSums
 from xdomain_dask.methods.shortlist import Shortlist, unpack
 
 # A tile of scores stays in the cache from the first addition to the selection.
-_TILE_QUERIES = 256
-_TILE_TARGETS = 4096
+_TILE_QUERIES = 64
+_TILE_TARGETS = 8192
 _COMMON_SHARE = 1 / 64  # A term that this share of all pairs have in common is cheaper dense.
 _MAX_COMMON_TERMS = 512
 
@@ -107,15 +108,14 @@ def _densified(articles: Articles, terms: NDArray[np.intp]) -> Articles:
     rare = articles.terms.copy()
     rare.data[np.isin(rare.indices, terms, kind="table")] = 0
     rare.eliminate_zeros()
+    rare.sort_indices()
     return Articles(rare, np.hstack([articles.terms[:, terms].toarray(), articles.dense]))
 
 
 def _multiply_sparse(queries: csr_array, postings: csr_array, *, out: NDArray[np.float32]) -> None:
-    """Lay each query's posting lists end to end, and let ``toarray`` sum the repeated columns.
-
-    SciPy's own product passes over the lists twice, to build a sparse result that we do not need.
-    """
-    lists = postings[queries.indices]
-    lists.data *= np.repeat(queries.data, np.diff(lists.indptr))
-    entries = lists.data, lists.indices, lists.indptr[queries.indptr]
-    csr_array(entries, shape=out.shape).toarray(out=out)
+    """SciPy's own product passes over the lists twice, to build a sparse result."""
+    out.fill(0)
+    ends = queries.nnz - queries.indptr  # Of each query's terms, when all are reversed.
+    sums = RowSums.of(postings.indptr, queries.indices[::-1], queries.data[::-1])
+    spans = list(zip(ends[1:].tolist(), ends[:-1].tolist(), strict=True))
+    sums.add(postings.indices.astype(np.int32, copy=False), postings.data, spans, out)

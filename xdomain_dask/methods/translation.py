@@ -24,6 +24,10 @@ _RIVALRY = 0.5  # How much a candidate loses for being some term's strong counte
 _ABSTENTION = 0.4  # The weight of "no translation", against 1 for the best counterpart.
 _LEAST_WEIGHT = 0.02  # A lighter entry would enlarge the table, and change no match.
 _UNSETTLED = 0.5  # A spelling whose role changed by more may have passed it on.
+PARAMETERS = (
+    *(LIKELY_CONFIDENCE, _DRIFT, _TRUSTED_COUNT, _LEAST_KEPT, _TEMPERATURE, _RIVALRY),
+    *(_ABSTENTION, _LEAST_WEIGHT, _UNSETTLED),
+)
 
 
 class Counterparts(NamedTuple):

@@ -18,6 +18,7 @@ from xdomain_dask.store.edits import Annotation, read_edits, row_key, write_edit
 from xdomain_dask.store.kinds.catalog import Catalog
 from xdomain_dask.store.lease import Lease
 from xdomain_dask.store.objects import Objects
+from xdomain_dask.store.on_demand import kept_for
 from xdomain_dask.store.root import Contents, read_root, unused_among, write_root
 from xdomain_dask.text.domains import list_names
 from xdomain_dask.text.filters import field_values, folded
@@ -79,7 +80,9 @@ def annotate(
         lease.check()
         write_edits(objects, edits)
         write_root(objects, new)
-        stale = unused_among(study.snapshot.folders, [*new.snapshots, *new.retired])
+        outdated = {a.folder for a in kept_for(study)}
+        outdated -= {a.folder for a in kept_for(Contents(objects, new.current or study.snapshot))}
+        stale = unused_among(study.snapshot.folders | outdated, [*new.snapshots, *new.retired])
         objects.each(objects.delete, stale)
     if unmatched := report["unmatched"]:
         warn(

@@ -51,7 +51,7 @@ def spread_similarity(
     if query.term is None:
         articles = np.unique(query.uses.articles)
     else:
-        articles = pair.base.index.postings([query.term])[1]
+        articles = pair.base.index.articles_with(query.term)
     counts = np.bincount(field.base[articles] + 1, minlength=len(usual) + 1)[1:]
     profile, is_stored = _excess(counts[None], usual)[0], ids < len(values)
     rows = ids * is_stored

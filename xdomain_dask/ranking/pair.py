@@ -94,8 +94,10 @@ class DomainPair:
 
     @property
     def anchors(self) -> NDArray[np.int32]:
-        """Rows of (base id, target id). With no map yet, the shared terms that it will have."""
-        return self.mapping.anchors if self.has_map else anchors_between(self.base, self.target)
+        """Rows of (base id, target id). Reading them solves no map, unless they are a user's."""
+        if own_anchors_mark(self.base.name, self.target.name, self._contents):
+            return self.mapping.anchors
+        return anchors_between(self.base, self.target)
 
     def statistic(self, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
         """An array that has been loaded under ``name``, or else the computed one."""

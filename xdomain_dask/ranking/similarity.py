@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -86,7 +86,7 @@ class MappedQuery:
         """To every stored candidate: by their contexts, or by the map if they have none."""
         if isinstance(self.pool, FullPool):
             return self.to_stored_contexts()
-        return {"map": _by_map(self.pair, self.vector, self.method)}
+        return {"map": self.pair.space(self.method) @ self.vector}
 
     def to_stored_contexts(self) -> Similarities:
         channels = self.contexts if isinstance(self.pool, FullPool) else {}
@@ -141,18 +141,19 @@ def hubness(pair: DomainPair) -> Scores:
         size = HUB_SAMPLE if pair.has_map else HUB_SAMPLE_FOR_COUNTS
         sample = spread_sample(pair.base.vocabulary.frequencies, size)
         blocks = np.array_split(sample, len(sample) * len(pool) // SCORES_AT_ONCE + 1)
-        first = similarities(blocks[0])  # Alone, since it computes what the others share.
+        measure = partial(similarities, pool.vectors() if pair.has_map else None)
+        first = measure(blocks[0])  # Alone, since it computes what the others share.
         with ThreadPoolExecutor(pair.threads) as threads:
             turns = (
                 blocks[n : n + 4 * pair.threads] for n in range(1, len(blocks), 4 * pair.threads)
             )
-            others = chain.from_iterable(threads.map(similarities, turn) for turn in turns)
+            others = chain.from_iterable(threads.map(measure, turn) for turn in turns)
             return mean_of_largest(chain(first, chain.from_iterable(others)), HUB_NEIGHBOURS)
 
-    def similarities(terms: NDArray[np.intp]) -> list[Scores]:
+    def similarities(space: NDArray[np.float32] | None, terms: NDArray[np.intp]) -> list[Scores]:
         """One product for a block of terms is many times quicker than one for each."""
         pool, rows = pool_of(pair.target), []
-        by_map = _by_map(pair, pair.vectors(terms, "fused")) if pair.has_map else None
+        by_map = None if space is None else pair.vectors(terms, "fused") @ space.T
         for number, term in enumerate(terms):
             mapped = MappedQuery(pair, ResolvedQuery.of_term(pair.base, term))
             signals = {} if by_map is None else {"map": by_map[number]}
@@ -179,14 +180,6 @@ def _self_similarity(pair: DomainPair) -> Arrays:
 
 
 SELF_SIMILARITY = PairWork("own spellings", _self_similarity, {n: NEUTRAL[n] for n in SIMILARITIES})
-
-
-def _by_map(pair: DomainPair, vectors: NDArray[np.float32], method: str = "fused") -> Scores:
-    """The cosines of mapped vectors with every stored candidate's."""
-    pool, of_terms = pool_of(pair.target, method), vectors @ pair.space(method).T
-    if not isinstance(pool, FullPool):
-        return of_terms
-    return np.concatenate([of_terms, vectors @ pool.added_vectors.T], axis=-1)
 
 
 def _to_own_spellings(pair: DomainPair, terms: NDArray[np.intp]) -> Similarities:

@@ -12,17 +12,15 @@ from scipy.sparse import csr_array
 from xdomain_dask.methods import documents
 from xdomain_dask.methods.documents import ARTICLE_STEP, QUERY_STEP, rounded
 from xdomain_dask.methods.matching import Articles, all_scores
-from xdomain_dask.ranking.calibration import work_for
 from xdomain_dask.ranking.pair import DomainPair, PairWork
-from xdomain_dask.retrieval.translator import Translator
+from xdomain_dask.retrieval.translator import Translator, translation_parameters
 from xdomain_dask.store.kinds.documents import ArticleMetric, ArticleVectors
-from xdomain_dask.store.kinds.rankings import Arrays
+from xdomain_dask.store.kinds.rankings import Arrays, sparse_arrays, sparse_in
 
 # A hub is a target article that is near many of a sample of this many base articles.
 HUB_SAMPLE_ARTICLES = 1000
 # Translating this many of the sample's heaviest terms finds the same hubs as translating all.
 HUB_SAMPLE_TERMS = 800
-_CSR = "data", "indices", "indptr"
 
 
 class Matcher:
@@ -74,9 +72,7 @@ class Matcher:
     @cached_property
     def hub_sample(self) -> csr_array:
         """Evenly spaced base articles, in the target's terms."""
-        stored = self.pair.load(HUB_ARTICLES)
-        data, indices, indptr = (stored[f"hub_sample_{name}"].copy() for name in _CSR)
-        return csr_array((data, indices, indptr), (len(indptr) - 1, len(self.target.vocabulary)))
+        return sparse_in(self.pair.load(HUB_ARTICLES), "hub_sample", len(self.target.vocabulary))
 
     def scores(self, query: Articles, metric_weight: float) -> NDArray[np.float32]:
         """One query against every target article."""
@@ -106,8 +102,7 @@ def _hub_articles(pair: DomainPair) -> Arrays:
     discounts = [
         documents.hub_discounts(targets.read(*s), sample) for s in pairwise(targets.bounds)
     ]
-    arrays = {f"hub_sample_{name}": getattr(sample, name) for name in _CSR}
-    return arrays | {"discounts": np.concatenate(discounts)}
+    return sparse_arrays("hub_sample", sample) | {"discounts": np.concatenate(discounts)}
 
 
 HUB_ARTICLES = PairWork(
@@ -116,7 +111,7 @@ HUB_ARTICLES = PairWork(
     {
         "hubs": [documents.HUB_NEIGHBOURS, documents.HUB_STRENGTH],
         "hub sample": [HUB_SAMPLE_ARTICLES, HUB_SAMPLE_TERMS],
-        "ranking": work_for("fused").parameters,
+        "translation": translation_parameters(),
     },
 )
 

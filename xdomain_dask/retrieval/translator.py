@@ -9,14 +9,25 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from xdomain_dask.methods.changes import role_change
-from xdomain_dask.methods.translation import Counterparts, TranslationModel
+from xdomain_dask.methods.translation import PARAMETERS, Counterparts, TranslationModel
+from xdomain_dask.ranking.calibration import work_for
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import rank
 from xdomain_dask.ranking.similarity import hubness, self_similarity
+from xdomain_dask.store.checksums import Json
 
 # Further counterparts would get too little weight to be kept.
 COUNTERPARTS_OF_A_TERM = 10
+
+
+def translation_parameters() -> Json:
+    """The fixed values that a translation depends on, for the plans of what is built on it."""
+    return {
+        "model": list(PARAMETERS),
+        "counterparts": COUNTERPARTS_OF_A_TERM,
+        "ranking": work_for("fused").parameters,
+    }
 
 
 class Translator:

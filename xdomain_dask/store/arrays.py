@@ -95,6 +95,11 @@ class StoredArray:
         rows = kept.rows[: len(self)]
         return np.concatenate([rows[:0], *(rows[a:b] for a, b in zip(starts, stops, strict=True))])
 
+    @property
+    def index_start(self) -> int:
+        """Where a compressed array's object lists its pages. Any other has 0."""
+        return self._size - 16 * self._page_count - CRC_BYTES if self._layout.compression else 0
+
     def _room_for(self, pages: int) -> NDArray[Any]:
         return np.empty((pages * self._layout.page_rows, *self.shape[1:]), self.dtype)
 
@@ -185,7 +190,7 @@ class StoredArray:
     def _page_spans(self, first: int, end: int, whole: bytes | None = None) -> NDArray[np.int64]:
         """For each of these compressed pages, its first byte and the one after its last."""
         if self._index is None:
-            path, start = self._path(0), self._size - 16 * self._page_count - CRC_BYTES
+            path, start = self._path(0), self.index_start
             data = whole[start:] if whole else self._folder.byte_range(path, start, self._size)
             index = np.frombuffer(self._without_crc(path, data), "<i8")
             self._index = index.reshape(-1, 2).cumsum(axis=1)
@@ -222,6 +227,10 @@ class StoredSparse:
         starts, stops = self._indptr.take([rows, rows + 1])
         bounds = starts.tolist(), stops.tolist()
         return stops - starts, self._indices.runs(*bounds), self._data.runs(*bounds)
+
+    def columns_of(self, row: int) -> NDArray[Any]:
+        """Where one row has entries. The caller must not change them."""
+        return self._indices.run(*self._indptr.run(row, row + 2).tolist())
 
     def read(self, columns: int, start: int = 0, stop: int | None = None) -> csr_array:
         """Consecutive rows as a SciPy matrix with ``columns`` columns."""

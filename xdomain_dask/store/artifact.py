@@ -26,6 +26,8 @@ WORKER_CACHE_BYTES = 128 << 20
 worker_cache = SharedCache(WORKER_CACHE_BYTES, enabled=False)
 # Objects from a server that ignores ranges, so that it sends each only once.
 _sent_whole = SharedCache(256 << 20)
+# Objects and their ends that came in a bundle, by store, checksum and first byte.
+bundled = SharedCache(128 << 20)
 
 
 def fault_in(data: bytes | None, size: int | None, expected: str) -> str | None:
@@ -70,7 +72,10 @@ class Artifact:
     def manifest(self) -> Json:
         if self.receipts is not None:
             return {"info": {}, "parts": self.receipts}
-        return json.loads(self._checked(MANIFEST, None, self.checksum))
+        return json.loads(self.manifest_bytes())
+
+    def manifest_bytes(self) -> bytes:
+        return self._checked(MANIFEST, None, self.checksum)
 
     @cached_property
     def listed(self) -> dict[str, list[Any]]:
@@ -120,7 +125,9 @@ class Artifact:
         """Part of an object, which the caller checks."""
         size, expected = self.listed[path]
         key = self.objects.url, expected
-        data = worker_cache.get(key) or _sent_whole.get(key)
+        if stop == size and (end := bundled.get((*key, start))):
+            return end
+        data = worker_cache.get(key) or _sent_whole.get(key) or bundled.get((*key, 0))
         if data is None:
             data = self.objects.get_range(f"{self.folder}/{path}", start, stop)
             if data is not None and len(data) == stop - start:
@@ -145,7 +152,8 @@ class Artifact:
         return {name: note for part in parts for name, note in part.get("layouts", {}).items()}
 
     def _checked(self, path: str, size: int | None, expected: str) -> bytes:
-        if (data := worker_cache.get((self.objects.url, expected))) is None:
+        key = self.objects.url, expected
+        if (data := worker_cache.get(key) or bundled.get((*key, 0))) is None:
             data = self.objects.get(f"{self.folder}/{path}")
             if (fault := fault_in(data, size, expected)) or data is None:
                 raise self.damage(path, str(fault))

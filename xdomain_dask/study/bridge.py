@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from xdomain_dask.checks import check_count, check_range
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.ranking.calibration import work_for
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.rank import rank
@@ -68,6 +69,11 @@ class Bridge:
     @property
     def mapping(self) -> Mapping:
         return self.pair.mapping
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the pair's work is done. If not, the first question takes some seconds."""
+        return self.pair.is_ready(work_for("fused"))
 
     def __repr__(self) -> str:
         return f"<Bridge {self.base} → {self.target}>"
@@ -394,7 +400,7 @@ class Bridge:
 
         sizes = self.source.contents.snapshot.domains
         domains = {domain.name: sizes[domain.name] for domain in (self.source, self.destination)}
-        held = {"anchors": len(self.mapping.anchors), "methods": self.pair.methods}
+        held = {"anchors": len(self.pair.anchors), "methods": self.pair.methods}
         return render("bridge", base=self.base, target=self.target, domains=domains, **held)
 
     @cached_property

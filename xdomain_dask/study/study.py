@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ from xdomain_dask.display import exports
 from xdomain_dask.errors import NotBuiltError, SettingsError
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.store.edits import EDITS, fault_in_edits, was_edited
+from xdomain_dask.store.kinds.bundles import prefetch
 from xdomain_dask.store.kinds.catalog import rejected_records
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.objects import Objects
@@ -114,6 +116,7 @@ class Study(CorpusQuestions):
                 "format_version": self._root.format_version,
                 "built_with": snapshot.package_version,
                 "complete": self.complete,
+                "has_counterparts": self.has_counterparts,
                 "stages": snapshot.stages,
                 "inputs": snapshot.corpus.get("inputs", []),
                 "read": snapshot.corpus.get("read", 0),
@@ -359,7 +362,9 @@ class Study(CorpusQuestions):
         return [*map(self.domain, as_list(base or None))] or self._searchable(), request
 
     def _between(self, base: Domain, target: Domain) -> Bridge:
-        return self._bridges.setdefault((base.name, target.name), Bridge(base, target))
+        if (names := (base.name, target.name)) not in self._bridges:
+            self._contents.objects.each(partial(prefetch, self._contents), [*{*names}])
+        return self._bridges.setdefault(names, Bridge(base, target))
 
     def _searchable(self) -> list[Domain]:
         """The domains with enough terms for counterparts."""

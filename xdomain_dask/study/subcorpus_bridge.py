@@ -18,7 +18,7 @@ from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.study.bridge import Bridge
 from xdomain_dask.study.subcorpus import Subcorpus
-from xdomain_dask.study.terms.counterparts import Request, answer
+from xdomain_dask.study.terms.counterparts import Request, answer, missing_signals_in
 from xdomain_dask.text.filters import TURN_SPEAKER, Filters, Where
 from xdomain_dask.text.grammar import literal
 
@@ -141,6 +141,7 @@ class SubcorpusBridge(Bridge):
             table[chances] *= selection.words / words
             tables.append(table.assign(domain=selection.domain.name))
         table = tables[0] if len(tables) == 1 else self._merged(tables, targets, request.k)
+        table.attrs["missing_signals"] = missing_signals_in(tables)
         if uses > query.count:
             asked = f"asked in {query.domain.name}, with {query.count:,} of {counted(uses, 'use')}"
             table.loc[0, "note"] = "; ".join(filter(None, [table["note"][0], asked]))

@@ -72,8 +72,7 @@ def lay_out(state: ViewState, context: Context) -> Page:
         whole_query, other_filters = context.uses(state.dropping("sense"))
         senses = STUDY.call("senses", whole_query, context.scope(base), **other_filters)
         parts["senses"] = Part("senses", f"Senses in {values['base_label']}", senses)
-    built = sum(start == base for start, _ in capabilities.study.bridges)
-    unbuilt = len(capabilities.domains) - 1 - built
+    unbuilt = capabilities.count_waiting(base)
     if base in capabilities.domains and (state.everywhere or unbuilt <= MOST_UNBUILT_UNASKED):
         arguments = {"k": 3, **filters, **state.arguments("exclude_self")}
         parts["timeline"] = Part(

@@ -17,6 +17,7 @@ from xdomain_dask.corpus import phrase_candidates as phrases
 from xdomain_dask.corpus.candidate_pool import TRUSTED_TOKENS
 from xdomain_dask.corpus.candidate_table import CandidateTable
 from xdomain_dask.corpus.domain import Domain
+from xdomain_dask.corpus.occurrences import SAMPLED_USES
 from xdomain_dask.errors import warn
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.methods.contexts import CHANNELS, Mentions
@@ -85,13 +86,15 @@ def _choose(contents: Contents, name: str, part: Part) -> Json:
         row[: len(table.ngrams[candidate])] = table.ngrams[candidate]
     part.array("counted", counted)
     part.array("words", words)
-    return {"shares": [[s.start, s.stop] for s in sampling.shares_of(table.counts[counted])]}
+    # A use that is not sampled still has its place in the postings, at a fifth of the memory.
+    uses = table.counts[counted].clip(max=SAMPLED_USES) + table.counts[counted] // 5
+    return {"shares": [[share.start, share.stop] for share in sampling.shares_of(uses)]}
 
 
 def _count(text: TermText, chosen: Artifact, share: range, part: Part) -> None:
     ids, words = (chosen.array(name).read(share.start, share.stop) for name in ("counted", "words"))
     cases, uses = (c.to_numpy()[ids] for c in chosen.table("chosen", ["case", "uses"]).columns)
-    finder, chances = _Finder(text, words, cases), sampling.sampling_chances(uses)
+    finder, chances = _Finder(text, words, cases), sampling.sampling_chances(uses, SAMPLED_USES)
     windows, postings = [], []
     for number in range(len(text)):
         tokens = text.words.block(number)
@@ -181,7 +184,7 @@ STAGE = Stage(
         "case variants": [case_variants.LEAST_VARIANT_USES, case_variants.MOST_VARIANT_COSINE],
         "phrases": [phrases.LEAST_PHRASE_USES, phrases.LEAST_NPMI, phrases.FRAGMENT_SHARE],
         "sampled tokens": text_sample.MOST_TOKENS,
-        "most uses": sampling.MOST_USES,
+        "most uses": SAMPLED_USES,
     },
     cost=_cost,
     run=run,

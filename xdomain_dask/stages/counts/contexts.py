@@ -20,6 +20,10 @@ from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.blocks import TermBlock
 
+# More uses hardly change a term's strongest contexts. The few terms that have more are most of a
+# text, and the more so the longer it is.
+MOST_USES = 3000
+
 
 def run(build: BuildContext, inputs: BuildInputs) -> None:
     settings = inputs.settings.contexts
@@ -38,7 +42,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
 
 
 def _fill(text: TermText, limit: int, full_precision: bool, job: Job) -> Json:
-    shares = sampling.shares_of(text.vocabulary.counts.clip(max=sampling.MOST_USES))
+    shares = sampling.shares_of(text.vocabulary.counts.clip(max=MOST_USES))
     counting = {
         f"terms-{s.start}-{s.stop}": partial(_count, text, s, full_precision) for s in shares
     }
@@ -49,7 +53,7 @@ def _fill(text: TermText, limit: int, full_precision: bool, job: Job) -> Json:
 
 def _count(text: TermText, share: range, full_precision: bool, part: Part) -> None:
     chances = np.zeros(len(text.vocabulary) + 1, np.float32)  # The last serves -1, no term.
-    chances[share] = sampling.sampling_chances(text.vocabulary.counts[share])
+    chances[share] = sampling.sampling_chances(text.vocabulary.counts[share], MOST_USES)
     windows = []
     for number in range(len(text)):
         block = text.block(number)
@@ -83,7 +87,7 @@ def _cost(work: Workload) -> list[Cost]:
 
 def _domain_cost(size: Size) -> Cost:
     # By Zipf's law, the term of rank r has a twelfth of the words, divided by r.
-    capped_terms = size.tokens / 12 / sampling.MOST_USES
+    capped_terms = size.tokens / 12 / MOST_USES
     uses = size.tokens * min((1 + math.log(max(size.terms / (capped_terms + 1), 1))) / 12, 1)
     shares = sampling.count_shares(uses)
     return Cost(
@@ -100,7 +104,7 @@ STAGE = Stage(
     needs=("words", "terms"),
     settings=("contexts",),
     version=2,
-    parameters={"name capitals": NAME_CAPITALS, "most uses": sampling.MOST_USES},
+    parameters={"name capitals": NAME_CAPITALS, "most uses": MOST_USES},
     cost=_cost,
     run=run,
     to_lower="terms.max_terms",

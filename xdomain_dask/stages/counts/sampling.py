@@ -22,11 +22,10 @@ from xdomain_dask.store.kinds.terms import TermText
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.blocks import TermBlock
 
-# More uses hardly change a row's strongest contexts. The few terms that have more are most of a
-# text, and the more so the longer it is.
-MOST_USES = 3000
-# The windows of so many uses take a gigabyte to count.
+# The windows of so many uses take 660 MB.
 MOST_USES_A_TASK = 5_000_000
+# A row's contexts take as much memory as the windows of so many uses.
+_USES_LIKE_A_ROW = 30
 _USES_IN_ONE_TASK = 1_000_000
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -37,15 +36,16 @@ def count_shares(uses: float) -> int:
 
 
 def shares_of(uses: NDArray[np.integer]) -> list[range]:
-    """Runs of rows that have about as many of the ``uses`` each."""
+    """Runs of rows with these ``uses`` that take about as much work each."""
+    uses = uses + uses.clip(max=_USES_LIKE_A_ROW)
     shares = count_shares(uses.sum())
     cuts = np.cumsum(uses).searchsorted(np.arange(1, shares) * uses.sum() / shares) + 1
     return [range(*span) for span in pairwise([0, *np.unique([*cuts, len(uses)]).tolist()])]
 
 
-def sampling_chances(counts: NDArray[np.integer]) -> NDArray[np.float32]:
+def sampling_chances(counts: NDArray[np.integer], most: int) -> NDArray[np.float32]:
     """The chance with which a use of each row is counted."""
-    return np.minimum(MOST_USES / np.maximum(counts, 1), 1).astype(np.float32)
+    return np.minimum(most / np.maximum(counts, 1), 1).astype(np.float32)
 
 
 def draws(tokens: int) -> NDArray[np.float32]:
@@ -83,9 +83,10 @@ def windows_in(text: TermText, number: int, block: TermBlock, mentions: Mentions
 def write_share(
     part: Part, text: TermText, windows: list[Windows], rows: int, *, full_precision: bool = False
 ) -> None:
-    contexts = strongest_contexts(windows, rows, text.vocabulary.frequencies)
+    narrow = None if full_precision else in_levels
+    contexts = strongest_contexts(windows, rows, text.vocabulary.frequencies, narrow=narrow)
     for channel, weights in contexts.items():
-        part.sparse(f"{part.name}/{channel}", weights if full_precision else in_levels(weights))
+        part.sparse(f"{part.name}/{channel}", weights)
 
 
 def read_shares(shares: Artifact, names: list[str], matrix: str, columns: int) -> sparse.csr_array:

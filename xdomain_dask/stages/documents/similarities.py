@@ -11,20 +11,19 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from xdomain_dask.execution.runner import Runner
-from xdomain_dask.methods import translation
 from xdomain_dask.methods.matching import Articles, all_scores, best_matches
 from xdomain_dask.methods.neighbours import merge_top_k
-from xdomain_dask.ranking.pair import DomainPair
-from xdomain_dask.retrieval import matcher as matcher_module
-from xdomain_dask.retrieval import translator
-from xdomain_dask.retrieval.matcher import Matcher
+from xdomain_dask.ranking.pair import DomainPair, PairWork
+from xdomain_dask.retrieval.matcher import HUB_ARTICLES, Matcher
+from xdomain_dask.retrieval.translator import translation_parameters
 from xdomain_dask.store.checksums import Json
+from xdomain_dask.store.kinds.rankings import Arrays, sparse_arrays, sparse_in
 from xdomain_dask.store.matches import Matches
 from xdomain_dask.store.root import Contents
 
 VERSION = 3
 TARGETS_AT_ONCE = 65_536  # Bounds a task's memory.
-TERMS_A_TASK = 8000  # Takes several times longer to translate than the bridge takes to open.
+TERMS_A_TASK = 4000  # Takes several times longer to translate than the bridge takes to open.
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,14 +47,9 @@ class Comparison:
         return matcher.queries(matcher.base_vectors.read(start, stop), self.metric_weight)
 
 
-def parameters() -> dict[str, float]:
+def parameters() -> Json:
     """The fixed values that the scores depend on. Blocks made with others are not resumed."""
-    return {
-        name: value
-        for module in (translation, translator, matcher_module)
-        for name, value in vars(module).items()
-        if name.isupper() and isinstance(value, int | float)
-    }
+    return HUB_ARTICLES.parameters
 
 
 def run(runner: Runner, comparison: Comparison, out: Matches) -> list[Json]:
@@ -64,14 +58,24 @@ def run(runner: Runner, comparison: Comparison, out: Matches) -> list[Json]:
     starts = range(0, out.plan["articles"], out.plan["block_size"])
     missing = [start for start in starts if start not in receipts]
     if missing and out.read_prepared() is None:
-        runner.submit("translation", [partial(prepare_pair, comparison)])
-        shares = [partial(rank_share, comparison, start) for start in comparison.shares]
-        rows = runner.submit("translation", shares)
-        out.write_prepared(join_shares(rows))
+        out.write_prepared(_translation_table(runner, comparison))
     tasks = [partial(_write_block, comparison, out, start) for start in missing]
     receipts.update(zip(missing, runner.submit("similarities", tasks), strict=True))
     out.finish()
     return [receipts[start] for start in starts]
+
+
+def _translation_table(runner: Runner, comparison: Comparison) -> csr_array:
+    """Tasks translate a share of the terms each. The study keeps the table for the next time."""
+
+    def translate(_: DomainPair) -> Arrays:
+        runner.submit("translation", [partial(prepare_pair, comparison)])
+        shares = [partial(rank_share, comparison, start) for start in comparison.shares]
+        return sparse_arrays("translation", join_shares(runner.submit("translation", shares)))
+
+    pair = comparison.open().pair
+    statistics = pair.load(PairWork("translation", translate, translation_parameters()))
+    return sparse_in(statistics, "translation", len(pair.target.vocabulary))
 
 
 def prepare_pair(comparison: Comparison) -> None:

@@ -78,7 +78,8 @@ def _write_groups(contents: Contents, name: str, part: Part) -> Json:
         "is_person": np.isin(canonical, canonical[pool.is_person]),
         "scrap": pool.scraps[canonical],
     }
-    AliasGroups.write(part, groups, vectors[pool.terms :])
+    vectors[: pool.terms] = domain.space
+    AliasGroups.write(part, groups, vectors)
     return {}
 
 
@@ -105,7 +106,7 @@ def _cost(work: Workload) -> list[Cost]:
         Cost(
             tasks=2,
             memory=min(8 * size.tokens, 600 * MB) + 2500 * size.terms + 2 * size.vector_bytes,
-            stored=90 * size.terms,
+            stored=(15 + 1.4 * size.dimensions) * size.terms,
             seconds=6e-5 * size.terms + 1.2e-3 * size.tokens**0.5,
         )
         for size in work.domains
@@ -117,7 +118,7 @@ STAGE = Stage(
     makes=("aliases",),
     needs=("positions", "candidates", "embeddings"),
     settings=("mappings",),
-    version=7,
+    version=8,
     parameters={"cosines": [aliases.ALIKE_WORDS, aliases.ALIKE_FORMS, aliases.ALIKE_ACRONYMS]},
     cost=_cost,
     run=run,

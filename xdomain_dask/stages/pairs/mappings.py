@@ -7,7 +7,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,9 @@ from xdomain_dask.store.kinds.terms import Vocabulary
 from xdomain_dask.store.root import Contents, bridge_name
 from xdomain_dask.store.writer import Part
 
+# Nearly always these few terms show that two domains share enough, with no need to compare all.
+_COMMONEST = 2000
+
 # The user's own anchors, for each (base, target) that has some.
 GivenAnchors = dict[tuple[str, str], Sequence[tuple[str, str]]]
 
@@ -55,8 +58,16 @@ def check_anchors(build: BuildContext, inputs: BuildInputs) -> None:
     """Refuse a bridge that could not be mapped, before any time goes into training."""
     bridges = build.contents.snapshot.bridges
     own = _own_anchors(inputs, bridges)
+    settings = inputs.settings.mappings
+
+    @cache
+    def commonest(domain: str) -> set[str]:
+        return set(Vocabulary(build.contents.get("terms", domain)).terms[:_COMMONEST].tolist())
+
     for base, target in {frozenset(pair): pair for pair in reversed(bridges)}.values():
-        _anchors(build.contents, base, target, inputs.settings.mappings, own)
+        shared = len(commonest(base) & commonest(target))
+        if own or shared * settings.anchor_share <= LEAST_ANCHORS:
+            _anchors(build.contents, base, target, settings, own)
 
 
 def has_own_anchors(study: Contents) -> bool:

@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from xdomain_dask.methods.maps import unit_rows
+from xdomain_dask.store.arrays import StoredArray
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.writer import Part
@@ -22,9 +24,13 @@ class AliasGroups:
 
     @staticmethod
     def write(part: Part, groups: Mapping[str, Any], vectors: NDArray[np.float32]) -> None:
-        """``groups`` replace the candidates' columns of these names. ``vectors`` are the added."""
+        """``groups`` replace the candidates' columns of these names. ``vectors`` are all of theirs.
+
+        One byte a value moves a cosine by about 0.001, and a question reads a quarter as much.
+        """
         part.table("groups", pa.table(groups))
-        part.array("vectors", vectors.astype(np.float16))
+        largest = np.abs(vectors).max(axis=1, keepdims=True).clip(min=1e-9)
+        part.array("vectors", np.rint(127 * vectors / largest).astype(np.int8))
 
     @staticmethod
     def senses_record(counts: Mapping[int, int]) -> Json:
@@ -35,8 +41,14 @@ class AliasGroups:
     def table(self) -> pa.Table:
         return self.artifact.table("groups")
 
-    def read_vectors(self) -> NDArray[np.float32]:
-        return self.artifact.array("vectors").read().astype(np.float32)
+    def vectors(self, candidates: NDArray[np.integer] | None = None) -> NDArray[np.float32]:
+        """Of unit length, in the space that maps lead into: some candidates', or else all."""
+        stored = self._vectors.read() if candidates is None else self._vectors.take(candidates)
+        return unit_rows(stored.astype(np.float32))
+
+    @cached_property
+    def _vectors(self) -> StoredArray:
+        return self.artifact.array("vectors")
 
     def large_senses(self, term: int) -> int:
         return self.artifact.info["senses"].get(str(term), 1)

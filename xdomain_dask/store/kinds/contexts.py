@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from xdomain_dask.methods.row_sums import RowSums
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.writer import Part
 
@@ -119,24 +120,22 @@ class Weights:
         """Add some different rows, each times its weight, to the dense vector ``out``."""
         order = np.argsort(rows)[::-1]
         rows, weights = rows[order], weights[order].astype(np.float32, copy=False)
-        starts, stops = self._indptr[rows], self._indptr[rows + 1]
-        if "scipy.sparse" not in sys.modules and (stops - starts).sum() < _worth_importing_scipy:
+        if "scipy.sparse" not in sys.modules and self._sizes(rows).sum() < _worth_importing_scipy:
             sizes, columns, values = self.take(rows)
             np.add.at(out, columns, values * np.repeat(weights, sizes))
             return
-        from scipy.sparse._sparsetools import csc_matvec
-
-        # Gathering the rows into a matrix would take longer than the sum. The kernel reads them
-        # where they lie: going backwards, the span from one row's end to the next's start is empty.
-        bounds, spaced = np.empty(2 * len(rows), np.int32), np.zeros(2 * len(rows), np.float32)
-        bounds[0::2], bounds[1::2], spaced[0::2] = starts, stops, weights
-        csc_matvec(len(out), max(len(bounds) - 1, 0), bounds, *self._holding(rows), spaced, out)
+        RowSums.of(self._indptr, rows, weights).add(
+            *self._holding(rows), [(0, len(rows))], out[None]
+        )
 
     def read_all(self) -> None:
         """Before very many calls of :meth:`add_rows`, which would each read a little."""
         entries = _unpacked(np.diff(self._indptr), *(array.read() for array in self._arrays))
         with self._lock:
             self._held, self._is_held[:] = entries, True
+
+    def _sizes(self, rows: NDArray[np.integer]) -> NDArray[np.integer]:
+        return self._indptr[rows + 1] - self._indptr[rows]
 
     @cached_property
     def _indptr(self) -> NDArray[np.integer]:

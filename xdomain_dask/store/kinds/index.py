@@ -72,6 +72,10 @@ class Index:
             np.concatenate([counts for _, _, counts in found]),
         )
 
+    def articles_with(self, term: int) -> NDArray[np.int32]:
+        found = self.artifact.objects.each(lambda segment: segment.columns_of(term), self._segments)
+        return np.concatenate([at + np.int32(n) for at, n in zip(found, self.bounds, strict=False)])
+
     def segment(self, number: int) -> csr_array:
         """One whole segment, as terms × its articles."""
         return self._segments[number].read(self.bounds[number + 1] - self.bounds[number])
