@@ -68,7 +68,9 @@ def planted(build, corpus, tmp_path_factory):
 
 @pytest.fixture
 def planted_copy(planted, tmp_path):
-    return shutil.copytree(planted.url, tmp_path / "copy")
+    """As the build left it, without the work that other tests' questions have kept."""
+    kept = shutil.ignore_patterns("mappings", "rankings")
+    return shutil.copytree(planted.url, tmp_path / "copy", ignore=kept)
 
 
 @pytest.fixture(scope="session")

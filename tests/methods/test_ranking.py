@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from xdomain_dask.methods import ranking
-from xdomain_dask.methods.alacarte import RIDGE, count_in_windows, fit_induction
+from xdomain_dask.methods.alacarte import RIDGE, fit_induction
 from xdomain_dask.methods.association import log_likelihood
 from xdomain_dask.methods.confidence import RIVALS, Calibration, confidences, fit_calibration
 
@@ -54,21 +54,6 @@ def test_calibration_finds_the_temperature_that_drew_the_right_answers():
     assert fitted.inverse_temperature == pytest.approx(7, rel=0.07)
     assert fitted.pair_weight == pytest.approx(2, rel=0.07)
     assert np.mean(contests[:, 0] < fitted.floor) == pytest.approx(0.02, abs=0.005)
-
-
-@seeded
-@given(rngs)
-def test_windows_count_each_article_once(rng):
-    words = rng.integers(-1, 6, (40, 4))
-    groups, articles = np.array(sorted(zip(*rng.integers(4, size=(2, 40)), strict=True))).T
-    expected = np.zeros((4, 6))
-    for group, _, word in {
-        (g, a, w) for g, a, row in zip(groups, articles, words, strict=True) for w in row
-    }:
-        expected[group, word] += word >= 0
-    np.testing.assert_array_equal(
-        count_in_windows(words, groups, articles, (4, 6)).toarray(), expected
-    )
 
 
 def test_induction_is_ridge_regression():

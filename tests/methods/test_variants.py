@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from xdomain_dask.methods.aliases import find_misprints, find_titles, same_name
-from xdomain_dask.methods.ngrams import recurring_ngrams
+from xdomain_dask.methods.ngrams import Ngrams, PrefixTree
 
 MR, JULIE, BRONWYN, BISHOP, MR_BISHOP, JULIE_BISHOP, BRONWYN_BISHOP = range(7)
 
@@ -49,11 +49,22 @@ def test_only_recurring_slips_inside_a_word_are_misprints():
 def test_recurring_ngrams_are_those_of_a_literal_count(seed):
     rng = np.random.default_rng(seed)
     words, breaks = rng.integers(-1, 4, 600).astype(np.int32), rng.random(600) < 0.1
-    can_end, expected = np.array([False, True, True, True]), defaultdict(list)
+    can_start, expected = np.array([False, True, True, True]), defaultdict(list)
     for start, length in product(range(600), range(1, 5)):
         ngram = tuple(words[start : start + length].tolist())
         is_run = len(ngram) == length and not breaks[start + 1 : start + length].any()
-        if is_run and min(ngram) >= 0 and can_end[ngram[0]] and can_end[ngram[-1]]:
+        if is_run and min(ngram) >= 0 and can_start[ngram[0]]:
             expected[ngram].append(start)
-    found = recurring_ngrams(words, breaks, can_end, min_count=3, longest=4)
-    assert {n: p.tolist() for n, p in found} == {n: p for n, p in expected.items() if len(p) >= 3}
+    expected = {ngram: places for ngram, places in expected.items() if len(places) >= 3}
+    ngrams = Ngrams.of(words, breaks, can_start, min_count=3, longest=4)
+    spelt = [tuple(row[:n]) for row, n in zip(ngrams.words.tolist(), ngrams.lengths, strict=True)]
+    assert {ngram: ngrams.places(n).tolist() for n, ngram in enumerate(spelt)} == expected
+    assert ngrams.tree.find(ngrams.words).tolist() == list(range(len(spelt)))
+
+    # A tree of only some of them finds the same places in the text.
+    chosen, found = ngrams.words[::3], defaultdict(list)
+    tree = PrefixTree.of(chosen)
+    for _, starts, nodes in tree.search(words, breaks, terms=4):
+        for start, node in zip(starts.tolist(), nodes.tolist(), strict=True):
+            found[node].append(start)
+    assert [found[node] for node in tree.find(chosen)] == [expected[n] for n in spelt[::3]]

@@ -9,7 +9,7 @@ import zarr
 import xdomain_dask as xd
 from tests.support import EARLY, LATE, articles, xdomain_json
 from xdomain_dask.errors import SettingsError, StoreError
-from xdomain_dask.methods import translation
+from xdomain_dask.retrieval.matcher import HUB_ARTICLES
 from xdomain_dask.stages.documents import similarities
 from xdomain_dask.store.objects import Objects
 
@@ -130,7 +130,7 @@ def test_other_code_does_not_resume_a_result(compare, tmp_path, monkeypatch):
     compare(tmp_path)
     block = next(tmp_path.glob("*.parquet"))
     written = block.stat().st_mtime_ns
-    monkeypatch.setattr(translation, "_TEMPERATURE", 0.5)
+    monkeypatch.setitem(HUB_ARTICLES.parameters, "hub sample", [1, 1])
     compare(tmp_path)
     assert block.stat().st_mtime_ns != written
 

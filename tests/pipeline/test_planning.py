@@ -8,7 +8,7 @@ from xdomain_dask.pipeline.stages import stages_for
 
 
 def test_a_dry_run_writes_nothing_and_is_near_the_truth(corpus, planted, tmp_path):
-    flags = ["--store", tmp_path / "study", *PERIOD_FLAGS, *QUICK_FLAGS, "--dry-run"]
+    flags = ["--store", tmp_path / "study", *PERIOD_FLAGS, *QUICK_FLAGS, "--pair=*:*", "--dry-run"]
     stages = xdomain_json("build", corpus, *flags)
     assert not files_in(tmp_path)
     assert [row["stage"] for row in stages] == [

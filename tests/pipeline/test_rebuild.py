@@ -35,18 +35,22 @@ def test_nothing_is_rewritten_when_nothing_changed(build, corpus, planted_copy):
 
 def test_a_changed_setting_rebuilds_only_what_depends_on_it(build, corpus, planted_copy):
     before = files_in(planted_copy)
-    build(corpus, planted_copy, joint=True, config={"hierarchy": {"linkage": "average"}})
+    build(
+        corpus, planted_copy, joint=True, config={"hierarchy": {"linkage": "average"}}, pairs="*:*"
+    )
     after = files_in(planted_copy)
-    assert {*kinds_rewritten(before, after)} == {"hierarchy", "mappings", "rankings", "documents"}
+    assert {*kinds_rewritten(before, after)} == {"hierarchy", "mappings", "rankings"}
     assert len(list((planted_copy / "hierarchy").iterdir())) == 2, "the old trees are deleted"
 
 
 def test_adding_a_period_retrains_no_other(build, planted, planted_copy, tmp_path):
+    answers(xd.open(planted_copy))
     before = files_in(planted_copy)
     more = write_articles(tmp_path / "more.jsonl", articles(3))
     study = build(more, planted_copy, periods=[EARLY, LATE, LATER])
     rewritten = kinds_rewritten(before, files_in(planted_copy))
-    assert (rewritten["embeddings"], rewritten["mappings"]) == (1, 4)
+    assert rewritten["embeddings"] == 1
+    assert study.bridge(LATE, EARLY).is_ready
     assert "phrases" not in rewritten
     assert answers(study).equals(answers(planted))
 
@@ -60,7 +64,7 @@ def test_a_changed_article_retrains_its_domain_and_its_bridges(build, planted_co
     records = articles()
     records[-1]["text"] += " one more sentence"
     before = files_in(planted_copy)
-    build(write_articles(tmp_path / "edited.jsonl", records), planted_copy)
+    build(write_articles(tmp_path / "edited.jsonl", records), planted_copy, pairs="*:*")
     rewritten = kinds_rewritten(before, files_in(planted_copy))
     assert (rewritten["embeddings"], rewritten["hierarchy"], rewritten["mappings"]) == (1, 1, 2)
 
@@ -68,10 +72,11 @@ def test_a_changed_article_retrains_its_domain_and_its_bridges(build, planted_co
 def test_another_training_run_never_meets_the_old_maps(build, corpus, planted_copy):
     """Threads make a retrained space differ although the settings are the same."""
     folder = Path(xd.open(planted_copy).array_url("vectors", EARLY)).parent
+    answers(xd.open(planted_copy))
     shutil.rmtree(folder)
-    before = files_in(planted_copy)
     study = build(corpus, planted_copy, config={"embeddings": {"threads": 2}})
-    assert kinds_rewritten(before, files_in(planted_copy))["mappings"] == 2
+    assert not list(planted_copy.glob("mappings/*"))
+    assert not study.bridge(LATE, EARLY).is_ready
     assert study.bridge(LATE, EARLY).counterparts(PLANTED[-1][0])["term"][0] == PLANTED[-1][1]
 
 

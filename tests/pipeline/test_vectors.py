@@ -10,8 +10,8 @@ import xdomain_dask as xd
 from tests.support import xdomain, xdomain_json
 from xdomain_dask.inputs.vector_files import write_vectors
 from xdomain_dask.methods.maps import prepare
+from xdomain_dask.ranking import mapping
 from xdomain_dask.stages.models import hierarchy
-from xdomain_dask.stages.pairs import mappings
 
 TERMS = [f"w{i}" for i in range(300)]
 
@@ -67,8 +67,10 @@ def test_work_shared_out_gives_scipys_tree_and_the_same_maps(
     whole = build(None, tmp_path / "whole", vectors=files, config=config)
     monkeypatch.setattr(hierarchy, "TASK_FLOPS", 2e5)
     monkeypatch.setattr(hierarchy, "LONG_TASK_FLOPS", 2e5)
-    monkeypatch.setattr(mappings, "TASK_FLOPS", 1e6)
-    shared = build(None, tmp_path / "shared", vectors=files, config=config, progress=True)
+    monkeypatch.setattr(mapping, "TASK_FLOPS", 1e6)
+    shared = build(
+        None, tmp_path / "shared", vectors=files, config=config, progress=True, pairs="*:*"
+    )
     tasks = dict(line.split()[:2] for line in capsys.readouterr().err.splitlines())
     assert min(int(tasks["hierarchy:"]), int(tasks["mappings:"])) > 4
 

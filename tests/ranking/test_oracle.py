@@ -40,7 +40,8 @@ def similarities(bridge):
     """By signal, (base terms, target candidates)."""
     base, target, pool = bridge.source, bridge.destination, pool_of(bridge.destination)
     shared = [word for word in base.vocabulary.terms if word in target.vocabulary.ids]
-    vectors = np.vstack([target.space, pool.added_vectors])
+    vectors = pool.vectors()
+    np.testing.assert_allclose(vectors[: pool.terms], target.space, atol=5e-3)
     found = {"map": unit(bridge.mapping.mapped.read()) @ vectors.T}
     for channel in ("near", "before", "after"):
         left, right = (
@@ -109,7 +110,7 @@ def test_self_similarity_is_the_diagonal(bridge, similarities):
     same = bridge.pair.same_in_target
     combined = sum(NEUTRAL[name] * values for name, values in similarities.items())
     expected = np.where(same >= 0, combined[np.arange(len(same)), same], np.nan)
-    np.testing.assert_allclose(self_similarity(bridge.pair), expected, atol=2e-3)
+    np.testing.assert_allclose(self_similarity(bridge.pair), expected, atol=5e-3)
 
 
 def test_every_caller_gives_a_pair_the_same_confidence(planted, bridge, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from xdomain_dask.store.kinds.contexts import Contexts
+from xdomain_dask.store.kinds.contexts import Contexts, in_levels
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.writer import ArtifactWriter
 
@@ -18,7 +18,9 @@ def test_weights_come_back_and_sum_as_in_scipy(tmp_path, monkeypatch, terms, ful
     values = rng.uniform(0.1, 30, 300).astype(np.float32)
     matrix = sparse.csr_array((values, places), shape=(terms, terms))
     writer = ArtifactWriter(Objects.at(tmp_path), "contexts", {})
-    Contexts.write(part := writer.part("near"), "near", matrix, full_precision=full_precision)
+    Contexts.write(
+        part := writer.part("near"), "near", matrix if full_precision else in_levels(matrix)
+    )
     writer.add(part.finish({}))
     stored = Contexts(writer.finish({}), "near")
 

@@ -205,7 +205,7 @@ def test_a_timeline_has_every_period(three_periods):
 def test_a_timeline_says_once_that_it_must_work_out_bridges(build, corpus, tmp_path, monkeypatch):
     study = build(corpus, tmp_path / "study", pairs=[(EARLY, LATE)])
     monkeypatch.setattr("xdomain_dask.study.terms.timeline.WORTH_A_WARNING", 1)
-    with pytest.warns(xd.XDomainWarning, match=f"not built.* --pair '{LATE}:\\*'") as said:
+    with pytest.warns(xd.XDomainWarning, match=f"first time.* --pair '{LATE}:\\*'") as said:
         found = [study.timeline(QUERY, LATE)["term"][0] for _ in range(2)]
     assert (found, len(said)) == ([ANSWER, ANSWER], 1)
 

@@ -10,7 +10,6 @@ import zarr
 import xdomain_dask as xd
 from tests.support import EARLY, LATE, PLANTED, articles, write_articles, xdomain, xdomain_json
 from xdomain_dask.errors import InputError, SettingsError, UnknownNameError
-from xdomain_dask.store.kinds.documents import metric_name
 
 NEW, OLD = zip(*PLANTED, strict=True)
 TWINS = [(2, 3), (4, 5), (6, 7), (8, 9), (10, 11)]
@@ -146,7 +145,7 @@ def test_the_metric_is_learned_from_a_label_field(build, source, study, tmp_path
     store = shutil.copytree(study.url, tmp_path / "study")
     labelled = build(source, store, {"documents": {"label_field": "Desk.name", "shrinkage": 0}})
     domain = labelled.domain(EARLY)
-    stored = domain.contents.get("documents", metric_name(EARLY))
+    stored = domain.contents.get("documents", EARLY)
 
     vectors = labelled.bridge(LATE, EARLY)._matcher.target_vectors.read(0, 400).toarray()
     means = vectors @ domain.space / vectors.sum(axis=1, keepdims=True)

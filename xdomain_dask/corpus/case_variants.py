@@ -21,7 +21,7 @@ LEAST_VARIANT_USES, LEAST_VARIANT_ARTICLES, LEAST_VARIANT_SHARE = 15, 4, 0.02
 # Capitals that belong to the word, and not to a label or a date line, are often in running text.
 LEAST_IN_RUNNING_TEXT = 0.3
 # Two letter cases are two words if the vectors of their contexts have a lower cosine.
-MOST_VARIANT_COSINE = 0.25
+MOST_VARIANT_COSINE = 0.22
 # With this share of a word's uses, a variant is what the stored term stands for.
 NEARLY_ALL = 0.9
 _SIDES = np.array([-1, 0, 1])

@@ -42,7 +42,7 @@ def count_contexts(domain: Domain, groups: Sequence[Occurrences]) -> Contexts:
     owners = np.repeat(np.arange(len(groups)), list(map(len, groups)))
     windows = Windows(owners, uses.articles, *windows_of(domain, uses))
     shape = len(groups), len(domain.vocabulary)
-    return {channel.name: windows.count(channel, shape) for channel in CHANNELS}
+    return {channel.name: windows.counts(channel, shape) for channel in CHANNELS}
 
 
 def windows_of(domain: Domain, uses: Occurrences) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:

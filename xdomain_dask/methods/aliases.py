@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 # A word is a title if it stands before both the full name and the surname of this many people.
 TITLED_PEOPLE = 3
-ALIKE_NAMES = 0.55
+# The least cosines of their contexts with a surname's. A title is the better sign of one person.
+ALIKE_WITH_TITLE, ALIKE_WITH_GIVEN_NAME = 0.25, 0.65
 # A surname's usual given name has this share of all that it has.
 DOMINANT = 0.7
 # Where no title shows a person, the longer name must be the usual one.
@@ -67,7 +68,7 @@ def same_name(
     for name, words in names.items():
         last_title = max((i for i, word in enumerate(words) if word in titles), default=-1)
         given[tuple(words[last_title + 1 :])].append(name)
-    titled = [name for name in given.pop((), []) if similarity(name, surname) >= ALIKE_NAMES]
+    titled = [name for name in given.pop((), []) if similarity(name, surname) >= ALIKE_WITH_TITLE]
     pairs = [(name, surname) for name in titled]
     # By the word next to the surname, so that a middle name makes no rival.
     leads: dict[int, list[int]] = defaultdict(list)
@@ -85,7 +86,7 @@ def same_name(
     if (
         counts[full] >= DOMINANT * counts[list(best.values())].sum()
         and (is_person or (is_usual and is_given))
-        and (is_usual or similarity(full, surname) >= ALIKE_NAMES)
+        and (is_usual or similarity(full, surname) >= ALIKE_WITH_GIVEN_NAME)
     ):
         return [*pairs, (full, surname)], full
     return pairs, None

@@ -119,7 +119,7 @@ class Windows(NamedTuple):
         np.putmask(around, around == own.astype(np.int32)[:, None], -1)
         return cls(rows, articles, around, after_break.take(lasts + 1, mode="clip"))
 
-    def count(self, channel: Channel, shape: tuple[int, int]) -> csr_array:
+    def counts(self, channel: Channel, shape: tuple[int, int]) -> csr_array:
         """In how many articles each term stands by each row's uses, as (rows, terms).
 
         Counting articles rather than uses keeps one repetitive text from defining a term. A
@@ -179,7 +179,7 @@ def strongest_contexts(
         )
         batch = Windows(owners - start, *others)
         for channel, weighted in pieces.items():
-            counts = batch.count(channel, (stop - start, len(frequencies)))
+            counts = batch.counts(channel, (stop - start, len(frequencies)))
             weights = weigh_contexts(counts, frequencies, channel).copy()  # Frees what was pruned.
             weighted.append(narrow(weights) if narrow else weights)
     return {channel.name: vstack(pieces.pop(channel), "csr") for channel in channels}

@@ -66,7 +66,8 @@ class PrefixTree:
         first_nodes[self._words[is_first]] = np.flatnonzero(is_first)
         can_follow[self._words[~is_first]] = True
         starts = np.flatnonzero((first_nodes >= 0).take(words))
-        nodes, length = first_nodes[words[starts]], 1
+        nodes: Ids = first_nodes[words[starts]]
+        length = 1
         while len(starts):
             yield length, starts, nodes
             following = starts + length

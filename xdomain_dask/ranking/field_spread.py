@@ -65,7 +65,7 @@ def _with_shares(pair: DomainPair) -> tuple[SharedField, NDArray[np.float64]]:
 
 def _shares(codes: NDArray[np.int32], values: int) -> NDArray[np.float64]:
     """Each value's share of the articles that have one."""
-    return np.bincount(codes[codes >= 0], minlength=values) / max(np.count_nonzero(codes >= 0), 1)
+    return np.bincount(codes[codes >= 0], minlength=values) / max(int((codes >= 0).sum()), 1)
 
 
 def _shared_field(pair: DomainPair) -> SharedField:

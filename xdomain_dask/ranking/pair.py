@@ -88,6 +88,11 @@ class DomainPair:
         lacks_encoder = bool(wants_encoder) and not self._contents.has("names", self.target.name)
         return ["map"] * (not self.has_map) + ["encoder"] * lacks_encoder
 
+    @property
+    def missing_signals_note(self) -> str:
+        missing = " and the ".join(self.missing_signals)
+        return missing and f"found without the {missing}, which a finished build adds"
+
     @cached_property
     def mapping(self) -> Mapping:
         return mapping_of(self.base, self.target)

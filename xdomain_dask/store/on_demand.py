@@ -17,7 +17,8 @@ from xdomain_dask.errors import StoreError
 from xdomain_dask.store.artifact import MANIFEST, PLAN, Artifact, objects_in
 from xdomain_dask.store.checksums import Json, seal, unseal
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.store.root import Contents, stored_folders
+from xdomain_dask.store.root import Contents, Snapshot, stored_folders, unused_among
+from xdomain_dask.store.verify import find_faults
 from xdomain_dask.store.writer import ArtifactWriter, Part, folder_for
 
 KINDS = ("mappings", "rankings")
@@ -75,10 +76,6 @@ def is_kept(artifact: Artifact) -> bool:
 
 def kept_for(contents: Contents) -> list[Artifact]:
     """Those that questions have kept, and whose domains have not changed since."""
-    try:
-        folders = stored_folders(contents.objects, KINDS) - contents.snapshot.folders
-    except StoreError:  # Not every store can be listed.
-        return []
 
     def if_current(folder: str) -> Artifact | None:
         plan = unseal(contents.objects.get(f"{folder}/{PLAN}")) or {}
@@ -87,7 +84,25 @@ def kept_for(contents: Contents) -> list[Artifact]:
         now = pair_plan(contents, plan["pair"], plan["built_on"], plan["settings"])
         return _stored(contents.objects, folder) if plan | now == plan else None
 
-    return list(filter(None, contents.objects.each(if_current, sorted(folders))))
+    return list(filter(None, contents.objects.each(if_current, _unlisted(contents, ()))))
+
+
+def faults_in_kept(contents: Contents, others: Iterable[Snapshot]) -> dict[str, str]:
+    """Path → fault. A folder with no manifest is none, since the next question fills it."""
+    objects, faults = contents.objects, {}
+    for folder in _unlisted(contents, others):
+        if artifact := _stored(objects, folder):
+            faults |= find_faults([artifact])
+        elif objects.get(f"{folder}/{MANIFEST}") is not None:
+            faults[f"{folder}/{MANIFEST}"] = "fails its checksum"
+    return faults
+
+
+def _unlisted(contents: Contents, others: Iterable[Snapshot]) -> list[str]:
+    try:
+        return unused_among(stored_folders(contents.objects, KINDS), [contents.snapshot, *others])
+    except StoreError:  # Not every store can be listed.
+        return []
 
 
 def _stored(objects: Objects, folder: str) -> Artifact | None:

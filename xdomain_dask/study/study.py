@@ -21,7 +21,7 @@ from xdomain_dask.store.kinds.bundles import prefetch
 from xdomain_dask.store.kinds.catalog import rejected_records
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.objects import Objects
-from xdomain_dask.store.on_demand import is_kept, kept_for
+from xdomain_dask.store.on_demand import faults_in_kept, is_kept
 from xdomain_dask.store.verify import find_faults
 from xdomain_dask.study.bridge import Bridge
 from xdomain_dask.study.domains import Scope
@@ -143,7 +143,8 @@ class Study(CorpusQuestions):
 
     def verify(self) -> pd.DataFrame:
         """Read every stored object. Returns the path and the fault of each damaged one."""
-        faults = find_faults(dict.fromkeys([*self._contents, *kept_for(self._contents)]))
+        faults = find_faults(dict.fromkeys(self._contents))
+        faults |= faults_in_kept(self._contents, self._root.retired)
         edits = self._contents.objects.get(EDITS) if was_edited(self._root) else None
         if fault := fault_in_edits(edits, self._root):
             faults = {EDITS: fault} | faults

@@ -20,6 +20,7 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.occurrences import SAMPLED_USES
 from xdomain_dask.errors import warn
 from xdomain_dask.execution.jobs import BuildContext, Job
+from xdomain_dask.methods.aliases import ALIKE_WITH_GIVEN_NAME, ALIKE_WITH_TITLE
 from xdomain_dask.methods.contexts import CHANNELS, Mentions
 from xdomain_dask.methods.ngrams import PrefixTree
 from xdomain_dask.methods.spelling import signatures
@@ -101,7 +102,7 @@ def _count(text: TermText, chosen: Artifact, share: range, part: Part) -> None:
         block = text.block(number, tokens)
         mentions = Mentions.joined(list(finder.find(block, tokens)))
         articles = block.offsets.searchsorted(mentions.lasts, side="right") - 1
-        entries = np.ones(len(articles), np.int32), np.int32([articles, mentions.rows])
+        entries = np.ones(len(articles), np.int32), np.array([articles, mentions.rows], np.int32)
         postings.append(sparse.csr_array(entries, shape=(len(block.offsets) - 1, len(ids))))
         is_drawn = sampling.draws(len(block.words))[mentions.lasts] < chances[mentions.rows]
         windows.append(sampling.windows_in(text, number, block, mentions.where(is_drawn)))
@@ -117,13 +118,14 @@ class _Finder:
         # By node and case. The last column serves ANY_CASE, and uses whose case means nothing.
         self._rows = np.full((len(self._tree), len(Case) + 1), -1)
         self._rows[self._tree.find(words), cases] = np.arange(len(words))
+        self._has_row = self._rows.max(axis=1, initial=-1) >= 0
 
     def find(self, block: TermBlock, tokens: WordBlock) -> Iterator[Mentions]:
         yield Mentions(*np.empty((4, 0), int))
         found = self._tree.search(block.words, block.after_break, len(self._text.vocabulary))
         for length, starts, nodes in found:
             if length == 1:
-                is_variant = (self._rows >= 0).any(axis=1)[nodes]
+                is_variant = self._has_row[nodes]
                 starts, nodes = starts[is_variant], nodes[is_variant]
                 beside = tokens.codes[case_variants.places_beside(starts, block.offsets)]
                 rows = self._rows[nodes, case_variants.meaningful_cases(beside)]
@@ -183,6 +185,7 @@ STAGE = Stage(
     parameters={
         "case variants": [case_variants.LEAST_VARIANT_USES, case_variants.MOST_VARIANT_COSINE],
         "phrases": [phrases.LEAST_PHRASE_USES, phrases.LEAST_NPMI, phrases.FRAGMENT_SHARE],
+        "names": [ALIKE_WITH_TITLE, ALIKE_WITH_GIVEN_NAME],
         "sampled tokens": text_sample.MOST_TOKENS,
         "most uses": SAMPLED_USES,
     },

@@ -73,11 +73,11 @@ def word_mentions(
 
 def windows_in(text: TermText, number: int, block: TermBlock, mentions: Mentions) -> Windows:
     """With the articles numbered through the whole domain."""
-    rows, articles, *around = Windows.around(
+    rows, articles, words, ends_clause = Windows.around(
         mentions, block.words, block.after_break, block.offsets
     )
     articles = (articles + text.words.bounds[number]).astype(np.int32)
-    return Windows(rows.astype(np.int32), articles, *around)
+    return Windows(rows.astype(np.int32), articles, words, ends_clause)
 
 
 def write_share(

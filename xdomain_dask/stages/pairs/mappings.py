@@ -99,6 +99,10 @@ def _own_anchors(inputs: BuildInputs, bridges: list[list[str]]) -> GivenAnchors:
 def run(build: BuildContext, inputs: BuildInputs) -> None:
     contents, settings = build.contents, inputs.settings.mappings
     own = _own_anchors(inputs, contents.snapshot.bridges)
+    if not inputs.prepared(contents.snapshot.bridges):
+        build.runner.progress.tell(
+            "Each bridge is worked out on its first question, and then kept."
+        )
 
     def make(base: str, target: str) -> None:
         sources = _Sources(

@@ -20,7 +20,6 @@ from xdomain_dask.study.documents.bridge_search import BridgeSearch, Scored, Tex
 from xdomain_dask.study.documents.search import as_table, warn_of_idle_words
 from xdomain_dask.study.documents.search_request import SearchRequest, query_key, spellings_of
 from xdomain_dask.study.documents.snippets import Matches
-from xdomain_dask.study.terms.counterparts import lacking
 from xdomain_dask.text.domains import list_names
 
 __all__ = ["SearchRequest", "list_articles", "list_expansions"]
@@ -70,7 +69,8 @@ def list_articles(
             tables.append(table.assign(rank=rows + 1, domain=search.target.name))
         first += len(each.scores)
     table = pd.concat(tables).sort_values("rank", ignore_index=True)
-    table.loc[0, "note"] = "; ".join(filter(None, [table["note"][0], lacking(searches[0].pair)]))
+    notes = table["note"][0], searches[0].pair.missing_signals_note
+    table.loc[0, "note"] = "; ".join(filter(None, notes))
     return with_total(_finished(table, searches), total)
 
 

@@ -190,13 +190,7 @@ def remarks(pair: DomainPair, query: ResolvedQuery, confidence: float) -> list[s
     for domain in (base, pair.target):
         if (words := domain.vocabulary.tokens or 0) < TRUSTED_TOKENS:
             notes.append(f"{domain.name} is too small to trust ({words:,} words)")
-    return notes + list(filter(None, [lacking(pair)]))
-
-
-def lacking(pair: DomainPair) -> str:
-    """A note that names the signals which an unfinished build has not made, if there are any."""
-    missing = " and the ".join(pair.missing_signals)
-    return missing and f"found without the {missing}, which a finished build adds"
+    return notes + list(filter(None, [pair.missing_signals_note]))
 
 
 def few_uses(uses: int, domain: Domain) -> str:
