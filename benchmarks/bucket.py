@@ -96,7 +96,8 @@ def main():
             measure("build", "build", corpus, "--store", store, *flags)
         bridge = ["--base", TWO_PERIODS[1], "--target", TWO_PERIODS[0]]
         for method in ("fused", "cluster"):
-            measure(method, "counterparts", store, "obama", *bridge, "--method", method)
+            for label in (f"{method}, the pair's first question", method):
+                measure(label, "counterparts", store, "obama", *bridge, "--method", method)
         print_table(f"A study of {fs.du(store) / 1e6:.0f} MB on S3", rows)
     print(f"\nAn endpoint that refuses connections: an error in {refused(args.checkout):.1f} s")
 

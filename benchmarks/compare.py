@@ -1,7 +1,8 @@
 """Time `compare` beside other top-k searches on the same vectors: python benchmarks/compare.py
 
 The articles are consecutive 300-word pieces of pm_transcripts, the first against the last. Times
-are CPU seconds on one thread. Only `compare` also reads the store, translates and writes Parquet.
+are CPU seconds on one thread. Only `compare` also reads the store, translates the articles and
+writes Parquet. Its first run also ranks the counterparts of every term, which the study keeps.
 """
 
 import argparse
@@ -20,7 +21,10 @@ from threadpoolctl import threadpool_limits
 
 import xdomain_dask as xd
 from xdomain_dask.execution.cluster import LOCAL_CONFIG
+from xdomain_dask.ranking.pair import PairWork
 from xdomain_dask.retrieval.matcher import Matcher
+from xdomain_dask.retrieval.translator import translation_parameters
+from xdomain_dask.store.kinds.rankings import sparse_in
 
 WORDS = 300
 K = 10
@@ -59,17 +63,23 @@ def run_compare(bridge, clock, **cluster):
         return seconds, pd.read_parquet(folder)
 
 
+def kept_table(bridge):
+    work = PairWork("translation", None, translation_parameters())
+    return sparse_in(bridge.pair.load(work), "translation", len(bridge.destination.vocabulary))
+
+
 def report(name, theirs, ours):
     print(f"{name}: {theirs:.1f} s, {theirs / ours:.1f} times as long", flush=True)
 
 
 def against_others(bridge, arguments):
+    first, _ = run_compare(bridge, time.process_time, n_workers=1, processes=False)
     ours, found = run_compare(bridge, time.process_time, n_workers=1, processes=False)
-    matcher = Matcher(bridge.pair)
+    matcher = Matcher(bridge.pair, kept_table(bridge))
     queries = matcher.queries(matcher.base_vectors.read(0, len(matcher.base_vectors)), 0).terms
     targets = matcher.targets(0, len(matcher.target_vectors), 0).terms
     print(f"{queries.shape[0]:,} × {targets.shape[0]:,} articles, top {K}")
-    print(f"compare: {ours:.1f} s", flush=True)
+    print(f"compare: {ours:.1f} s, and the first time {first:.1f} s", flush=True)
 
     every = arguments.every
     queries = queries[::every]

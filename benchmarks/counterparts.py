@@ -22,12 +22,13 @@ def by_confidence(rows):
     return rows.groupby(np.arange(len(rows)) * BINS // len(rows))[["confidence", "right"]].mean()
 
 
-def report(studies):
+def report(studies, methods):
     evaluations = {
         label: {
             name: study.evaluate(GOLD / f"{name}.csv", **how) for name, study in studies.items()
         }
         for label, how in ASKED.items()
+        if how.get("method", "fused") in methods
     }
     for figure in ("mrr", "p@1"):
         rows = [
@@ -47,8 +48,13 @@ def main():
     parser = gold_parser(__doc__)
     parser.add_argument("--preset", default="default")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--counts", action="store_true", help="stop the builds before training")
     args = parser.parse_args()
-    report(gold_studies(args, preset=args.preset, config={"embeddings": {"seed": args.seed}}))
+    options = {"preset": args.preset, "config": {"embeddings": {"seed": args.seed}}}
+    if args.counts:
+        report(gold_studies(args, until="counts", **options), ["fused"])
+    else:
+        report(gold_studies(args, **options), ["global", "cluster", "fused"])
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def build_periods(data, store, **options):
 
 def gold_studies(args, **options):
     """By gold set, its study. Those of Dingler's journal need ``--dingler``."""
-    pm, tag = args.data / "pm_transcripts", options.get("preset", "default")
+    pm, tag = args.data / "pm_transcripts", options.get("until", options.get("preset", "default"))
     if args.encoder:
         config = options.get("config", {}) | {"encoder": {"passages_per_article": 0}}
         options |= {"encoder": args.encoder, "config": config}

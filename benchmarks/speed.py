@@ -20,6 +20,7 @@ from benchmarks.harness import (
     stage_seconds,
     xdomain,
 )
+from benchmarks.watch import stored_bytes
 from xdomain_dask.store.kinds.words import WordText
 
 BASELINE_INGEST = """
@@ -116,12 +117,25 @@ def five_bare_epochs(study, epochs):
     return timer
 
 
+def first_counterpart(args, periods):
+    """Both commands, from the files to an answer."""
+    timer, stages = build_afresh(args, "counts.study", periods, "--until", "counts")
+    bridge = "--base", TWO_PERIODS[1], "--target", TWO_PERIODS[0]
+    with timer:
+        asked, _ = xdomain("counterparts", args.work / "counts.study", "obama", *bridge)
+    print(f"To counts: {stages}, and {asked:.1f} s for the first question", flush=True)
+    return timer
+
+
 def whole_build(args, name, periods):
+    first = first_counterpart(args, periods)
     ours, stages = build_afresh(args, name, periods)
-    stored = sum(path.stat().st_size for path in (args.work / name).rglob("*") if path.is_file())
-    print(f"{name}: {stored / 1e6:,.0f} MB, {stages}", flush=True)
+    print(f"{name}: {stored_bytes(args.work / name) / 1e6:,.0f} MB, {stages}", flush=True)
     bare = five_bare_epochs(xd.open(args.work / name), args.bare_epochs)
-    return [row(f"Default build of {len(periods)} periods", "five bare epochs", bare, ours)]
+    return [
+        row(f"First counterpart of {len(periods)} periods", "five bare epochs", bare, first),
+        row(f"Default build of {len(periods)} periods", "five bare epochs", bare, ours),
+    ]
 
 
 def two(args):
@@ -141,6 +155,7 @@ def workers(args):
 def cold(args):
     store = build_periods(args.data, args.work / "pm-default.study").url
     ask = ["counterparts", store, "obama", "--base", PM_PERIODS[3], "--target", PM_PERIODS[0]]
+    xdomain(*ask)  # The pair's work is done once.
     commands = ["-c", "import numpy, pandas, zarr"], ["-m", "xdomain_dask", *ask]
     runs = [[timed(*command) for command in commands] for _ in range(7)]
     medians = (sorted(each, key=lambda timer: timer.cpu)[3] for each in zip(*runs, strict=True))

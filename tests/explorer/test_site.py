@@ -64,6 +64,20 @@ def test_any_value_in_the_address_gives_a_page_and_no_fault(site, view, caplog):
             assert not caplog.records, address
 
 
+def test_a_study_of_counts_answers_and_says_what_it_lacks(build, tmp_path, caplog):
+    site = Site(
+        build(list(interviews()), tmp_path / "study", periods=[EARLY, LATE], until="counts")
+    )
+    asked = whole(site, q=WORD)
+    assert OLD_WORD in asked
+    assert "without the map" in asked
+    assert "without --until" in whole(site, view="changes")
+    assert "without --until" not in whole(site)
+    for view in ("evidence", "reading"):
+        assert OLD_WORD in whole(site, view=view, q=WORD, text=WORD, **{"answer": OLD_WORD})
+    assert not caplog.records
+
+
 def test_an_endless_address_is_refused(site):
     assert "over 200,000 characters" in whole(site, q="a" * LONGEST_ADDRESS)
 

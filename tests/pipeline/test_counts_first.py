@@ -88,7 +88,9 @@ def test_evidence_search_and_filters_need_no_training(counted, tmp_path, client)
         counted.bridge(LATE, part).counterparts(QUERY),
     ]
     assert [(t["term"][0], t.attrs["missing_signals"]) for t in tables] == [(ANSWER, ["map"])] * 4
-    assert len(counted.bridge(EARLY, part).counterparts(ANSWER))
+    assert len(
+        counted.bridge(counted.select(EARLY, where="id!=1985-0-1*"), part).counterparts(ANSWER)
+    )
     counted.report([QUERY], tmp_path / "report.html")
     assert "without the map" in (tmp_path / "report.html").read_text()
 

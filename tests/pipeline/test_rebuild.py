@@ -50,7 +50,7 @@ def test_adding_a_period_retrains_no_other(build, planted, planted_copy, tmp_pat
     study = build(more, planted_copy, periods=[EARLY, LATE, LATER])
     rewritten = kinds_rewritten(before, files_in(planted_copy))
     assert rewritten["embeddings"] == 1
-    assert study.bridge(LATE, EARLY).is_ready
+    assert len(list(planted_copy.glob("mappings/*"))) == 1, "the map that was asked for stays"
     assert "phrases" not in rewritten
     assert answers(study).equals(answers(planted))
 
@@ -155,8 +155,9 @@ def test_build_repairs_the_root_without_retraining(build, corpus, planted, plant
     with pytest.raises(xd.XDomainError, match=r"study\.json is (missing|damaged)"):
         xd.open(planted_copy)
     before = files_in(planted_copy)
-    assert answers(build(corpus, planted_copy, joint=True)).equals(answers(planted))
+    study = build(corpus, planted_copy, joint=True)
     assert kinds_rewritten(before, files_in(planted_copy)) == {}
+    assert answers(study).equals(answers(planted))
 
 
 def test_a_newer_format_is_refused_naming_both_versions(build, corpus, planted_copy):

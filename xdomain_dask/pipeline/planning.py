@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 
-import numpy as np
 import pandas as pd
 
 from xdomain_dask.errors import ClusterError
@@ -15,15 +13,12 @@ from xdomain_dask.execution.cluster import Capacity
 from xdomain_dask.inputs import find_files
 from xdomain_dask.inputs.vector_files import estimate_shape
 from xdomain_dask.pipeline.request import Request
+from xdomain_dask.pipeline.sampling import sample_sizes
 from xdomain_dask.pipeline.stages import STAGES
 from xdomain_dask.stages import costs
 from xdomain_dask.stages.costs import BYTES_A_TOKEN, Size, Workload
-from xdomain_dask.stages.source import Piece
 from xdomain_dask.stages.text.corpus.shards import check_domains
 from xdomain_dask.store.root import Snapshot
-
-# A dry run reads this many pieces of the input, which takes some seconds.
-SAMPLED_PIECES = 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,18 +73,22 @@ class Plan:
 
 def sampled_plan(request: Request, capacity: Capacity) -> Plan:
     """A plan that reads some of the input, to learn the domains and their sizes."""
+    sizes: dict[str, Size] = {}
+    reading = 0.0
     if (source := request.inputs.source) is None:
         sizes = _vector_sizes(request)
     else:
-        tokens = _sample_tokens(request, source.pieces) if source.pieces else {}
-        for name, size in source.already.domains.items():
-            tokens[name] = tokens.get(name, 0) + size["tokens"]
-        check_domains(tokens, request.inputs.settings.domains.max_domains)
-        sizes = {
-            name: Size.of_text(tokens[name], request.inputs.settings) for name in sorted(tokens)
-        }
+        settings = request.inputs.settings
+        if source.pieces:
+            sizes, reading = sample_sizes(request.inputs, source.pieces)
+        for name, old in source.already.domains.items():
+            tokens = old["tokens"] + (sizes[name].tokens if name in sizes else 0)
+            size = Size.of_text(tokens, settings)
+            sizes[name] = replace(size, terms=max(size.terms, old.get("terms", 0)))
+        check_domains(sizes, settings.domains.max_domains)
+    sizes = dict(sorted(sizes.items())) if source else sizes
     bridges = request.bridges_among([*sizes])
-    return _plan(request, sizes, bridges, capacity, len(source.pieces) if source else 0)
+    return _plan(request, sizes, bridges, capacity, len(source.pieces) if source else 0, reading)
 
 
 def quick_plan(request: Request, capacity: Capacity) -> Plan:
@@ -130,10 +129,11 @@ def _plan(
     bridges: Sequence[Sequence[str]],
     capacity: Capacity,
     pieces: int = 0,
+    reading: float = 0.0,
     done: Sequence[str] = (),
 ) -> Plan:
     work = Workload(
-        sizes, bridges, request.inputs.settings, pieces, request.inputs.prepared(bridges)
+        sizes, bridges, request.inputs.settings, pieces, request.inputs.prepared(bridges), reading
     )
     by_stage = {stage.name: stage.cost(work) for stage in request.stages}
     stages = [
@@ -157,28 +157,3 @@ def _vector_sizes(request: Request) -> dict[str, Size]:
         name: find_files([url], options).files[0] for name, url in request.inputs.vectors.items()
     }
     return {name: Size(0, *estimate_shape(file, options)) for name, file in files.items()}
-
-
-def _sample_tokens(request: Request, pieces: Sequence[Piece]) -> dict[str, float]:
-    """Each domain's tokens, from whole pieces spread evenly over the input."""
-    chosen = np.unique(np.linspace(0, len(pieces) - 1, SAMPLED_PIECES).round().astype(int))
-    partition = request.inputs.partition
-    characters: Counter[str] = Counter()
-    tokenized = tokens = 1
-    for piece in (pieces[i] for i in chosen):
-        for batch in piece.read_here():
-            for article in batch.articles:
-                year = int(article.date[:4]) if article.date else None
-                if domain := partition.domain_of(year, article.place):
-                    characters[domain.name] += len(article.text)
-            for text in (article.text[:2000] for article in batch.articles[:20]):
-                tokenized += len(text)
-                tokens += sum(map(bool, request.inputs.tokenizer.forms(text)))
-    weights = np.array([piece.size or 1 for piece in pieces])
-    scale = tokens / tokenized * weights.sum() / weights[chosen].sum()
-    sizes = {name: count * scale for name, count in characters.items()}
-    if len(chosen) < len(pieces) and not (partition.by or partition.step):
-        # A period that the sample missed is likely one of the smaller ones.
-        least = min(sizes.values(), default=0.0)
-        sizes = dict.fromkeys(map(str, partition.periods), least) | sizes
-    return sizes

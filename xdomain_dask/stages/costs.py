@@ -77,6 +77,7 @@ class Workload:
     settings: Settings
     pieces: int = 0
     prepared: Sequence[Sequence[str]] = ()
+    reading_seconds: float = 0.0
 
     @property
     def domains(self) -> list[Size]:
