@@ -74,7 +74,7 @@ def test_a_study_of_counts_answers_and_says_what_it_lacks(build, tmp_path, caplo
     assert "without --until" in whole(site, view="changes")
     assert "without --until" not in whole(site)
     for view in ("evidence", "reading"):
-        assert OLD_WORD in whole(site, view=view, q=WORD, text=WORD, **{"answer": OLD_WORD})
+        assert OLD_WORD in whole(site, view=view, q=WORD, text=WORD, answer=OLD_WORD)
     assert not caplog.records
 
 

@@ -123,7 +123,7 @@ def test_there_is_nothing_to_add_to_without_a_study(add, corpus, tmp_path):
 
 def test_past_the_limit_only_neighbours_are_bridged():
     told = []
-    bridges = choose_bridges(YEARS, DomainSettings(), told.append)
+    bridges = choose_bridges(YEARS, DomainSettings(prepare_bridges=True), told.append)
     assert sorted(bridges) == [[a, b] for a in YEARS for b in YEARS if abs(int(a) - int(b)) == 1]
     assert "only the 98 bridges between neighbours" in told[0]
     places = [f"{place}/{year}" for place in "AB" for year in YEARS]

@@ -184,7 +184,7 @@ def test_added_fields_can_be_asked_and_outlast_builds(original, store, rebuild, 
         "articles_without": 2,
         "unmatched": ["Nobody"],
     }
-    for kind in ("shards", "words", "embeddings", "mappings"):
+    for kind in ("shards", "words", "embeddings", "hierarchy"):
         assert folders(store, kind) == folders(original.url, kind)
 
     xd.annotate(store, pd.DataFrame({"party": ["Labor"], "side": ["left"]}), on="party")

@@ -24,7 +24,7 @@ LONGEST_EXCERPT = 20_000
 # A text has about as many terms of n uses or more as distinct words in this share of it, over n.
 _SHARE_WITH_AS_MANY_WORDS = 0.75
 # New words come ever more slowly, so the exponent of Heaps' law falls beyond the sample.
-_SLOWING = 0.85
+_SLOWING = 0.92
 
 
 @dataclass

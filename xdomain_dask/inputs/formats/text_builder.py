@@ -12,6 +12,8 @@ SPACE, LINE, PARAGRAPH = _GAPS = " ", "\n", "\n\n"
 
 _HYPHENS = "-¬⸗\u00ad"
 _BROKEN_WORD = re.compile(rf"(?<=[{_HYPHENS}])[ \t]*\n")
+# The same places. A pattern that starts with no look-behind is several times as quick to miss.
+_HYPHEN_AT_LINE_END = re.compile(rf"[{_HYPHENS}][ \t]*\n")
 _ELIDED = re.compile(r"[^\W\d]['’]$")
 _CLINGING = re.compile(r"n['’]t|['’]\w\w?|[.,;:!?)]")
 
@@ -68,7 +70,8 @@ class TextBuilder:
         """Add text whose white space means nothing, except a line's end after a hyphen."""
         if self._parts and _BROKEN_WORD.match(self._parts[-1][-1] + text, 1):
             self.gap(LINE)
-        for position, line in enumerate(_BROKEN_WORD.split(text) if "\n" in text else (text,)):
+        is_broken = "\n" in text and _HYPHEN_AT_LINE_END.search(text)
+        for position, line in enumerate(_BROKEN_WORD.split(text) if is_broken else (text,)):
             self.gap(LINE if position else SPACE if line[:1].isspace() else "")
             self.write(" ".join(line.split()))
             self.gap(SPACE if line[-1:].isspace() else "")
