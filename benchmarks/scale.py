@@ -213,7 +213,7 @@ def projection(_):
     }
     clusters = {f"{n} workers, s": Capacity(n, None) for n in (2, 8, 64)}
     rows = [
-        {"Stage": stage, "Worker GB": costs.peak_memory(each) / 1e9}
+        {"Stage": stage, "Worker GB": costs.peak_memory(each, Capacity(8, None)) / 1e9}
         | {"Stored GB": sum(cost.stored for cost in each) / 1e9}
         | {name: costs.elapsed_seconds(each, size) for name, size in clusters.items()}
         for stage, each in by_stage.items()

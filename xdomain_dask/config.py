@@ -37,7 +37,7 @@ class CorpusSettings:
     language: str | None = None
     drop_reprints: bool = False
     max_rejected_share: Share = 0.05
-    block_bytes: Count = 64_000_000
+    block_bytes: Count = 24_000_000
     drop_repeated_lines: bool = False
     repeated_line_share: Share = 0.02
 

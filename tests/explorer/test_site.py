@@ -68,6 +68,7 @@ def test_a_study_of_counts_answers_and_says_what_it_lacks(build, tmp_path, caplo
     site = Site(
         build(list(interviews()), tmp_path / "study", periods=[EARLY, LATE], until="counts")
     )
+    caplog.clear()
     asked = whole(site, q=WORD)
     assert OLD_WORD in asked
     assert "without the map" in asked

@@ -64,7 +64,11 @@ def candidate_pairs(sketches: NDArray[np.uint16], threshold: float) -> NDArray[n
     pairs = np.empty(0, np.int64)
     for band in range(bands):
         keys = _band_keys(sketches, band)
-        order = np.lexsort((_band_keys(sketches, (band + 1) % bands), keys))
+        # Few texts share a band with any other, and only those need the slower, exact order.
+        order = np.argsort(keys)
+        same = np.flatnonzero(np.diff(keys[order]) == 0)
+        tied = np.union1d(order[same], order[same + 1])
+        order = tied[np.lexsort((_band_keys(sketches[tied], (band + 1) % bands), keys[tied]))]
         keys = keys[order]
         linked = np.flatnonzero((keys[1:] == keys[:-1]) & (keys[1:] > 0))
         lower, higher = np.sort([order[linked], order[linked + 1]], axis=0)

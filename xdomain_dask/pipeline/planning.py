@@ -13,7 +13,7 @@ from xdomain_dask.execution.cluster import Capacity
 from xdomain_dask.inputs import find_files
 from xdomain_dask.inputs.vector_files import estimate_shape
 from xdomain_dask.pipeline.request import Request
-from xdomain_dask.pipeline.sampling import sample_sizes
+from xdomain_dask.pipeline.sampling import measure_slowness, sample_sizes
 from xdomain_dask.pipeline.stages import STAGES
 from xdomain_dask.stages import costs
 from xdomain_dask.stages.costs import BYTES_A_TOKEN, Size, Workload
@@ -23,7 +23,7 @@ from xdomain_dask.store.root import Snapshot
 
 @dataclass(frozen=True, repr=False)
 class Plan:
-    """What a build from nothing would cost. Times are rough.
+    """What a build from nothing would cost, on cores as quick as this machine's. Times are rough.
 
     Attributes
     ----------
@@ -88,7 +88,8 @@ def sampled_plan(request: Request, capacity: Capacity) -> Plan:
         check_domains(sizes, settings.domains.max_domains)
     sizes = dict(sorted(sizes.items())) if source else sizes
     bridges = request.bridges_among([*sizes])
-    return _plan(request, sizes, bridges, capacity, len(source.pieces) if source else 0, reading)
+    pieces = len(source.pieces) if source else 0
+    return _plan(request, sizes, bridges, capacity, pieces, reading, measure_slowness())
 
 
 def quick_plan(request: Request, capacity: Capacity) -> Plan:
@@ -130,19 +131,25 @@ def _plan(
     capacity: Capacity,
     pieces: int = 0,
     reading: float = 0.0,
+    slowness: float = 1.0,
     done: Sequence[str] = (),
 ) -> Plan:
     work = Workload(
-        sizes, bridges, request.inputs.settings, pieces, request.inputs.prepared(bridges), reading
+        sizes,
+        bridges,
+        request.inputs.settings,
+        pieces,
+        request.inputs.prepared(bridges),
+        reading / slowness,
     )
     by_stage = {stage.name: stage.cost(work) for stage in request.stages}
     stages = [
         {
             "stage": stage,
             "tasks": sum(cost.tasks for cost in by_stage[stage]),
-            "memory_bytes": round(costs.peak_memory(by_stage[stage])),
+            "memory_bytes": round(costs.peak_memory(by_stage[stage], capacity)),
             "stored_bytes": round(sum(cost.stored for cost in by_stage[stage])),
-            "seconds": round(costs.elapsed_seconds(by_stage[stage], capacity), 1),
+            "seconds": round(slowness * costs.elapsed_seconds(by_stage[stage], capacity), 1),
         }
         for stage in by_stage
         if stage not in done

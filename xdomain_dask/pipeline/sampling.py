@@ -1,11 +1,12 @@
-"""Estimating each domain's size from some pieces of the input, for the dry run."""
+"""What the dry run measures: each domain's size in some pieces of the input, and the machine."""
 
 from __future__ import annotations
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from timeit import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ from xdomain_dask.text.encoding import encode
 from xdomain_dask.text.tokens import Tokenizer
 
 # A dry run reads so many pieces, and tokenizes about so many bytes of them, in some seconds.
-SAMPLED_PIECES, TOKENIZED_BYTES = 12, 40_000_000
+SAMPLED_PIECES, TOKENIZED_BYTES = 16, 40_000_000
 # No more of one article is tokenized, or a few books would be the whole sample.
 LONGEST_EXCERPT = 20_000
 # A text has about as many terms of n uses or more as distinct words in this share of it, over n.
@@ -73,6 +74,19 @@ def sample_sizes(inputs: BuildInputs, pieces: Sequence[Piece]) -> tuple[dict[str
         least = min(sizes.values(), key=lambda size: size.tokens)
         sizes = dict.fromkeys(map(str, partition.periods), least) | sizes
     return sizes, reading * scale
+
+
+def measure_slowness() -> float:
+    """How many times as long this machine takes as the one that the costs were fitted on."""
+    values = np.random.default_rng(0).integers(1 << 22, size=1 << 22)
+    # The three kinds of work that a build does, with their seconds on that machine.
+    probes: dict[Callable[[], object], float] = {
+        lambda: np.sort(values[: 1 << 20]): 0.006,
+        lambda: values[values]: 0.040,
+        lambda: {str(number): number for number in range(100_000)}: 0.021,
+    }
+    ratios = [min(repeat(probe, number=1, repeat=3)) / usual for probe, usual in probes.items()]
+    return float(np.median(ratios))
 
 
 def distinct_words(counts: NDArray[np.float64], length: float) -> float:

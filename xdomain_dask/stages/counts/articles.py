@@ -91,7 +91,10 @@ def _write_segment(
 
 
 def _cost(work: Workload) -> list[Cost]:
-    return [text_pass(s, 2 * s.spans(2) + 1, memory=24, stored=0.6, ns=100) for s in work.domains]
+    return [
+        text_pass(s, 2 * s.spans(2) + 1, memory=22, stored=0.7, ns=45, ns_a_word=150)
+        for s in work.domains
+    ]
 
 
 STAGE = Stage(

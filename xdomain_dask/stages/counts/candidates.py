@@ -165,15 +165,17 @@ def _cost(work: Workload) -> list[Cost]:
 
 
 def _domain_cost(size: Size) -> Cost:
-    sampled, shares = (
-        min(size.tokens, text_sample.MOST_TOKENS),
-        sampling.count_shares(size.tokens / 12),
-    )
+    sampled = min(size.tokens, text_sample.MOST_TOKENS)
+    # One word in six or so starts a phrase or is a case variant, and a frequent one is sampled.
+    uses = min(size.tokens / 6, 60 * size.terms)
+    shares = sampling.count_shares(uses + size.tokens / 30)
+    serial = 2.3e-7 * sampled + 1.5e-5 * size.terms
     return Cost(
         tasks=shares + 2,
-        memory=55 * sampled + 800 * size.terms,
-        stored=size.tokens / 12 + 250 * size.terms,
-        seconds=3e-7 * sampled + 6e-5 * size.terms + (6e-8 + 2e-8 * shares) * size.tokens,
+        memory=35 * sampled + 800 * size.terms,
+        stored=0.3 * size.tokens + 200 * size.terms,
+        seconds=serial + 7e-7 * uses + 2.5e-8 * shares * size.tokens,
+        serial=serial,
     )
 
 

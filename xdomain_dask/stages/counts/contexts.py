@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.methods.contexts import CHANNELS, NAME_CAPITALS, Mentions, keep_strongest
@@ -47,8 +48,8 @@ def _fill(text: TermText, limit: int, full_precision: bool, job: Job) -> Json:
         f"terms-{s.start}-{s.stop}": partial(_count, text, s, full_precision) for s in shares
     }
     join = partial(_join, job.prepare(counting), list(counting), len(text.vocabulary), limit)
-    infos = job.run({channel.name: join for channel in CHANNELS})
-    return {channel.name: info["entries"] for channel, info in zip(CHANNELS, infos, strict=True)}
+    job.run({channel.name: join for channel in CHANNELS})
+    return {}
 
 
 def _count(text: TermText, share: range, full_precision: bool, part: Part) -> None:
@@ -73,12 +74,13 @@ def _mentions(text: TermText, block: TermBlock, chances: np.ndarray) -> Mentions
     return Mentions.joined([words, uses.where(draws[starts] < chances[phrases])])
 
 
-def _join(counted: Artifact, shares: list[str], terms: int, limit: int, part: Part) -> Json:
-    by_context = sampling.read_shares(counted, shares, part.name, terms).T.tocsr()
-    # This bounds what a query reads. A context that so many terms share says little of any.
-    keep_strongest(by_context, limit)
-    Contexts.write(part, part.name, by_context)
-    return {"entries": int(by_context.nnz)}
+def _join(counted: Artifact, shares: list[str], terms: int, limit: int, part: Part) -> None:
+    def by_context() -> csr_array:
+        matrix = sampling.read_shares(counted, shares, part.name, terms).T.tocsr()
+        # This bounds what a query reads. A context that so many terms share says little of any.
+        return keep_strongest(matrix, limit)
+
+    Contexts.write(part, part.name, by_context())
 
 
 def _cost(work: Workload) -> list[Cost]:
@@ -89,12 +91,14 @@ def _domain_cost(size: Size) -> Cost:
     # By Zipf's law, the term of rank r has a twelfth of the words, divided by r.
     capped_terms = size.tokens / 12 / MOST_USES
     uses = size.tokens * min((1 + math.log(max(size.terms / (capped_terms + 1), 1))) / 12, 1)
-    shares = sampling.count_shares(uses)
+    shares = sampling.count_shares(uses + 15 * size.terms)
+    joining = 5e-8 * size.context_entries
     return Cost(
         tasks=shares + len(CHANNELS),
-        memory=max(280 * uses / shares, 10 * size.context_entries),
-        stored=3.4 * size.context_entries,
-        seconds=8e-7 * uses + 1e-8 * size.tokens * shares + 1.2e-7 * size.context_entries,
+        memory=max(170 * uses / shares, 11 * size.context_entries),
+        stored=3 * size.context_entries,
+        seconds=7e-7 * uses + 1.2e-8 * size.tokens * shares + joining,
+        serial=0.85 * joining,
     )
 
 

@@ -51,7 +51,7 @@ def _write_segment(text: TermText, number: int, span: range, part: Part) -> None
 
 
 def _cost(work: Workload) -> list[Cost]:
-    return [text_pass(s, s.spans(2) + 1, memory=16, stored=1.3, ns=120) for s in work.domains]
+    return [text_pass(s, s.spans(2) + 1, memory=14, stored=0.7, ns=38) for s in work.domains]
 
 
 STAGE = Stage(

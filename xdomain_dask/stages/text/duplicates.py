@@ -134,8 +134,12 @@ def _write_groups(sources: list[_Source], matches: Artifact, part: Part) -> Json
 
 
 def _cost(work: Workload) -> list[Cost]:
-    sizes = work.sizes.values()
-    return [text_pass(size, size.spans(1), memory=2, stored=0, ns=40) for size in sizes]
+    sketching = [
+        text_pass(s, s.spans(1), memory=2, stored=0, ns=14, ns_a_word=120) for s in work.domains
+    ]
+    # One task holds every article's sketch. A news article has about 600 words.
+    articles = sum(size.tokens for size in work.domains) / 600
+    return [*sketching, Cost(3, 550 * articles, 0, 5e-6 * articles, 5e-6 * articles)]
 
 
 STAGE = Stage(

@@ -194,10 +194,11 @@ def _choose(
 def _cost(work: Workload) -> list[Cost]:
     if not work.settings.phrases.enabled:
         return []
-    counting = [text_pass(s, s.spans(1), memory=55, stored=0, ns=380) for s in work.domains]
-    sums = count_sums(sum(cost.tasks for cost in counting))
-    # The time of pooling the words, summing and choosing is in the rate above.
-    return [*counting, Cost(tasks=1 + sums + 1, memory=0, stored=0, seconds=0)]
+    counting = [text_pass(s, s.spans(1), memory=34, stored=0, ns=70) for s in work.domains]
+    runs, words = sum(cost.tasks for cost in counting), sum(size.words for size in work.domains)
+    # Pooling the words and choosing are one task each, and the sums come between them.
+    serial = 5e-7 * words
+    return [*counting, Cost(count_sums(runs) + 2, 0, 0, serial + 0.22 * runs, serial)]
 
 
 STAGE = Stage(

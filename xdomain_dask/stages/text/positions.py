@@ -93,7 +93,10 @@ def _write_columns(catalog: Artifact, shares: Artifact, part: Part) -> Json:
 
 def _cost(work: Workload) -> list[Cost]:
     sizes = work.sizes.values()
-    return [text_pass(size, size.spans(1) + 3, memory=32, stored=3.6, ns=500) for size in sizes]
+    return [
+        text_pass(size, size.spans(1) + 3, memory=28, stored=3.9, ns=115, ns_a_word=250)
+        for size in sizes
+    ]
 
 
 STAGE = Stage(

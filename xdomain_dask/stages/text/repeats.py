@@ -104,7 +104,7 @@ def _texts(catalog: Catalog, positions: np.ndarray) -> list[tuple[str, Turns]]:
 
 def _cost(work: Workload) -> list[Cost]:
     sampled = (min(size.tokens, 2_000_000) for size in work.sizes.values())
-    return [Cost(1, min(100 * MB, 50 * tokens), 2000, 1.3e-6 * tokens) for tokens in sampled]
+    return [Cost(1, min(100 * MB, 50 * tokens), 2000, 2e-7 * tokens) for tokens in sampled]
 
 
 STAGE = Stage(

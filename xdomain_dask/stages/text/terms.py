@@ -199,7 +199,10 @@ def _describe_phrases(
 
 
 def _cost(work: Workload) -> list[Cost]:
-    return [text_pass(s, s.spans(4) + 1, memory=4, stored=0.2, ns=240) for s in work.domains]
+    return [
+        text_pass(s, s.spans(4) + 1, memory=2, stored=0.3, ns=25, ns_a_word=350)
+        for s in work.domains
+    ]
 
 
 STAGE = Stage(

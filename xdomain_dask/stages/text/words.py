@@ -103,10 +103,13 @@ def _write_blocks(
 
 
 def _cost(work: Workload) -> list[Cost]:
-    return [
-        text_pass(s, s.spans(4) + count_sums(s.tokens) + 1, memory=20, stored=2, ns=300)
+    passes = (
+        text_pass(
+            s, s.spans(4) + count_sums(s.tokens) + 1, memory=12, stored=1.8, ns=45, ns_a_word=400
+        )
         for s in work.domains
-    ]
+    )
+    return [cost._replace(serial=3 * cost.serial) for cost in passes]
 
 
 STAGE = Stage(

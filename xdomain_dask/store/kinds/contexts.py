@@ -37,8 +37,11 @@ class Contexts:
 
     @staticmethod
     def write(part: Part, channel: str, by_context: csr_array) -> None:
+        """The caller should keep no reference to the matrix, so that it can be freed on the way."""
         write_weights(part, f"{channel}/by_context", by_context)
-        write_weights(part, f"{channel}/by_term", by_context.T.tocsr())
+        by_term = by_context.T.tocsr()
+        del by_context
+        write_weights(part, f"{channel}/by_term", by_term)
 
     @cached_property
     def by_term(self) -> Weights:

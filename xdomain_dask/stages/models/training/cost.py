@@ -25,6 +25,7 @@ def training_cost(size: Size, settings: EmbeddingSettings) -> Cost:
         memory=100 * MB + copies * size.vector_bytes + 150 * size.terms + 14 * size.span_tokens,
         stored=size.vector_bytes,
         seconds=seconds,
+        held=7 * size.vector_bytes * (parts > 1),
         elapsed=partial(_elapsed, size, settings, parts, seconds),
     )
 

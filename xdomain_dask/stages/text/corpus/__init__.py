@@ -249,8 +249,11 @@ def _shards_by_domain(
 
 def _cost(work: Workload) -> list[Cost]:
     tokens = sum(size.tokens for size in work.domains)
+    seconds = work.reading_seconds + 2.5e-7 * tokens
+    # Starting the workers, and then the catalog of the largest domain.
+    serial = 2 + 6e-9 * max((size.tokens for size in work.domains), default=0)
     tasks = work.pieces + len(work.sizes)
-    return [Cost(tasks, min(150 * MB, 120 * tokens), 4.5 * tokens, 1.5e-6 * tokens)]
+    return [Cost(tasks, min(60 * MB, 60 * tokens), 4.2 * tokens, seconds + serial, serial)]
 
 
 STAGE = Stage(
