@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 import xdomain_dask as xd
 from xdomain_dask.execution.cluster import LOCAL_CONFIG
-from xdomain_dask.ranking.pair import PairWork
+from xdomain_dask.ranking.pair_work import PairWork
 from xdomain_dask.retrieval.matcher import Matcher
 from xdomain_dask.retrieval.translator import translation_parameters
 from xdomain_dask.store.kinds.rankings import sparse_in
@@ -65,7 +65,7 @@ def run_compare(bridge, clock, **cluster):
 
 def kept_table(bridge):
     work = PairWork("translation", None, translation_parameters())
-    return sparse_in(bridge.pair.load(work), "translation", len(bridge.destination.vocabulary))
+    return sparse_in(work.load(bridge.pair), "translation", len(bridge.destination.vocabulary))
 
 
 def report(name, theirs, ours):

@@ -76,8 +76,9 @@ def test_evidence_search_and_filters_need_no_training(counted, tmp_path, client)
     assert found.attrs["missing_signals"] == ["map"]
     assert "without the map" in found["note"][0]
     assert len(bridge.similar_documents("2015-0-3")) == 10
-    assert bridge.translate(QUERY) == ANSWER
-    with client.as_current():
+    with pytest.warns(xd.XDomainWarning, match="without the map"):
+        assert bridge.translate(QUERY) == ANSWER
+    with client.as_current(), pytest.warns(xd.XDomainWarning, match="without the map"):
         assert xd.compare(bridge, tmp_path / "out", k=2, progress=False)["matches"] == 800
 
     part = counted.select(EARLY, where="id=1985-0-1*")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import EARLY
+from tests.support import EARLY, answers
 from xdomain_dask.config import Settings
 from xdomain_dask.pipeline.stages import STAGES, stages_for, up_to
 
@@ -36,6 +36,7 @@ def test_words_are_built_for_a_single_domain(build, corpus, tmp_path):
     "stage", stages_for(Settings(), ready_vectors=False), ids=lambda stage: stage.name
 )
 def test_every_stored_plan_holds_its_stages_version_and_parameters(stage, planted):
+    answers(planted)  # The plans that a question keeps must be those of the stages.
     for kind in stage.makes:
         plans = [json.loads(p.read_text()) for p in Path(planted.url).glob(f"{kind}/*/plan.json")]
         assert plans

@@ -144,6 +144,7 @@ def _comparison(bridge: Bridge, metric_weight: float) -> Comparison:
     check_range(metric_weight, "metric_weight", 0, 1)
     if metric_weight:
         bridge.destination.artifact("documents")
+    bridge.pair.warn_of_missing_signals()
     return Comparison(bridge.source.contents, bridge.base, bridge.target, float(metric_weight))
 
 

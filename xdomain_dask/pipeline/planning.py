@@ -54,7 +54,7 @@ class Plan:
             )
 
     def __repr__(self) -> str:
-        stages = self.stages.set_index("stage")
+        stages = self.stages[self.stages["tasks"] > 0].set_index("stage")
         stages.loc["all"] = stages.agg(dict.fromkeys(stages, "sum") | {"memory_bytes": "max"})
         table = pd.DataFrame(
             {

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from xdomain_dask.methods.confidence import RIVALS, Calibration, fit_calibration
 from xdomain_dask.methods.ranking import spread_sample
 from xdomain_dask.ranking.candidates import Candidates
-from xdomain_dask.ranking.pair import DomainPair, PairWork
+from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.ranking.pair_work import PairWork
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.scoring import score
 from xdomain_dask.ranking.similarity import (
@@ -36,7 +37,7 @@ WITHIN_A_DOMAIN_FOR_COUNTS = Calibration(inverse_temperature=10.0, floor=-0.3, p
 def calibration_of(pair: DomainPair, method: str) -> Calibration:
     """It also loads all else that the method needs of the pair."""
     pair.require(method)
-    return Calibration(*pair.load(work_for(method))[f"calibration_{method}"].tolist())
+    return Calibration(*work_for(method).load(pair)[f"calibration_{method}"].tolist())
 
 
 @cache

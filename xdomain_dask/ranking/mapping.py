@@ -54,7 +54,7 @@ def mapping_of(base: Domain, target: Domain) -> Mapping:
     sources = base.artifact("embeddings"), target.artifact("embeddings"), base.artifact("hierarchy")
     own = _own_anchors_reversed(base, target)
     plan = mapping_plan(contents, base.name, target.name, None if own is None else own.tolist())
-    plan |= {"name": name, "code": {"version": MAPPING_VERSION, "parameters": {}}}
+    plan = on_demand.as_built(plan, name, MAPPING_VERSION)
 
     def write(part: Part) -> Json:
         anchors = anchors_between(base, target) if own is None else own

@@ -2,73 +2,41 @@
 
 from __future__ import annotations
 
-import logging
-import os
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xdomain_dask.corpus.domain import Domain
-from xdomain_dask.errors import DamagedStoreError, NotBuiltError, SettingsError, quoted
+from xdomain_dask.errors import NotBuiltError, SettingsError, quoted, warn
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.ranking.mapping import anchors_between, mapping_of, own_anchors_mark
-from xdomain_dask.store import on_demand
 from xdomain_dask.store.arrays import StoredArray
-from xdomain_dask.store.artifact import Artifact
-from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.kinds.joint import joint_vectors
 from xdomain_dask.store.kinds.mappings import Mapping
-from xdomain_dask.store.kinds.rankings import Arrays, read_statistics, write_statistics
-from xdomain_dask.store.root import Contents, bridge_name, joint_name
-from xdomain_dask.store.writer import Part
+from xdomain_dask.store.root import Contents, joint_name
 
 METHODS = ("fused", "cluster", "global", "joint")
 
 
-# Raise it when the same plan would give other statistics.
-STATISTICS_VERSION = 5
-# All that any statistic reads of the two domains.
-_SOURCES = (
-    "terms",
-    "fields",
-    "contexts",
-    "candidates",
-    "articles",
-    "embeddings",
-    "hierarchy",
-    "aliases",
-    "names",
-)
-# With more, the threads of a first question would only wait for Python.
-MOST_THREADS = 4
-_LOG = logging.getLogger("xdomain_dask")
-
-
-class PairWork(NamedTuple):
-    """Statistics that are worked out together when a question first needs them, and then kept.
-
-    ``compute`` gives them by name. ``parameters`` are the fixed values that they
-    depend on.
-    """
-
-    name: str
-    compute: Callable[[DomainPair], Arrays]
-    parameters: Json
-
-
 class DomainPair:
-    """Its statistics are the same whether a build, an earlier question or this one makes them."""
+    """
+    Attributes
+    ----------
+    statistics, loaded
+        Arrays by name, and the names of the :class:`PairWork` that they come from.
+    threads
+        How many may work out a statistic.
+    """
 
     def __init__(self, base: Domain, target: Domain) -> None:
         self.base, self.target = base, target
         self.statistics: dict[str, NDArray[Any]] = {}
         self._contents = base.contents
-        self._loaded: set[str] = set()
+        self.loaded: set[str] = set()
         self.threads = 1
 
     @classmethod
@@ -93,6 +61,11 @@ class DomainPair:
         missing = " and the ".join(self.missing_signals)
         return missing and f"found without the {missing}, which a finished build adds"
 
+    def warn_of_missing_signals(self) -> None:
+        """For a result that has no place for a note."""
+        if note := self.missing_signals_note:
+            warn(f"This was {note}.", stacklevel=3)
+
     @cached_property
     def mapping(self) -> Mapping:
         return mapping_of(self.base, self.target)
@@ -109,57 +82,6 @@ class DomainPair:
         if name not in self.statistics:
             self.statistics[name] = compute()
         return self.statistics[name]
-
-    def load(self, work: PairWork) -> dict[str, NDArray[Any]]:
-        """The statistics, with those of ``work`` among them."""
-        if work.name not in self._loaded:
-            self.statistics |= self._read(work)
-            self._loaded.add(work.name)
-        return self.statistics
-
-    def is_ready(self, work: PairWork) -> bool:
-        """Whether :meth:`load` would only read."""
-        return work.name in self._loaded or self._find(work) is not None
-
-    def name_of(self, work: PairWork) -> str:
-        return f"{bridge_name(self.base.name, self.target.name)} ({work.name})"
-
-    def plan_of(self, work: PairWork) -> Json:
-        contents, pair = self._contents, (self.base.name, self.target.name)
-        plan = on_demand.pair_plan(contents, pair, _SOURCES, ["mappings", "rankings"])
-        if work.name == "joint":
-            plan["joint"] = contents.get("joint", joint_name(*pair)).checksum
-        return plan | {"anchors": own_anchors_mark(*pair, contents), "parameters": work.parameters}
-
-    def write(self, work: PairWork, part: Part, threads: int = 1) -> Json:
-        """It asks thousands of questions of a copy, so that what those read is freed with it."""
-        from threadpoolctl import threadpool_limits
-
-        copy = DomainPair.between(self._contents, self.base.name, self.target.name)
-        copy.threads = threads
-        with threadpool_limits(1, user_api="blas"):  # As on a worker, for the same last bits.
-            return write_statistics(part, work.compute(copy))
-
-    def _read(self, work: PairWork) -> Arrays:
-        if self._contents.has("rankings", self.name_of(work)):
-            return read_statistics(self._contents.get("rankings", self.name_of(work)))
-        with suppress(DamagedStoreError):  # What a question has kept, another can make again.
-            if kept := self._find(work):
-                return read_statistics(kept)
-        _LOG.info("Working out %s, which later questions reuse", self.name_of(work))
-        threads = min(os.cpu_count() or 1, MOST_THREADS)
-        objects, write = self._contents.objects, partial(self.write, work, threads=threads)
-        return read_statistics(on_demand.make(objects, "rankings", self._full_plan(work), write))
-
-    def _find(self, work: PairWork) -> Artifact | None:
-        if self._contents.has("rankings", self.name_of(work)):
-            return self._contents.get("rankings", self.name_of(work))
-        return on_demand.find(self._contents.objects, "rankings", self._full_plan(work))
-
-    def _full_plan(self, work: PairWork) -> Json:
-        """As the rankings stage has it, so that a build reuses what a question has kept."""
-        code = {"version": STATISTICS_VERSION, "parameters": {}}
-        return self.plan_of(work) | {"name": self.name_of(work), "code": code}
 
     @cached_property
     def same_in_target(self) -> NDArray[np.int32]:

@@ -17,7 +17,8 @@ from xdomain_dask.methods.alacarte import fit_induction, mean_contexts
 from xdomain_dask.methods.contexts import CHANNELS, Contexts
 from xdomain_dask.methods.maps import unit_rows
 from xdomain_dask.methods.ranking import Scores, mean_of_largest, spread_sample, top_k
-from xdomain_dask.ranking.pair import DomainPair, PairWork
+from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.ranking.pair_work import PairWork
 from xdomain_dask.ranking.query import ResolvedQuery
 from xdomain_dask.ranking.weights import NEUTRAL, weights_of
 from xdomain_dask.store.kinds.rankings import Arrays
@@ -168,7 +169,7 @@ def hubness(pair: DomainPair) -> Scores:
 
 def self_similarity(pair: DomainPair) -> Scores:
     """Each base term's combined similarity to its own spelling in the target, or NaN."""
-    return pair.load(SELF_SIMILARITY)["self_similarity"]
+    return SELF_SIMILARITY.load(pair)["self_similarity"]
 
 
 def _self_similarity(pair: DomainPair) -> Arrays:

@@ -12,7 +12,8 @@ from scipy.sparse import csr_array
 from xdomain_dask.methods import documents
 from xdomain_dask.methods.documents import ARTICLE_STEP, QUERY_STEP, rounded
 from xdomain_dask.methods.matching import Articles, all_scores
-from xdomain_dask.ranking.pair import DomainPair, PairWork
+from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.ranking.pair_work import PairWork
 from xdomain_dask.retrieval.translator import Translator, translation_parameters
 from xdomain_dask.store.kinds.documents import ArticleMetric, ArticleVectors
 from xdomain_dask.store.kinds.rankings import Arrays, sparse_arrays, sparse_in
@@ -63,7 +64,7 @@ class Matcher:
 
     def discounts(self, metric_weight: float) -> NDArray[np.float32]:
         """For every target article, the factor that holds it back if it is a hub."""
-        return _faded(self.pair.load(HUB_ARTICLES)["discounts"], metric_weight)
+        return _faded(HUB_ARTICLES.load(self.pair)["discounts"], metric_weight)
 
     def discounts_of(self, target_vectors: csr_array, metric_weight: float) -> NDArray[np.float32]:
         """For any vectors over the target's terms, whether or not the study has their articles."""
@@ -72,7 +73,7 @@ class Matcher:
     @cached_property
     def hub_sample(self) -> csr_array:
         """Evenly spaced base articles, in the target's terms."""
-        return sparse_in(self.pair.load(HUB_ARTICLES), "hub_sample", len(self.target.vocabulary))
+        return sparse_in(HUB_ARTICLES.load(self.pair), "hub_sample", len(self.target.vocabulary))
 
     def scores(self, query: Articles, metric_weight: float) -> NDArray[np.float32]:
         """One query against every target article."""

@@ -43,6 +43,11 @@ def pair_plan(
     }
 
 
+def as_built(plan: Json, name: str, version: int) -> Json:
+    """With what a stage adds to its plans, so that a build reuses what a question has kept."""
+    return plan | {"name": name, "code": {"version": version, "parameters": {}}}
+
+
 def find(objects: Objects, kind: str, plan: Json) -> Artifact | None:
     """The artifact for ``plan``, if an earlier question has made it."""
     folder = folder_for(kind, plan)

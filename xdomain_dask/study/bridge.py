@@ -73,7 +73,7 @@ class Bridge:
     @property
     def is_ready(self) -> bool:
         """Whether the pair's work is done. If not, the first question takes some seconds."""
-        return self.pair.is_ready(work_for("fused"))
+        return work_for("fused").is_done(self.pair)
 
     def __repr__(self) -> str:
         return f"<Bridge {self.base} → {self.target}>"
@@ -209,6 +209,7 @@ class Bridge:
         """
         from xdomain_dask.study.documents.rewriting import rewrite
 
+        self.pair.warn_of_missing_signals()
         return rewrite(self._matcher, text, least_confidence)
 
     def map_graph(
@@ -322,12 +323,14 @@ class Bridge:
         """
         from xdomain_dask.study.documents.alignment import similarity
 
+        self.pair.warn_of_missing_signals()
         return similarity(self._matcher, a, b, method, metric_weight)
 
     def align(self, a: Document, b: Document, *, method: Alignment = "terms") -> pd.DataFrame:
         """The ``base_term``, ``target_term`` and ``weight`` of the pairs behind a similarity."""
         from xdomain_dask.study.documents.alignment import align
 
+        self.pair.warn_of_missing_signals()
         return align(self._matcher, a, b, method)
 
     def article_ids(self) -> tuple[list[str], list[str]]:

@@ -13,7 +13,8 @@ from scipy.sparse import csr_array, vstack
 from xdomain_dask.execution.runner import Runner
 from xdomain_dask.methods.matching import Articles, all_scores, best_matches
 from xdomain_dask.methods.neighbours import merge_top_k
-from xdomain_dask.ranking.pair import DomainPair, PairWork
+from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.ranking.pair_work import PairWork
 from xdomain_dask.retrieval.matcher import HUB_ARTICLES, Matcher
 from xdomain_dask.retrieval.translator import translation_parameters
 from xdomain_dask.store.checksums import Json
@@ -74,7 +75,7 @@ def _translation_table(runner: Runner, comparison: Comparison) -> csr_array:
         return sparse_arrays("translation", join_shares(runner.submit("translation", shares)))
 
     pair = comparison.open().pair
-    statistics = pair.load(PairWork("translation", translate, translation_parameters()))
+    statistics = PairWork("translation", translate, translation_parameters()).load(pair)
     return sparse_in(statistics, "translation", len(pair.target.vocabulary))
 
 

@@ -104,10 +104,11 @@ def _count_senses(contents: Contents, name: str, share: int, shares: int, _: Par
 def _cost(work: Workload) -> list[Cost]:
     return [
         Cost(
-            tasks=2,
+            tasks=2 + size.terms // 5 // TERMS_A_SENSES_TASK,
             memory=min(8 * size.tokens, 600 * MB) + 2500 * size.terms + 2 * size.vector_bytes,
             stored=(15 + 1.4 * size.dimensions) * size.terms,
-            seconds=6e-5 * size.terms + 1.2e-3 * size.tokens**0.5,
+            seconds=4e-5 * size.terms + 8e-4 * size.tokens**0.5,
+            serial=4e-5 * size.terms,
         )
         for size in work.domains
     ]

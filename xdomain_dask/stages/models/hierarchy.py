@@ -129,11 +129,13 @@ def _domain_cost(size: Size, settings: HierarchySettings) -> Cost:
         exact**2 * size.dimensions,
         2 * exact * (size.terms - exact) * size.dimensions,
     )
+    seconds = (2.5 * flops + attaching) / FLOPS_A_SECOND / 2 + 5e-5 * exact
     return Cost(
         tasks=1 if flops <= TASK_FLOPS else math.ceil(3 * flops / LONG_TASK_FLOPS) + 12,
         memory=3 * size.vector_bytes + 900 * exact + 300 * size.terms,
         stored=52 * size.terms,
-        seconds=(10 * flops + attaching) / FLOPS_A_SECOND + 2.5e-4 * exact,
+        seconds=seconds,
+        serial=seconds if flops <= TASK_FLOPS else 0,
     )
 
 

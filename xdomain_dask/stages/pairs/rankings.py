@@ -6,7 +6,8 @@ from functools import partial
 
 from xdomain_dask.execution.jobs import BuildContext, Job
 from xdomain_dask.ranking import calibration, similarity
-from xdomain_dask.ranking.pair import STATISTICS_VERSION, DomainPair, PairWork
+from xdomain_dask.ranking.pair import DomainPair
+from xdomain_dask.ranking.pair_work import STATISTICS_VERSION, PairWork
 from xdomain_dask.retrieval import matcher
 from xdomain_dask.stages.costs import MB, Cost, Size, Workload
 from xdomain_dask.stages.stage import BuildInputs, Stage
@@ -24,7 +25,7 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
         # Each may read what the earlier ones stored.
         for work in works + [matcher.HUB_ARTICLES] * pair.base.has_text:
             fill = partial(_fill, contents, base, target, work)
-            build.make("rankings", pair.name_of(work), pair.plan_of(work), fill)
+            build.make("rankings", work.name_for(pair), work.plan_for(pair), fill)
 
     build.runner.each(lambda pair: make(*pair), inputs.prepared(contents.snapshot.bridges))
 
@@ -34,7 +35,7 @@ def _fill(contents: Contents, base: str, target: str, work: PairWork, job: Job) 
 
 
 def _write(contents: Contents, base: str, target: str, work: PairWork, part: Part) -> Json:
-    return DomainPair.between(contents, base, target).write(work, part)
+    return work.write(DomainPair.between(contents, base, target), part)
 
 
 def _cost(work: Workload) -> list[Cost]:

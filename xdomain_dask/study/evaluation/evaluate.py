@@ -87,7 +87,7 @@ def evaluate(
     arguments: dict[str, Any],
 ) -> Evaluation:
     """``arguments`` hold for every question whose row does not give its own."""
-    rows = []
+    rows, pair = [], None
     no_bridge: Counter[str] = Counter()
     for question in questions:
         pair, note = None, ""
@@ -118,6 +118,8 @@ def evaluate(
         if no_bridge.total() == len(questions):
             raise InputError(f"{summary}. {next(iter(no_bridge))}")
         warn(f"{summary}, and score 0. {next(iter(no_bridge))}", stacklevel=3)
+    if pair:
+        pair.warn_of_missing_signals()
     return Evaluation(pd.DataFrame(rows).astype({"rank": "Int64"}))
 
 

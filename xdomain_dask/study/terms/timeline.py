@@ -27,9 +27,7 @@ def follow(
     resolver.check_fields([each.target for each in pairs.values() if each], request.target)
     work = work_for(request.method)
     waiting = sum(
-        request.method in each.methods and not each.is_ready(work)
-        for each in pairs.values()
-        if each
+        request.method in each.methods and not work.is_done(each) for each in pairs.values() if each
     )
     if waiting >= WORTH_A_WARNING:
         warn(

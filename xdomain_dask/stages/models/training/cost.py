@@ -14,7 +14,7 @@ def training_cost(size: Size, settings: EmbeddingSettings) -> Cost:
     epochs = settings.epochs_for(size.tokens)
     # Training waits on memory, the more so as the vectors outgrow the cache.
     uncached = size.vector_bytes / (size.vector_bytes + 40 * MB)
-    pair_seconds = (2.3e-7 + 9e-10 * size.dimensions) * (1 + uncached)
+    pair_seconds = (8.7e-8 + 3.4e-10 * size.dimensions) * (1 + uncached)
     pairs = (0.5 if settings.sample else 1.0) * (settings.window + 1) * (settings.negative + 1)
     seconds = epochs * size.tokens * pairs * pair_seconds
     # A part also holds the weights as they were, and its changes to them.
