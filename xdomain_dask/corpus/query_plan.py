@@ -23,6 +23,7 @@ from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.store.kinds.positions import Positions
 from xdomain_dask.text import grammar
 from xdomain_dask.text.codes import Case, case_of
+from xdomain_dask.text.encoding import distinct
 from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import check_query
 from xdomain_dask.text.query_tree import (
@@ -118,7 +119,7 @@ def _look_up(domain: Domain, words: Sequence[Word]) -> TokenSet:
                 f"is {MOST_EXPANSIONS:,}. Give the pattern more letters."
             )
         ranges += matches
-    places = np.unique(np.concatenate(lemmas)) if len(lemmas) > 2 else lemmas[-1]
+    places = distinct(np.concatenate(lemmas)) if len(lemmas) > 2 else lemmas[-1]
     cost = len(places) + LOOKUP_COST * len(ranges) + _count(index, [r for r, _ in ranges])
     return TokenSet(ranges, places, cost)
 

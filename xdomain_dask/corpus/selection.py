@@ -18,6 +18,7 @@ from xdomain_dask.corpus.occurrences import Occurrences
 from xdomain_dask.corpus.query_plan import QueryPlan
 from xdomain_dask.corpus.turns import others_turns
 from xdomain_dask.store.kinds.fields import Column
+from xdomain_dask.text.encoding import distinct
 from xdomain_dask.text.filters import TURN_SPEAKER, Condition, Filters
 
 T = TypeVar("T")
@@ -91,7 +92,7 @@ class Selection:
         turns, labels = self.domain.turns, max(len(self.domain.turns.names), 1)
         rows = self.articles[turns.articles] if self.turns is None else self.turns
         rows = rows & (turns.speakers >= 0)
-        pairs = np.unique(turns.articles[rows].astype(np.int64) * labels + turns.speakers[rows])
+        pairs = distinct(turns.articles[rows].astype(np.int64) * labels + turns.speakers[rows])
         return Column(pairs // labels, pairs % labels, turns.names)
 
     def chunks(self) -> list[Chunk]:

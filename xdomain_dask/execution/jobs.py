@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
+
+import psutil
 
 from xdomain_dask.execution.runner import Runner
 from xdomain_dask.store.artifact import Artifact, worker_cache
@@ -18,6 +23,8 @@ from xdomain_dask.store.writer import ArtifactWriter, Part, folder_for
 R = TypeVar("R")
 
 BYTES_A_CHECK = 256 << 20
+# Below this, keeping freed memory is quicker than asking the system for it again.
+MOST_IDLE_BYTES = 500 << 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +39,17 @@ class Task:
 
     def __call__(self, *extra: Any) -> Json:
         worker_cache.enabled = True
-        return self.part.finish(self.write(self.part, *extra) or {})
+        try:
+            return self.part.finish(self.write(self.part, *extra) or {})
+        finally:
+            _release_memory()
+
+
+def _release_memory() -> None:
+    """The allocator keeps what a large task freed, and the next would need its own on top."""
+    if sys.platform == "linux" and psutil.Process().memory_info().rss > MOST_IDLE_BYTES:
+        with suppress(AttributeError):  # Only glibc has the call, and the habit.
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 class Job:

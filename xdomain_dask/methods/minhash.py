@@ -11,6 +11,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from xdomain_dask.text.encoding import distinct
+
 # A scanning error spoils this many shingles, so longer ones would part two scans of one page.
 SHINGLE_WORDS = 3
 # Texts with a resemblance of 0.6 agree in one of the 42 bands all but 4 times in 100,000.
@@ -67,13 +69,13 @@ def candidate_pairs(sketches: NDArray[np.uint16], threshold: float) -> NDArray[n
         # Few texts share a band with any other, and only those need the slower, exact order.
         order = np.argsort(keys)
         same = np.flatnonzero(np.diff(keys[order]) == 0)
-        tied = np.union1d(order[same], order[same + 1])
+        tied = distinct(np.append(order[same], order[same + 1]))
         order = tied[np.lexsort((_band_keys(sketches[tied], (band + 1) % bands), keys[tied]))]
         keys = keys[order]
         linked = np.flatnonzero((keys[1:] == keys[:-1]) & (keys[1:] > 0))
         lower, higher = np.sort([order[linked], order[linked + 1]], axis=0)
         is_close = _estimates(sketches, lower, higher) >= threshold - ESTIMATE_MARGIN
-        pairs = np.union1d(pairs, (lower * count + higher)[is_close])
+        pairs = distinct(np.append(pairs, (lower * count + higher)[is_close]))
     return np.column_stack(np.divmod(pairs, count))
 
 

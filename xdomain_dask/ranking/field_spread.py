@@ -16,6 +16,7 @@ from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.methods.ranking import Scores
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.ranking.query import ResolvedQuery
+from xdomain_dask.text.encoding import distinct
 from xdomain_dask.text.filters import folded
 
 # A field says something of terms if the values that both domains have cover so many articles,
@@ -49,7 +50,7 @@ def spread_similarity(
     values, weights = pair.statistic("spread_profiles", lambda: _profiles(pair, field))
     articles: NDArray[np.integer]
     if query.term is None:
-        articles = np.unique(query.uses.articles)
+        articles = distinct(query.uses.articles)
     else:
         articles = pair.base.index.articles_with(query.term)
     counts = np.bincount(field.base[articles] + 1, minlength=len(usual) + 1)[1:]

@@ -12,6 +12,7 @@ from xdomain_dask.methods.ranking import Scores, top_k
 from xdomain_dask.ranking.candidates import Candidates, Columns
 from xdomain_dask.ranking.signals import SIGNALS, Step
 from xdomain_dask.ranking.similarity import SIMILARITIES, combined
+from xdomain_dask.text.encoding import distinct
 
 # Holds the first hundred groups of aliases, and whatever the later signals could lift among them.
 SHORTLIST = 300
@@ -103,7 +104,9 @@ def _shortlist(candidates: Candidates, scores: Scores, size: int) -> Columns:
     """The best candidates that the chosen articles use, with their counts there."""
     always, depth = [n for n in candidates.same_spelling if n < len(scores)], size
     while True:
-        columns = candidates.columns(np.union1d(top_k(scores, depth), np.array(always, np.intp)))
+        columns = candidates.columns(
+            distinct(np.append(top_k(scores, depth), np.array(always, np.intp)))
+        )
         if candidates.chosen is not None:
             counts, _ = candidates.count_chosen(columns["id"])
         else:

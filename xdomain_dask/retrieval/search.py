@@ -21,6 +21,7 @@ from xdomain_dask.errors import InputError, quoted
 from xdomain_dask.methods import bm25
 from xdomain_dask.methods.bm25 import Hits
 from xdomain_dask.text import grammar, query_tree
+from xdomain_dask.text.encoding import distinct
 from xdomain_dask.text.filters import Filters
 from xdomain_dask.text.grammar import QuerySyntaxError, has_operators
 from xdomain_dask.text.phrases import PHRASE_WORDS
@@ -142,7 +143,7 @@ class Expansion:
                 with suppress(pa.ArrowInvalid):  # Too long for RE2, and so for any title.
                     matches = pc.match_substring_regex(titles, _title_pattern(phrase, match_case))
                     rows.append(pc.indices_nonzero(matches).to_numpy().astype(np.int64))
-        return np.unique(np.concatenate(rows))
+        return distinct(np.concatenate(rows))
 
 
 def _title_pattern(phrase: Phrase, match_case: bool) -> str:

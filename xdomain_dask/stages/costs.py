@@ -17,7 +17,7 @@ from xdomain_dask.store.kinds.words import BLOCK_TOKENS, MOST_BLOCKS_A_TASK, blo
 MB = 1_000_000
 IDLE_WORKER = 250 * MB
 # What earlier tasks freed, and the allocator keeps: this share of their peak, up to a limit.
-KEPT_SHARE, MOST_KEPT = 0.4, 350 * MB
+KEPT_SHARE, MOST_KEPT = 0.4, 250 * MB
 FLOPS_A_SECOND = 6e10
 BYTES_A_TOKEN = 6.0
 # The client's and the scheduler's seconds for each task.

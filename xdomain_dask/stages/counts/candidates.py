@@ -66,7 +66,9 @@ def _fill(contents: Contents, name: str, job: Job) -> Json:
     chosen = job.writer.so_far(choose)
     counting = {f"rows-{a}-{b}": partial(_count, text, chosen, range(a, b)) for a, b in spans}
     counted = job.prepare(counting)
-    return job.one("candidates", partial(_join, contents, name, chosen, counted, list(counting)))
+    shares = chosen, counted, list(counting), len(text.vocabulary)
+    parts = {"candidates": partial(_join_counts, contents, name, *shares)}
+    return job.run(parts | {c.name: partial(_join_contexts, *shares) for c in CHANNELS})[0]
 
 
 def _choose(contents: Contents, name: str, part: Part) -> Json:
@@ -136,28 +138,39 @@ class _Finder:
             yield mentions.where(rows >= 0)
 
 
-def _join(
+def _join_counts(
     contents: Contents,
     name: str,
     chosen: Artifact,
     counted: Artifact,
     shares: list[str],
+    terms: int,
     part: Part,
 ) -> Json:
-    domain, ids = Domain(contents, name, None), chosen.array("counted").read()
-    table, terms = chosen.table("chosen"), len(domain.vocabulary)
-    first_added = int(ids.searchsorted(terms))  # A term that is one case variant keeps its rows.
-    postings = sampling.read_shares(counted, shares, "postings", domain.index.bounds[-1])
+    index, ids = Domain(contents, name, None).index, chosen.array("counted").read()
+    table = chosen.table("chosen")
+    postings = sampling.read_shares(counted, shares, "postings", index.bounds[-1])
     uses, articles = table["uses"].to_numpy().copy(), np.zeros(len(table), np.int64)
-    articles[:terms] = domain.index.articles_with_term
-    uses[ids], articles[ids] = postings.sum(axis=1), np.diff(postings.indptr)
+    articles[:terms] = index.articles_with_term
+    uses[ids] = postings @ np.ones(postings.shape[1], np.int32)
+    articles[ids] = np.diff(postings.indptr)
     columns = dict(zip(table.column_names, table.columns, strict=True))
     StoredCandidates.write_table(part, columns | {"uses": uses, "articles": articles})
-    StoredCandidates.write_postings(part, postings[first_added:])
-    for channel in CHANNELS:
-        contexts = sampling.read_shares(counted, shares, channel.name, terms)[first_added:]
-        StoredCandidates.write_contexts(part, channel.name, contexts)
+    postings = _of_added(postings, chosen, terms)
+    StoredCandidates.write_postings(part, postings)
     return {"added": len(table) - terms}
+
+
+def _join_contexts(
+    chosen: Artifact, counted: Artifact, shares: list[str], terms: int, part: Part
+) -> None:
+    contexts = _of_added(sampling.read_shares(counted, shares, part.name, terms), chosen, terms)
+    StoredCandidates.write_contexts(part, part.name, contexts)
+
+
+def _of_added(rows: sparse.csr_array, chosen: Artifact, terms: int) -> sparse.csr_array:
+    """A term that is one case variant was counted too, but keeps the rows that it has."""
+    return rows[int(chosen.array("counted").read().searchsorted(terms)) :]
 
 
 def _cost(work: Workload) -> list[Cost]:
@@ -171,7 +184,7 @@ def _domain_cost(size: Size) -> Cost:
     shares = sampling.count_shares(uses + size.tokens / 30)
     serial = 2.3e-7 * sampled + 1.5e-5 * size.terms
     return Cost(
-        tasks=shares + 2,
+        tasks=shares + 2 + len(CHANNELS),
         memory=35 * sampled + 800 * size.terms,
         stored=0.3 * size.tokens + 200 * size.terms,
         seconds=serial + 7e-7 * uses + 2.5e-8 * shares * size.tokens,

@@ -26,6 +26,7 @@ from xdomain_dask.store.kinds.positions import Positions
 from xdomain_dask.store.kinds.words import WordText, block_spans
 from xdomain_dask.store.writer import Part
 from xdomain_dask.text.codes import number_of
+from xdomain_dask.text.encoding import distinct
 
 # Two scans of one page stay above this, and two notices from one template mostly stay below.
 LEAST_RESEMBLANCE = 0.6
@@ -101,7 +102,7 @@ def _write_matches(sources: list[_Source], candidates: Artifact, start: int, par
         number = bisect_right(firsts, article) - 1
         index, hashes = open_domain(number)
         words = hashes[number_of(index.article_codes(article - firsts[number]))]
-        return np.unique(minhash.shingles(words))
+        return distinct(minhash.shingles(words))
 
     pairs = candidates.table("candidates").slice(start, PAIRS_A_TASK)
     is_match = [

@@ -18,6 +18,7 @@ from xdomain_dask.methods.association import count_interval
 from xdomain_dask.store.kinds.fields import DAY_NUMBERS, count_values
 from xdomain_dask.study.subcorpus import Subcorpus, note_on_other_turns
 from xdomain_dask.text.collation import unaccented
+from xdomain_dask.text.encoding import distinct
 from xdomain_dask.text.filters import Filters, folded
 
 Numbers = NDArray[np.integer]
@@ -159,7 +160,7 @@ def _group(selections: Sequence[Selection], per: str) -> tuple[Any, list[_Groupi
     if per != "domain" and per not in DAY_NUMBERS:
         no_uses.check_field([selection.domain for selection in selections], per)
         return _group_by_field(selections, per)
-    members = [np.unique(selection.spans.articles) for selection in selections]
+    members = [distinct(selection.spans.articles) for selection in selections]
     if per == "domain":
         labels: Any = [selection.domain.name for selection in selections]
         groups = [np.full(len(articles), number) for number, articles in enumerate(members)]
@@ -168,10 +169,10 @@ def _group(selections: Sequence[Selection], per: str) -> tuple[Any, list[_Groupi
             selection.domain.fields.enclosing(DAY_NUMBERS[per])[articles]
             for selection, articles in zip(selections, members, strict=True)
         ]
-        distinct = np.unique(np.concatenate(times))
-        labels = [_TIME_LABELS[per](time) if time else None for time in distinct.tolist()]
+        all_times = distinct(np.concatenate(times))
+        labels = [_TIME_LABELS[per](time) if time else None for time in all_times.tolist()]
         labels = pd.array(labels, "Int64") if per == "year" and None in labels else labels
-        groups = [distinct.searchsorted(time) for time in times]
+        groups = [all_times.searchsorted(time) for time in times]
     units = [selection.spans.articles for selection in selections]
     return labels, [*map(_Grouping, units, members, groups)]
 
@@ -193,8 +194,8 @@ def _group_by_field(selections: Sequence[Selection], field: str) -> tuple[Any, l
             pairs, units = np.unique(units * size + group_of[speakers], return_inverse=True)
             groupings.append(_Grouping(units, np.arange(len(pairs)), pairs % size))
             continue
-        lacking = np.setdiff1d(units, column.articles)
+        lacking = distinct(units[~np.isin(units, column.articles, kind="table")])
         pairs = np.r_[column.articles, lacking].astype(np.int64) * size
-        pairs = np.unique(pairs + group_of[np.r_[column.codes, np.full(len(lacking), -1)]])
+        pairs = distinct(pairs + group_of[np.r_[column.codes, np.full(len(lacking), -1)]])
         groupings.append(_Grouping(units, pairs // size, pairs % size))
     return [*map(usual.get, numbers), None], groupings

@@ -12,6 +12,7 @@ import pandas as pd
 from xdomain_dask.corpus.domain import Domain
 from xdomain_dask.corpus.selection import Selection
 from xdomain_dask.store.kinds.fields import count_values
+from xdomain_dask.text.encoding import distinct
 from xdomain_dask.text.filters import TURN_SPEAKER, folded
 
 LISTED_VALUES = 12
@@ -23,7 +24,7 @@ def list_fields(selections: Sequence[Selection]) -> pd.DataFrame:
     for name in sorted(names | {TURN_SPEAKER}):
         columns = [selection.column(name) for selection in selections]
         counts = count_values(columns)
-        if articles := sum(len(np.unique(column.articles)) for column in columns):
+        if articles := sum(len(distinct(column.articles)) for column in columns):
             commonest = [value for value, _ in counts.most_common(LISTED_VALUES)]
             rows.append((name, articles, len(counts), commonest))
     return pd.DataFrame(rows, columns=["field", "articles", "values", "commonest"])

@@ -19,6 +19,7 @@ from xdomain_dask.stages.text.corpus.identity import Keys, article_keys, rejecti
 from xdomain_dask.store.artifact import Artifact
 from xdomain_dask.store.checksums import Json
 from xdomain_dask.store.writer import Part
+from xdomain_dask.text.encoding import distinct
 
 KeyArray = NDArray[np.uint64]
 
@@ -27,7 +28,7 @@ def read_keys(pieces: Iterable[Artifact], *names: str) -> KeyArray:
     """The named :class:`Keys` of all the records that the pieces were read from, sorted."""
     tables = (piece.table("seen", names) for piece in pieces)
     columns = [column.to_numpy() for table in tables for column in table.columns]
-    keys = np.unique(np.concatenate([np.empty(0, np.uint64), *columns]))
+    keys = distinct(np.concatenate([np.empty(0, np.uint64), *columns]))
     return keys[keys > 0]
 
 
