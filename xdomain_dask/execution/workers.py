@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
+from urllib.parse import urlsplit
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class Capacity:
             int(w.memory_limit * w.usable_share / w.threads) for w in workers if w.memory_limit
         )
         return cls(sum(worker.threads for worker in workers) or 1, min(memory, default=None))
+
+
+def across_hosts(workers: list[Worker]) -> list[str]:
+    """The addresses of each host's first worker, then of each host's second, and so on."""
+    by_host: dict[str | None, list[str]] = {}
+    for worker in workers:
+        by_host.setdefault(urlsplit(worker.address).hostname, []).append(worker.address)
+    return [address for turn in zip_longest(*by_host.values()) for address in turn if address]
 
 
 def usable_share(dask_worker: Any) -> float:

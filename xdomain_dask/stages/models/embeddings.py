@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.execution.jobs import BuildContext, Job, Task
 from xdomain_dask.execution.runner import Runner
+from xdomain_dask.execution.workers import across_hosts
 from xdomain_dask.methods.skipgram import FINAL_RATE, PASSAGE_TOKENS, Weights, train_epoch
 from xdomain_dask.stages.costs import Cost, Size, Workload
 from xdomain_dask.stages.models.training import rounds
@@ -67,7 +68,8 @@ def run(build: BuildContext, inputs: BuildInputs) -> None:
         recipe = settings.recipe | {"epochs": settings.epochs_for(text.tokens)}
         del recipe["parts"]
         threads = settings.threads or 1  # gensim repeats a training exactly only on one thread.
-        training = _Training(text, recipe, parts[space], threads, first_worker[space], build.runner)
+        places = first_worker[space], sum(parts.values())
+        training = _Training(text, recipe, parts[space], threads, *places, build.runner)
         build.make(*space, plan, training.fill)
 
     build.runner.each(make, texts)
@@ -82,6 +84,7 @@ class _Training:
     parts: int
     threads: int
     first_worker: int
+    parts_of_all: int
     runner: Runner
 
     def fill(self, job: Job) -> Json:
@@ -102,12 +105,14 @@ class _Training:
         """Train one epoch, and return its checkpoint's receipt."""
         # The training with most work left goes first, so that all end at about the same time.
         priority = self.text.tokens * (self.recipe["epochs"] - epoch)
+        addresses = across_hosts(self.runner.cluster.workers())
         if self.parts == 1:
+            # With too few workers for all, a training takes whichever is free first.
+            own = addresses if len(addresses) >= self.parts_of_all else []
             write = partial(_train_alone, self.text, self.recipe, epoch, self.threads, before)
-            saved = self.runner.start("embeddings-train", Task(part, write), priority=priority)
+            saved = self._submit(own, priority, "embeddings-train", 0, Task(part, write))
         else:
             shared = SharedEpoch(self.text, self.recipe, epoch, self.parts, self.threads)
-            addresses = [worker.address for worker in self.runner.cluster.workers()]
             submit = partial(self._submit, addresses, priority)
             ranges, read = self._run_rounds(shared, submit, before)
             write = partial(_save_ranges, before, read, self.parts)
