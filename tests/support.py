@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.synthetic import Language, json_lines
+from xdomain_dask.store import on_demand
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -54,6 +55,12 @@ def xdomain_json(*arguments, **options):
 def answers(study):
     """The first answers to the planted queries, with their scores."""
     return study.bridge(LATE, EARLY).counterparts([query for query, _ in PLANTED], k=3)
+
+
+def built_files_in(folder):
+    """Without the work that questions have kept."""
+    found = files_in(folder)
+    return {path: time for path, time in found.items() if path.parts[0] not in on_demand.KINDS}
 
 
 def files_in(folder):

@@ -16,7 +16,7 @@ import zarr
 from fsspec.implementations.memory import MemoryFileSystem
 
 import xdomain_dask as xd
-from tests.support import EARLY, LATE, PLANTED, ROOT, xdomain, xdomain_json
+from tests.support import EARLY, LATE, PLANTED, ROOT, answers, xdomain, xdomain_json
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.urls import filesystem
 
@@ -26,6 +26,7 @@ def published(planted, s3_options):
     """A copy of `planted` that anyone may read."""
     fs, url = s3fs.S3FileSystem(**s3_options), f"s3://public-{uuid.uuid4().hex[:12]}"
     fs.mkdir(url)
+    answers(planted)  # So that the pair's work is among the files.
     files = [path for path in Path(planted.url).rglob("*") if path.is_file()]
     copies = {f"{url}/study/{path.relative_to(planted.url)}": path.read_bytes() for path in files}
     fs.pipe(copies, ACL="public-read")

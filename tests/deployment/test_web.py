@@ -46,7 +46,7 @@ def test_every_kind_of_question_needs_only_whole_files(server, planted, answers_
     ours, theirs = (s.bridge(LATE, EARLY).similar_documents(text=term) for s in (study, planted))
     assert ours.equals(theirs)
     assert study.verify().empty
-    assert set(server.seen) == {("GET", 200)}
+    assert set(server.seen) <= {("GET", 200), ("GET", 404)}  # It looks for a pair's kept work.
 
 
 def test_the_command_line_asks_it(server):

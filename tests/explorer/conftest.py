@@ -10,7 +10,7 @@ import pytest
 from tests.explorer import browsers
 from tests.explorer.archive import EARLY, LATE, MIDDLE, interviews
 from tests.explorer.tabs import Tab
-from tests.support import command, files_in
+from tests.support import built_files_in, command
 
 
 @pytest.fixture(scope="session")
@@ -51,10 +51,10 @@ def serving():
 
 @pytest.fixture(scope="module")
 def served(serving, study, notes_path):
-    before = files_in(study.url)
+    before = built_files_in(study.url)
     with serving(study.url, "--port", 0, "--notes", notes_path) as url:
         yield url
-    assert files_in(study.url) == before
+    assert built_files_in(study.url) == before
 
 
 @pytest.fixture(scope="module")

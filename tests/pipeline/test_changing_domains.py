@@ -14,6 +14,7 @@ from tests.support import (
     QUICK,
     answers,
     articles,
+    built_files_in,
     files_in,
     write_articles,
     xdomain_json,
@@ -58,7 +59,7 @@ def test_domains_that_leave_are_named_and_kept_until_pruned(
     assert trained(planted_copy) == both
     assert xdomain_json("prune", planted_copy) == foreseen
     assert foreseen["domains"] == study.domains
-    assert files_in(planted_copy).keys() == files_in(planted.url).keys()
+    assert built_files_in(planted_copy).keys() == built_files_in(planted.url).keys()
     assert xd.open(planted_copy).verify().empty
     assert xd.prune(planted_copy) == {"domains": [], "artifacts": 0, "bytes": 0}
 

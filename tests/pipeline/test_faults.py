@@ -10,7 +10,6 @@ import subprocess
 import time
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -24,11 +23,12 @@ from tests.support import (
     QUICK_FLAGS,
     ROOT,
     answers,
+    built_files_in,
     command,
     xdomain,
 )
 from xdomain_dask.pipeline.stages import KINDS
-from xdomain_dask.store import lease, objects
+from xdomain_dask.store import lease, objects, on_demand
 from xdomain_dask.store.kinds.embeddings import trained_vectors
 from xdomain_dask.store.objects import Objects
 from xdomain_dask.store.root import Contents, read_root
@@ -45,7 +45,8 @@ def store(request, tmp_path):
 @pytest.fixture
 def struck(store, planted):
     """The kinds to strike. Stages are alike on any store, so a bucket gets one of each shape."""
-    written = [kind for kind in KINDS if kind != "joint" and (Path(planted.url) / kind).exists()]
+    built = {path.parts[0] for path in built_files_in(planted.url)} | {*on_demand.KINDS}
+    written = [kind for kind in KINDS if kind != "joint" and kind in built]
     return written if store.is_local else ["shards", "embeddings"]
 
 
@@ -58,10 +59,9 @@ def start_build(corpus, store, *flags, **faults):
         "DASK_DISTRIBUTED__WORKER__PRELOAD": "['tests.pipeline.saboteur']",
         **{f"SABOTEUR_{name.upper()}": str(value) for name, value in faults.items()},
     }
+    flags = *PERIOD_FLAGS, *QUICK_FLAGS, "--pair", f"{LATE}:{EARLY}", *options, *flags
     return subprocess.Popen(
-        command(
-            "build", corpus, "--store", store.url, *PERIOD_FLAGS, *QUICK_FLAGS, *options, *flags
-        ),
+        command("build", corpus, "--store", store.url, *flags),
         env=environment,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -115,8 +115,11 @@ def test_a_build_killed_in_every_stage_repeats_no_finished_part(
         )
         _, errors = build.communicate()
         assert build.returncode == -signal.SIGKILL, errors
-        with pytest.raises(xd.XDomainError, match="not complete"):
-            answers(xd.open(store.url, storage_options=store.storage_options))
+        study = xd.open(store.url, storage_options=store.storage_options)
+        assert not study.complete
+        if not study.has_counterparts:
+            with pytest.raises(xd.XDomainError, match="not complete"):
+                answers(study)
     build = start_build(corpus, store, "--workers", "1", kill="build", kinds=struck, marks=marks)
     _, errors = build.communicate()
     assert build.returncode == 0, errors

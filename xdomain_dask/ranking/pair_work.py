@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from xdomain_dask.errors import DamagedStoreError
+from xdomain_dask.errors import StoreError
 from xdomain_dask.ranking.mapping import own_anchors_mark
 from xdomain_dask.ranking.pair import DomainPair
 from xdomain_dask.store import on_demand
@@ -76,7 +76,7 @@ class PairWork:
     def _read(self, pair: DomainPair) -> Arrays:
         if built := self._built(pair):
             return read_statistics(built)
-        with suppress(DamagedStoreError):  # What a question has kept, another can make again.
+        with suppress(StoreError):  # What a question has kept, another can make again.
             if kept := self._kept(pair):
                 return read_statistics(kept)
         _LOG.info("Working out %s, which later questions reuse", self.name_for(pair))

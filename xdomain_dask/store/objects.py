@@ -63,6 +63,10 @@ class Objects:
     def is_local(self) -> bool:
         return "://" not in self.url
 
+    @property
+    def is_on_web(self) -> bool:
+        return protocol_of(self.url) in ("http", "https")
+
     def name(self, path: str) -> str:
         """How a message refers to an object."""
         return f"{self}/{path}".rstrip("/")
@@ -103,7 +107,7 @@ class Objects:
         self._write(path, data, _put_file if self.is_local else _put_object)
 
     def _write(self, path: str, data: bytes, write: Callable[[Any, str, bytes], None]) -> None:
-        if protocol_of(self.url) in ("http", "https"):
+        if self.is_on_web:
             raise StoreError(
                 f"Cannot write to {self}: a web server is read-only. "
                 "Build in a folder or a bucket, then copy the study to the server."

@@ -65,14 +65,14 @@ def make(objects: Objects, kind: str, plan: Json, write: Callable[[Part], Json])
     writer.add(part.finish(info := write(part)))
     manifest = seal({"info": info, "parts": writer.receipts})
     paths = [f"{writer.folder}/{path}" for path in objects_in(writer.receipts)]
-    try:
+    with suppress(StoreError):
         objects.each(lambda path: objects.put(path, memory.held[path]), paths)
         objects.put(f"{writer.folder}/{MANIFEST}", manifest)
-    except StoreError:
-        with _lock:
-            held = Artifact.with_manifest(memory, writer.folder, manifest)
-            return _not_kept.setdefault((objects.url, writer.folder), held)
-    return Artifact.with_manifest(objects, writer.folder, manifest)
+        if kept := _stored(objects, writer.folder):  # A right to write need not be one to read.
+            return kept
+    with _lock:
+        held = Artifact.with_manifest(memory, writer.folder, manifest)
+        return _not_kept.setdefault((objects.url, writer.folder), held)
 
 
 def is_kept(artifact: Artifact) -> bool:
@@ -94,7 +94,8 @@ def kept_for(contents: Contents) -> list[Artifact]:
 
 def faults_in_kept(contents: Contents, others: Iterable[Snapshot]) -> dict[str, str]:
     """Path → fault. A folder with no manifest is none, since the next question fills it."""
-    objects, faults = contents.objects, {}
+    objects = contents.objects
+    faults: dict[str, str] = {}
     for folder in _unlisted(contents, others):
         if artifact := _stored(objects, folder):
             faults |= find_faults([artifact])
@@ -104,9 +105,11 @@ def faults_in_kept(contents: Contents, others: Iterable[Snapshot]) -> dict[str, 
 
 
 def _unlisted(contents: Contents, others: Iterable[Snapshot]) -> list[str]:
+    if contents.objects.is_on_web:
+        return []
     try:
         return unused_among(stored_folders(contents.objects, KINDS), [contents.snapshot, *others])
-    except StoreError:  # Not every store can be listed.
+    except StoreError:  # A public bucket may refuse to be listed.
         return []
 
 
