@@ -4,6 +4,7 @@ Every build resumes, so run the same command again after an interruption. Delete
 `--work` to time it afresh.
 """
 
+import json
 import os
 import shutil
 import time
@@ -204,20 +205,25 @@ def vector_workers(args):
     return one_worker_against_all(args, f"{args.terms:,} vectors", *flags, prestart=True)
 
 
-def projection(_):
-    """What the dry run's model expects of a billion words in four periods. Nothing is run."""
+def projection(args):
+    """The dry run's model for a billion words in four periods, on 64 workers.
+
+    Where `text` has measured a stage at that size, the projection is multiplied by the measured
+    time over the model's for this machine's cores.
+    """
     sizes = dict.fromkeys("abcd", costs.Size(250_000_000, 300_000, 100))
     work = costs.Workload(sizes, list(permutations(sizes, 2)), Settings(), pieces=120)
-    by_stage = {
-        stage.name: stage.cost(work) for stage in stages_for(Settings(), ready_vectors=False)
-    }
-    clusters = {f"{n} workers, s": Capacity(n, None) for n in (2, 8, 64)}
-    rows = [
-        {"Stage": stage, "Worker GB": costs.peak_memory(each, Capacity(8, None)) / 1e9}
-        | {"Stored GB": sum(cost.stored for cost in each) / 1e9}
-        | {name: costs.elapsed_seconds(each, size) for name, size in clusters.items()}
-        for stage, each in by_stage.items()
-    ]
+    record = args.work / f"text-{10**9}.stages.json"
+    measured = json.loads(record.read_text()) if record.exists() else {}
+    rows = []
+    for stage in stages_for(Settings(), ready_vectors=False):
+        each = stage.cost(work)
+        here, there = (costs.elapsed_seconds(each, Capacity(n, None)) for n in (os.cpu_count(), 64))
+        wall = measured.get(stage.name, {}).get("Wall s")
+        rows.append(
+            {"Stage": stage.name, "Expected here, s": here, "Measured, s": wall or np.nan}
+            | {"64 workers, s": there * wall / here if wall else there}
+        )
     print_table("A projection", rows)
     return []
 

@@ -185,7 +185,8 @@ def main():
     parser.add_argument("--bare-epochs", type=int, default=5, help="time fewer, and multiply")
     parser.add_argument("--set", action="append", default=[], help="a setting for `years`")
     args = parser.parse_args()
-    print_table(machine(), [row for name in args.only or parts for row in parts[name](args)])
+    for name in args.only or parts:
+        print_table(machine(), parts[name](args))
 
 
 if __name__ == "__main__":
