@@ -12,7 +12,7 @@ from xdomain_dask.store.writer import Part
 
 def write_tree(part: Part, tree: Tree) -> Json:
     for name, values in tree.to_arrays().items():
-        part.array(name, values)
+        part.array(name, values, compression="shuffle")
     return {"terms": tree.n_leaves, "mean_depth": float(tree.depth[: tree.n_leaves].mean())}
 
 

@@ -19,15 +19,16 @@ from xdomain_dask.store.writer import Part
 from xdomain_dask.text.encoding import TAGS, Encoded
 
 
-def write_ragged(part: Part, name: str, codes: NDArray[Any], offsets: NDArray[np.integer]) -> None:
+def write_ragged(
+    part: Part, name: str, codes: NDArray[Any], offsets: NDArray[np.integer], **options: Any
+) -> None:
     """One column: the codes, and then the offsets of the articles, whose last is the codes' number.
 
     A Parquet column of lists would take several times as long to read.
     """
     values = np.concatenate([codes, offsets], dtype=np.int32, casting="same_kind")
     table = pa.table([values], pa.schema([pa.field("codes", pa.int32(), nullable=False)]))
-    # The high bytes are mostly zero, so apart they pack smaller and several times as fast.
-    part.table(name, table, use_byte_stream_split=True, write_batch_size=1 << 16)
+    part.table(name, table, write_batch_size=1 << 16, **options)
 
 
 def ragged_arrays(table: pa.Table) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
@@ -63,7 +64,7 @@ class Shard:
         part.table(f"{name}.headings", headings)
         sizes = np.sum([pc.binary_length(column).to_numpy() for column in bodies.columns], axis=0)
         part.grouped_table(f"{name}.bodies", bodies, sizes)
-        write_ragged(part, f"{name}.tokens", tokens.codes, tokens.offsets)
+        write_ragged(part, f"{name}.tokens", tokens.codes, tokens.offsets, compression_level=3)
         part.table(f"{name}.forms", tokens.count_forms())
         for kind, lists in tags.items():
             if len(lists.flatten()):

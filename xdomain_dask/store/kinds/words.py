@@ -74,4 +74,5 @@ class WordText:
     def write_block(
         part: Part, number: int, codes: NDArray[np.integer], offsets: NDArray[np.integer]
     ) -> None:
-        write_ragged(part, f"blocks/{number}", codes, offsets)
+        # These ids are ranks, whose high bytes are mostly zero, and pack smaller apart.
+        write_ragged(part, f"blocks/{number}", codes, offsets, use_byte_stream_split=True)
