@@ -111,11 +111,12 @@ def _codes(domain: Domain, field: str, numbers: dict[str, int]) -> NDArray[np.in
 def _profiles(pair: DomainPair, field: SharedField) -> NDArray[np.float32]:
     """(2, candidates, KEPT_VALUES): each candidate's strongest values, and their weights."""
     pool, size, pieces = pool_of(pair.target), field.values + 1, []
+    usual = _shares(field.target, field.values)
     for start in range(0, len(pool), _BATCH):
         ids = np.arange(start, min(start + _BATCH, len(pool)))
         rows, articles, _ = pool.postings(ids)
         counts = np.bincount(rows * size + field.target[articles] + 1, minlength=len(ids) * size)
-        excess = _excess(counts.reshape(-1, size)[:, 1:], _shares(field.target, size - 1))
+        excess = _excess(counts.reshape(-1, size)[:, 1:], usual)
         best = np.argsort(-excess, axis=1, kind="stable")[:, :KEPT_VALUES]
         pieces.append(np.stack([best, np.take_along_axis(excess, best, axis=1)]))
     return np.concatenate(pieces, axis=1, dtype=np.float32)
