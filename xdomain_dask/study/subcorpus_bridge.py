@@ -49,7 +49,7 @@ class SubcorpusBridge(Bridge):
                 f"All of {inner} lies within {outer}, so there is nothing to tell apart. Choose "
                 "parts that differ, as where='speaker=A' and where='speaker!=A' do."
             )
-        self._bases, self._targets = _trained(base), _trained(target)
+        self._bases, self._targets = _searchable(base), _searchable(target)
         super().__init__(self._bases[0].domain, self._targets[0].domain)
         self.parts: tuple[Subcorpus, Subcorpus] = base, target
         self._bridge_of = bridge_of
@@ -98,7 +98,7 @@ class SubcorpusBridge(Bridge):
         from xdomain_dask.study.documents.bridge_search import choose_base, prepare_search
 
         base, searches = choose_base(self._bases, request), []
-        for selection in _trained(self.parts[1].narrowed(request.target).required()):
+        for selection in _searchable(self.parts[1].narrowed(request.target).required()):
             filters = map(_filters_in, (base, selection.domain), self.parts)
             matcher = self._bridge_of(base, selection.domain)._matcher
             searches.append(prepare_search(matcher, request.within(*filters)))
@@ -131,7 +131,7 @@ class SubcorpusBridge(Bridge):
     def _mixed(self, text: str, request: Request) -> pd.DataFrame:
         """Each answer with the ``domain`` that gives it most of its confidence."""
         query, uses = self._resolve(text, request)
-        targets = _trained(self.parts[1].narrowed(request.target).required())
+        targets = _searchable(self.parts[1].narrowed(request.target).required())
         depth = request.k if len(targets) == 1 else max(request.k, MIXED_ANSWERS)
         tables, words = [], sum(selection.words for selection in targets)
         for selection in targets:
@@ -174,11 +174,11 @@ def _filters_in(domain: Domain, part: Subcorpus) -> Filters:
     return replace(part.filters, where=Where(conditions))
 
 
-def _trained(part: Subcorpus) -> list[Selection]:
+def _searchable(part: Subcorpus) -> list[Selection]:
     """Its selections in the domains that have candidates, from the largest."""
-    trained = [s for s in part.selections if s.domain.contents.has("candidates", s.domain.name)]
-    if not trained:
+    searchable = [s for s in part.selections if s.domain.contents.has("candidates", s.domain.name)]
+    if not searchable:
         raise NotBuiltError(
             f"{part} lies in no domain with enough text to train. Choose a larger subcorpus."
         )
-    return sorted(trained, key=lambda selection: -selection.words)
+    return sorted(searchable, key=lambda selection: -selection.words)
