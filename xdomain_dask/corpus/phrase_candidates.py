@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xdomain_dask.corpus.text_sample import LONGEST_NAME, TextSample
-from xdomain_dask.methods.contexts import NAME_CAPITALS, run_starts
+from xdomain_dask.methods.contexts import NAME_CAPITALS
 from xdomain_dask.methods.ngrams import Ids
+from xdomain_dask.text.encoding import run_starts
 
 # With fewer uses or articles, a phrase's contexts are one speaker's habit.
 LEAST_PHRASE_USES, LEAST_PHRASE_ARTICLES = 6, 4

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from xdomain_dask.text.encoding import run_starts, stable_order
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
@@ -105,8 +107,7 @@ class Windows(NamedTuple):
 
         No window reaches into another article.
         """
-        keys = np.sort(mentions.rows.astype(np.int64) << 32 | np.arange(len(mentions.rows)))
-        rows, firsts, lasts, own = mentions.where(keys.astype(np.int32))
+        rows, firsts, lasts, own = mentions.where(stable_order(mentions.rows)[0])
         runs = np.lib.stride_tricks.sliding_window_view(np.pad(words, NEAR_WORDS), NEAR_WORDS)
         sides = runs[np.column_stack([firsts, lasts + NEAR_WORDS + 1])]
         articles = np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))[firsts]
@@ -211,10 +212,3 @@ def keep_strongest(matrix: csr_array, most: int) -> csr_array:
         row *= is_kept
     matrix.eliminate_zeros()
     return matrix
-
-
-def run_starts(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which values differ from the one before."""
-    starts = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=starts[1:])
-    return starts

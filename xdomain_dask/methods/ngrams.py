@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xdomain_dask.methods.contexts import run_starts
-from xdomain_dask.text.encoding import concatenated_ranges, offsets_of
+from xdomain_dask.text.encoding import concatenated_ranges, offsets_of, run_starts, stable_order
 
 Ids = NDArray[np.integer]
 ROOT = -1
@@ -127,7 +126,7 @@ class Ngrams:
         prefixes, nodes = np.full(len(starts), ROOT, np.int32), 0
         levels = []
         for length in range(1, longest + 1):
-            order, lasts = _stable_order(words[starts + (length - 1)])
+            order, lasts = stable_order(words[starts + (length - 1)])
             starts, prefixes = starts[order], prefixes[order]
             del order
             firsts = np.flatnonzero(run_starts(lasts) | run_starts(prefixes))
@@ -173,14 +172,3 @@ class Ngrams:
 
 def _keys(parents: Ids, words: Ids) -> NDArray[np.int64]:
     return (parents.astype(np.int64) << 32) + words
-
-
-def _stable_order(values: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """A stable argsort and the sorted values. One sort of packed keys is several times quicker."""
-    keys = values.astype(np.int64)
-    keys <<= 32
-    keys |= np.arange(len(values), dtype=np.int32)
-    keys.sort()
-    order = keys.astype(np.int32)
-    keys >>= 32
-    return order, keys.astype(np.int32)

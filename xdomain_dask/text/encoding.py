@@ -73,6 +73,24 @@ def offsets_of(lengths: NDArray[np.integer | np.bool_]) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def run_starts(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which values differ from the one before."""
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def stable_order(values: NDArray[np.integer]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """A stable argsort and the sorted values. One sort of packed keys is several times quicker."""
+    keys = values.astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(len(values), dtype=np.int32)
+    keys.sort()
+    order = keys.astype(np.int32)
+    keys >>= 32
+    return order, keys.astype(np.int32)
+
+
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """As ``np.unique``, whose hashing takes a hundred times as long on a million integers.
 
@@ -80,7 +98,7 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     [2, 7]
     """
     ordered = np.sort(values, axis=None)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+    return ordered[run_starts(ordered)]
 
 
 def concatenated_ranges(

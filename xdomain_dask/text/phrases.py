@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from xdomain_dask.text.blocks import WordBlock
 from xdomain_dask.text.codes import Case
+from xdomain_dask.text.encoding import run_starts
 
 # Three word ids fill one 64-bit key.
 PHRASE_WORDS = 3
@@ -74,7 +75,7 @@ class NgramCounts:
         uses.sort()
         # Most n-grams occur once, and are gone before anything else is made for them.
         again = uses[1:].compress(uses[1:] == uses[:-1])
-        firsts = _run_starts(again)
+        firsts = np.flatnonzero(run_starts(again))
         distinct, repeats = again[firsts], np.diff(firsts, append=len(again))
         names = np.sort(np.concatenate(capitalised))
         return cls(
@@ -121,7 +122,7 @@ class NgramCounts:
     ) -> NgramCounts:
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
-        firsts = _run_starts(keys)
+        firsts = np.flatnonzero(run_starts(keys))
         sums = (np.add.reduceat(values[order], firsts) for values in (counts, capitalised))
         return cls(keys[firsts], *sums)
 
@@ -213,10 +214,6 @@ def _unbroken_runs(block: WordBlock, words: int) -> Iterator[tuple[int, NDArray[
     for length in range(2, PHRASE_WORDS + 1):
         fits = fits[:-1] & continues[length - 1 :]
         yield length, fits
-
-
-def _run_starts(keys: Keys) -> NDArray[np.intp]:
-    return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
 
 
 def _rows_of(wanted: Keys, keys: Keys) -> NDArray[np.intp]:
